@@ -50,6 +50,7 @@ class Request(Stored):
     suite: dict[str, JsonValue]
     options: Options
     on_cluster: bool = False
+    folder: str | None = None  # for a suite made from another tool's flags: where that was called
 
 
 class Image(Record):

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -35,16 +34,8 @@ def opperf(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Time operators, with the flags and files of MXNet's opperf."""
-    from benchmark_ops.cli.run import publish_and_judge
+    from benchmark_ops.cli.translated import run_translated
     from benchmark_ops.interop.opperf import to_file, to_suite
-    from benchmark_ops.interop.suites import suite_file
-    from benchmark_ops.pipeline.in_order import run_steps
-    from benchmark_ops.pipeline.start import start
-    from benchmark_ops.records import Options
-    from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.report.text import printable
-    from benchmark_ops.storage.store import open_store
-    from benchmark_ops.storage.warehouse import open_warehouse
 
     file = output_file or Path(f"{framework}_operator_benchmarks.{output_format}")
     if file.exists() or not file.parent.is_dir():
@@ -53,16 +44,9 @@ def opperf(
     suite = to_suite(
         framework, python, names, ctx_name, {"dtype": dtype, "warmup": warmup, "runs": runs}
     )
-    opened = open_store(store)
-    index = open_warehouse(opened, warehouse)
-    show_progress(sys.stderr)
-    run = start(opened, suite_file(suite), Options())
-    summary = run_steps(run)
-    file.write_text(to_file(summary, output_format, profiler))
-    for result in summary.failures:
-        print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)
-    timed = sum(result.status == "ok" for result in summary.results)
-    print(f"Timed {timed} of {len(summary.results)} cases: {file}")
-    publish_and_judge(run, summary, index)
+    with run_translated(suite, lambda place: f"--{place[-1]}", store, warehouse) as (_, summary):
+        file.write_text(to_file(summary, output_format, profiler))
+        timed = sum(result.status == "ok" for result in summary.results)
+        print(f"Timed {timed} of {len(summary.results)} cases: {file}")
     if not timed:
         raise StepFailed(f"nothing was timed: {summary.results[0].cause}")

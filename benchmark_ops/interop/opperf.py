@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.interop.suites import environment_for
+from benchmark_ops.interop.environments import environment_for
 from benchmark_ops.records import Result, Summary
 from benchmark_ops.report.text import inert_in_markdown, inert_in_spreadsheets
 

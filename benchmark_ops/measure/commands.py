@@ -21,7 +21,9 @@ class CommandSubject:
     def __init__(self, setting: Setting) -> None:
         self._setting, benchmark = setting, setting.benchmark
         self.gpus = range(benchmark.resources.gpus)
-        self._patterns = {name: rule for name, rule in benchmark.metrics.items() if rule.pattern}
+        self._patterns = {
+            name: rule for name, rule in benchmark.metrics.items() if rule.reads_output
+        }
         script = benchmark.command or ""
         if len(folders := setting.data_folders()) > 1:
             choices = "".join(
@@ -29,7 +31,7 @@ class CommandSubject:
             )
             script = f"case $((${{RANK:-0}} % {len(folders)})) in {choices}esac\n{script}"
         # Only one pipe keeps the streams' order. Only two keep each from cutting the other's lines.
-        one_pipe = any(rule.reduce in ("first", "last") for rule in self._patterns.values())
+        one_pipe = any(rule.needs_order for rule in self._patterns.values())
         self._job = {"command": script, "variables": setting.variables(), "one_pipe": one_pipe}
         own = {
             name: Metric(value=None, unit=rule.unit, better=rule.better)
@@ -53,7 +55,7 @@ class CommandSubject:
                 usage = trial.finish()
             after = rig.monitor.joules()
             spool.seek(0)
-            values, missing = read_metrics(spool, self._patterns)
+            values, missing = read_metrics(spool, self._patterns, placement.ranks)
         if before is not None and after is not None and placement.hosts == 1:
             usage["joules"] = after - before
         if rig.monitor.peak_gpu_memory:

@@ -9,7 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from benchmark_ops.measure.processes.output import ESCAPES, LONGEST_LINE
-from benchmark_ops.suite.schema import LogMetric, Reduce
+from benchmark_ops.suite.log_metrics import LogMetric, Reduce
 
 CHUNK_BYTES = 4 << 20
 LONGEST_MATCH = 4096  # of those that span lines, or lie in a line longer than a chunk
@@ -28,7 +28,7 @@ _REDUCERS: dict[Reduce, Callable[[NDArray[np.float64]], Any]] = {
 
 
 def read_metrics(
-    output: IO[bytes], metrics: Mapping[str, LogMetric]
+    output: IO[bytes], metrics: Mapping[str, LogMetric], ranks: int = 1
 ) -> tuple[dict[str, float], dict[str, str]]:
     """Each metric's value, or else the reason that it has none."""
     searches = {name: _Search(metric) for name, metric in metrics.items()}

@@ -41,7 +41,7 @@ def pack_suite_folder(run: Run) -> None:
 
 def suite_folder(run: Run) -> Path:
     if not run.request.on_cluster:
-        return Path(run.request.suite_file).parent
+        return Path(run.request.folder or Path(run.request.suite_file).parent)
 
     def unpack(draft: Path) -> None:
         content = io.BytesIO(run.store.read(f"{run.folder}/{_ARCHIVE}"))

@@ -25,6 +25,7 @@ def start(
     run_id: str | None = None,
     must_exist: bool = False,
     on_cluster: bool = False,
+    folder: Path | None = None,
 ) -> Run:
     """Raises `BadInput` before anything is written."""
     suite = load_suite(suite_file)
@@ -43,6 +44,7 @@ def start(
         suite=_storable(suite),
         options=options,
         on_cluster=on_cluster,
+        folder=str(folder) if folder else None,
     )
     if not run.write("request.json", request):
         remedy = "resume it as it was started, or use a new run id"

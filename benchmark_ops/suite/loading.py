@@ -1,5 +1,6 @@
 """From a file or a built-in name to a checked suite."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,7 +10,7 @@ from benchmark_ops.redaction import without_credentials
 from benchmark_ops.suite.cases import check_cases
 from benchmark_ops.suite.fields import Invalid, explain
 from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.yaml_file import YamlFile
+from benchmark_ops.suite.yaml_file import Place, YamlFile
 
 BUILTIN = Path(__file__).parent / "builtin"
 _MOST_FAULTS_SHOWN = 10
@@ -28,18 +29,23 @@ def find_suite(name_or_path: str | Path) -> Path:
 
 def load_suite(path: Path) -> Suite:
     file = YamlFile(path)
+
+    def where(place: Place) -> str:
+        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+        return ": ".join(filter(None, [f"{path}:{file.line(place)}", steps.lstrip(".")]))
+
+    return check_suite(file.data, where)
+
+
+def check_suite(data: object, where: Callable[[Place], str]) -> Suite:
+    """`where` names a place in the suite as its writer knows it, such as by file and line."""
     try:
-        suite = Suite.model_validate(file.data)
+        suite = Suite.model_validate(data)
         check_cases(suite)
         return suite
     except ValidationError as error:
         faults = explain(error)
     except Invalid as fault:
         faults = [fault]
-    raise BadInput("\n".join(_message(file, fault) for fault in faults[:_MOST_FAULTS_SHOWN]))
-
-
-def _message(file: YamlFile, fault: Invalid) -> str:
-    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault.place)
-    parts = [f"{file.path}:{file.line(fault.place)}", steps.lstrip("."), str(fault)]
-    return without_credentials(": ".join(filter(None, parts)))
+    messages = (f"{where(fault.place)}: {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
+    raise BadInput(without_credentials("\n".join(messages)))

@@ -1,12 +1,11 @@
 """What a suite file may hold. The docstrings are the help that editors show."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from benchmark_ops.errors import suggest
-from benchmark_ops.records import Direction
 from benchmark_ops.suite.datasets import DatasetSource
 from benchmark_ops.suite.fields import (
     AnyCase,
@@ -18,19 +17,18 @@ from benchmark_ops.suite.fields import (
     Name,
     Param,
     ParamName,
-    Pattern,
     Section,
     Text,
     VariableName,
 )
 from benchmark_ops.suite.hooks import Hooks
+from benchmark_ops.suite.log_metrics import LogMetrics
 from benchmark_ops.suite.pods import Pod, Resources
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.models import MODELS
 
 DEFAULT_ENVIRONMENT = "default"
 
-Reduce = Literal["mean", "median", "min", "max", "sum", "first", "last"]
 _ONE_OR_MORE = BeforeValidator(
     lambda value: value if isinstance(value, list) else [value],
     json_schema_input_type=str | list[str],
@@ -95,26 +93,6 @@ class Environment(Section):
         return self
 
 
-class LogMetric(Section):
-    """A number that a command prints, or bounds for any metric."""
-
-    pattern: Pattern | None = None
-    """A regular expression. Its one group, or else the whole match, is the number."""
-    reduce: Annotated[Reduce, AnyCase] = "mean"
-    """How one trial's matches become one value."""
-    unit: Name | None = None
-    better: Annotated[Direction | None, AnyCase] = None
-    min: float | None = None
-    """Below this, the case fails."""
-    max: float | None = None
-
-    @model_validator(mode="after")
-    def _has_a_purpose(self) -> Self:
-        if not self.pattern and not {"min", "max"} >= self.model_fields_set != set():
-            raise Invalid([], "a metric needs a `pattern`, or else only `min` or `max`")
-        return self
-
-
 class Matrix(Section):
     """Each other key is a param with a list of values. As in GitHub Actions."""
 
@@ -149,7 +127,7 @@ class Benchmark(Section):
     """One environment's name, or several."""
     params: ParamSet = {}
     matrix: Matrix | None = None
-    metrics: dict[Name, LogMetric] = {}
+    metrics: LogMetrics = {}
     """The numbers to read from a command's output."""
     resources: Resources = Field(default_factory=Resources)
     pod: Pod | None = None
@@ -192,7 +170,7 @@ class Benchmark(Section):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.model, self.operators, self.command))) != 1:
             raise Invalid([], "a benchmark needs exactly one of `model`, `operators` and `command`")
-        if not self.command and any(rule.pattern for rule in self.metrics.values()):
+        if not self.command and any(rule.reads_output for rule in self.metrics.values()):
             raise Invalid(
                 ["metrics"], "a `pattern` reads a command's output; others have only bounds"
             )

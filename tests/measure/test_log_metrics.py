@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark_ops.measure import log_metrics
-from benchmark_ops.suite.schema import LogMetric
+from benchmark_ops.suite.log_metrics import LogMetric
 
 REDUCERS = {
     "mean": statistics.fmean,

@@ -1,0 +1,48 @@
+"""What the other tools' commands share: each becomes a suite, and runs like any other."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmark_ops.cli.run import publish_and_judge
+from benchmark_ops.pipeline.in_order import run_steps
+from benchmark_ops.pipeline.start import start
+from benchmark_ops.records import Options, Summary
+from benchmark_ops.report.progress import show_progress
+from benchmark_ops.report.text import printable
+from benchmark_ops.storage.runs import Run
+from benchmark_ops.storage.store import open_store
+from benchmark_ops.storage.warehouse import open_warehouse
+from benchmark_ops.suite.loading import check_suite
+from benchmark_ops.suite.yaml_file import Place
+
+
+@contextmanager
+def run_translated(
+    suite: dict[str, Any],
+    where: Callable[[Place], str],
+    store: str | None,
+    warehouse: str | None,
+    options: Options | None = None,
+) -> Iterator[tuple[Run, Summary]]:
+    """Runs `suite` in the current folder. The body writes the tool's files, before the verdict.
+
+    `where` names the flag, or the file and line, that a place in the suite came from.
+    """
+    check_suite(suite, where)
+    opened = open_store(store)
+    index = open_warehouse(opened, warehouse)
+    show_progress(sys.stderr)
+    with tempfile.TemporaryDirectory() as private:  # the suite may hold secrets
+        file = Path(private, f"{suite['name']}.yaml")
+        file.write_text(json.dumps(suite, ensure_ascii=False))
+        run = start(opened, file, options or Options(), folder=Path.cwd())
+        summary = run_steps(run)
+        for result in summary.failures:
+            print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)
+        yield run, summary
+        publish_and_judge(run, summary, index)
