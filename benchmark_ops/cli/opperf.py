@@ -34,7 +34,7 @@ def opperf(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Time operators, with the flags and files of MXNet's opperf."""
-    from benchmark_ops.cli.translated import run_translated
+    from benchmark_ops.cli.translated import flag_at, run_translated
     from benchmark_ops.interop.opperf import to_file, to_suite
 
     file = output_file or Path(f"{framework}_operator_benchmarks.{output_format}")
@@ -44,7 +44,7 @@ def opperf(
     suite = to_suite(
         framework, python, names, ctx_name, {"dtype": dtype, "warmup": warmup, "runs": runs}
     )
-    with run_translated(suite, lambda place: f"--{place[-1]}", store, warehouse) as (_, summary):
+    with run_translated(suite, flag_at, store, warehouse) as (_, summary):
         file.write_text(to_file(summary, output_format, profiler))
         timed = sum(result.status == "ok" for result in summary.results)
         print(f"Timed {timed} of {len(summary.results)} cases: {file}")

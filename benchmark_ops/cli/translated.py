@@ -46,3 +46,8 @@ def run_translated(
             print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)
         yield run, summary
         publish_and_judge(run, summary, index)
+
+
+def flag_at(place: Place) -> str:
+    """For a tool whose flags have the names of the suite's keys."""
+    return f"--{[step for step in place if isinstance(step, str)][-1]}"
