@@ -1,7 +1,10 @@
 """The environment for a tool whose flags name only a framework."""
 
+import re
 from pathlib import Path
 from typing import Any
+
+from benchmark_ops.records import Result
 
 _PACKAGES = {
     "pytorch": (["torch==2.13.0"], ["torch"]),
@@ -18,3 +21,11 @@ def environment_for(framework: str, python: str | None, on_gpu: bool) -> dict[st
         }
     version = {"python_version": "3.11"} if framework == "mxnet" else {}
     return {"framework": framework, "packages": _PACKAGES[framework][on_gpu], **version}
+
+
+def framework_version(result: Result) -> str:
+    packages = result.provenance.packages if result.provenance else {}
+    is_framework = re.compile(r"torch|(tensorflow|mxnet|tf-nightly)(-cpu|-cu\d+)?").fullmatch
+    return ", ".join(
+        f"{name} {version}" for name, version in packages.items() if is_framework(name)
+    )

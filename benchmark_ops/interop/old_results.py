@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from benchmark_ops.records import Result
+from benchmark_ops.records import Hardware, Provenance, Result
 
 
 class OldResult(NamedTuple):
@@ -14,3 +14,11 @@ class OldResult(NamedTuple):
     started: datetime | None = None  # without a zone if the tool wrote none
     run: str | None = None  # the tool's own id for the batch that it was part of
     hardware: str | None = None  # as `Hardware.kind`, if the file tells
+
+
+def old_provenance(tool: str, kind: str, packages: dict[str, str] | None = None) -> Provenance:
+    """For a machine of which only the kind is known. The record needs numbers for its size."""
+    hardware = Hardware(kind=kind, cpu="", cpus=0, memory=0, system="")
+    return Provenance(
+        tool=tool, python="", packages=packages or {}, hardware=hardware, variables={}, settings={}
+    )

@@ -1,56 +1,33 @@
-"""MXNet's opperf: its flags as a suite, and a summary as its files."""
+"""A summary as opperf's files."""
 
 import csv
 import io
 import json
-import re
 from typing import Any
 
-from benchmark_ops.errors import BadInput
-from benchmark_ops.interop.environments import environment_for
+from benchmark_ops.interop.environments import framework_version
 from benchmark_ops.records import Result, Summary
 from benchmark_ops.report.text import inert_in_markdown, inert_in_spreadsheets
 
 # Each profiler's columns: the heading, the JSON key's start, and our metric.
-_NATIVE = [
+NATIVE = [
     ("Max Mem Usage (Storage) (Bytes)", "max_storage_mem_alloc", "peak_memory"),
     ("Avg Forward Time (ms)", "avg_time_forward", "forward_time"),
     ("Avg. Backward Time (ms)", "avg_time_backward", "backward_time"),
 ]
-_PYTHON = [
+PYTHON = [
     ("Avg Time (ms)", "avg_time", "time"),
     *((f"P{n} Time (ms)", f"p{n}_time", f"time_p{n}") for n in (50, 90, 99)),
 ]
 
 
-def to_suite(
-    framework: str, python: str | None, operators: list[str], context: str, params: dict[str, Any]
-) -> dict[str, Any]:
-    if not (found := re.fullmatch(r"cpu(?:\(0\))?|(gpu)(?:\((\d+)\))?", context.lower())):
-        raise BadInput(f"--ctx is cpu, gpu or gpu(N), not {context!r}")
-    device = {"device": f"gpu:{found[2] or 0}"} if found[1] else {}
-    given = {key: value for key, value in params.items() if value is not None}
-    benchmark = {
-        "name": "operators",
-        "operators": operators,
-        "environment": framework,
-        "params": given | device,
-        "trials": 3,
-    }
-    return {
-        "name": "opperf",
-        "environments": {framework: environment_for(framework, python, bool(device))},
-        "benchmarks": [benchmark],
-    }
-
-
 def to_file(summary: Summary, output_format: str, profiler: str) -> str:
-    columns = _NATIVE if profiler == "native" else _PYTHON
+    columns = NATIVE if profiler == "native" else PYTHON
     if output_format == "json":
         operators: dict[str, list[dict[str, Any]]] = {}
         for result in summary.results:
             operators.setdefault(str(result.params["operator"]), []).append(
-                _json_entry(result, columns)
+                _json_entry(result, columns) | {"run_id": summary.run_id}
             )
         return json.dumps(operators, indent=4, sort_keys=True)
     headings = [heading for heading, _, _ in columns]
@@ -96,7 +73,10 @@ def _json_entry(result: Result, columns: list[tuple[str, str, str]]) -> dict[str
         "cause": result.cause,
     }
     if result.provenance:
-        context |= {"hardware": result.provenance.hardware.kind, "version": _version(result)}
+        context |= {
+            "hardware": result.provenance.hardware.kind,
+            "version": framework_version(result),
+        }
     return {"inputs": result.params["inputs"], **figures, **context}
 
 
@@ -121,21 +101,19 @@ def _inputs_text(result: Result) -> str:
     )
 
 
-def _version(result: Result) -> str:
-    packages = result.provenance.packages if result.provenance else {}
-    is_framework = re.compile(r"torch|(tensorflow|mxnet|tf-nightly)(-cpu|-cu\d+)?").fullmatch
-    return ", ".join(
-        f"{name} {version}" for name, version in packages.items() if is_framework(name)
-    )
-
-
 def _features(summary: Summary) -> str:
     measured = next((result for result in summary.results if result.provenance), None)
     if not measured or not measured.provenance:
         return ""
-    features = {"version": _version(measured), "hardware": measured.provenance.hardware.kind}
+    features = {
+        "version": framework_version(measured),
+        "hardware": measured.provenance.hardware.kind,
+    }
     settings = (
-        features | {"dtype": measured.params.get("dtype", "float32")} | measured.provenance.settings
+        features
+        | {"dtype": measured.params.get("dtype", "float32")}
+        | measured.provenance.settings
+        | {"device": measured.params.get("device", "cpu"), "run_id": summary.run_id}
     )
     return "\n".join(
         f"{n}. {name} : {inert_in_markdown(str(value))}"

@@ -1,0 +1,154 @@
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
+from benchmark_ops.errors import BadInput, StepFailed
+
+_NO_SUCH_PROBLEM = "there are no recurrent or attention problems; use `opperf --operators RNN`"
+_INSTEAD = {
+    "--tensor_layout": "tensors stay native; --backend=DNNL alone uses oneDNN",
+    "--no_cudnn_benchmark": "cuDNN always tunes itself, before the timed steps; leave it out",
+    "--power_fapp": "energy comes from NVML or RAPL; for fapp, use a suite's `monitors`",
+    "--flush_denormal": "set it in a `python` benchmark of your own",
+    "--random_seed": "weights and data are random, and only their speed counts; leave it out",
+    **dict.fromkeys(
+        ("--cnt_units", "--cnt_layers", "--cnt_heads", "--bidirectional"), _NO_SUCH_PROBLEM
+    ),
+}
+
+
+def _flag(name: str, text: str | None = None) -> Any:
+    """Spelt out, since Typer would turn its underscores into hyphens."""
+    return Option(name, help=text, hidden=text is None)
+
+
+def benchmarker(
+    problem: Annotated[str | None, Option(help="Such as resnet50, gemm or timm:NAME.")] = None,
+    framework: Annotated[
+        str | None, Option(help="pytorch, tensorflow or mxnet; several with commas.")
+    ] = None,
+    mode: Annotated[str | None, Option(help="training (the default) or inference.")] = None,
+    batch_size: Annotated[
+        str | None, _flag("--batch_size", "On each device (32); or a sweep: fast, slow.")
+    ] = None,
+    problem_size: Annotated[
+        str | None,
+        Option(
+            "--problem_size",
+            "--cnt_samples_per_epoch",
+            help="Samples in an epoch (4 × the batch), perhaps followed by their shape.",
+        ),
+    ] = None,
+    sample_shape: Annotated[str | None, _flag("--sample_shape", "Such as 3,224,224.")] = None,
+    nb_epoch: Annotated[
+        int | None,
+        Option("--nb_epoch", min=1, help="Trials. By default, until the interval is tight."),
+    ] = None,
+    gpus: Annotated[str, Option(help="GPU ids, with commas.")] = "",
+    backend: Annotated[str | None, Option(help="native or DNNL; or both, with a comma.")] = None,
+    sweep: Annotated[
+        bool, Option("--sweep", help="PyTorch and TensorFlow, on each backend and on --gpus.")
+    ] = False,
+    numerics: Annotated[str | None, Option(help="fp16, bf16, fp32 or fp64.")] = None,
+    precision: Annotated[
+        str | None, Option(help="FP64, FP32, TF32, FP16 or mixed; or high, highest.")
+    ] = None,
+    enable_tf32: Annotated[bool, _flag("--enable_TF32", "As --precision=TF32.")] = False,
+    compiled: Annotated[bool, _flag("--compile", "Compile the network.")] = False,
+    size_kernel: Annotated[int | None, _flag("--size_kernel", "Of a convolution (3).")] = None,
+    cnt_filters: Annotated[int | None, _flag("--cnt_filters", "Of a convolution (64).")] = None,
+    stride: int | None = None,
+    dilation: int | None = None,
+    padding: int | None = None,
+    path_out: Annotated[Path, _flag("--path_out", "The folder for result files.")] = Path("logs"),
+    profile: Annotated[bool, _flag("--profile_pytorch", "Also capture a trace.")] = False,
+    preheat: Annotated[bool, _flag("--preheat", "Always on: warm-up is never timed.")] = False,
+    power_rapl: Annotated[bool, _flag("--power_rapl", "Always on, where it can tell.")] = False,
+    power_nvml: Annotated[bool, _flag("--power_nvml", "Always on, where it can tell.")] = False,
+    flops: Annotated[bool, _flag("--flops", "Always on: counted from the network.")] = False,
+    power_sampling_ms: Annotated[int | None, _flag("--power_sampling_ms")] = None,
+    cudnn_benchmark: Annotated[bool, _flag("--cudnn_benchmark")] = False,
+    no_cudnn_benchmark: Annotated[bool, _flag("--no_cudnn_benchmark")] = False,
+    tensor_layout: Annotated[str, _flag("--tensor_layout")] = "native",
+    power_fapp: Annotated[bool, _flag("--power_fapp")] = False,
+    flush_denormal: Annotated[bool, _flag("--flush_denormal")] = False,
+    random_seed: Annotated[str | None, _flag("--random_seed")] = None,
+    cnt_units: Annotated[str | None, _flag("--cnt_units")] = None,
+    cnt_layers: Annotated[str | None, _flag("--cnt_layers")] = None,
+    cnt_heads: Annotated[str | None, _flag("--cnt_heads")] = None,
+    bidirectional: Annotated[str | None, _flag("--bidirectional")] = None,
+    python: Annotated[
+        list[str] | None,
+        Option(metavar="[FRAMEWORK=]PATH", help="An interpreter that has the framework."),
+    ] = None,
+    store: StoreAddress = None,
+    warehouse: WarehouseAddress = None,
+) -> None:
+    """Time a network or a kernel, with the flags and files of benchmarker."""
+    from benchmark_ops.cli.translated import run_translated
+    from benchmark_ops.interop.benchmarker.flags import Flags, flag_at, to_suite, visible_devices
+    from benchmark_ops.interop.benchmarker.result_files import as_text, to_document, write
+    from benchmark_ops.records import Options
+    from benchmark_ops.report.text import printable
+
+    lacking = {
+        "--tensor_layout": tensor_layout.lower() != "native",
+        "--no_cudnn_benchmark": no_cudnn_benchmark,
+        "--power_fapp": power_fapp,
+        "--flush_denormal": flush_denormal,
+        "--random_seed": random_seed,
+        "--cnt_units": cnt_units,
+        "--cnt_layers": cnt_layers,
+        "--cnt_heads": cnt_heads,
+        "--bidirectional": bidirectional,
+    }
+    if refused := [f"{flag}: {_INSTEAD[flag]}" for flag, given in lacking.items() if given]:
+        raise BadInput("\n".join(refused))
+    options = {
+        "size_kernel": size_kernel,
+        "cnt_filters": cnt_filters,
+        "stride": stride,
+        "dilation": dilation,
+        "padding": padding,
+    }
+    flags = Flags(
+        problem=problem,
+        framework=framework,
+        mode=mode,
+        batch_size=batch_size,
+        problem_size=problem_size,
+        sample_shape=sample_shape,
+        nb_epoch=nb_epoch,
+        gpus=gpus,
+        backend=backend,
+        numerics=numerics,
+        precision=precision,
+        enable_tf32=enable_tf32,
+        compile=compiled,
+        sweep=sweep,
+        options={name: value for name, value in options.items() if value is not None},
+        pythons=python or [],
+    )
+    suite = to_suite(flags)
+    if not next(it for it in (path_out, *path_out.absolute().parents) if it.exists()).is_dir():
+        raise BadInput(f"--path_out: {path_out} is no folder")
+    if flags.gpu_ids:
+        allotted = os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(flags.gpu_ids, allotted)
+    batches = suite["benchmarks"][0]["steps"]
+    with run_translated(suite, flag_at, store, warehouse, Options(profile=profile)) as (_, summary):
+        for result in summary.results:
+            if result.status == "skipped":
+                print(printable(f"skipped: {result.title}: {result.cause}"), file=sys.stderr)
+            elif result.status == "ok":
+                document = to_document(result, summary, flags, batches, path_out)
+                print(as_text(document))
+                print(f"Wrote {write(document)}", file=sys.stderr)
+                if (power_rapl or power_nvml) and (why := document["power"].get("reason")):
+                    print(f"No energy was measured: {why}", file=sys.stderr)
+    if all(result.status == "skipped" for result in summary.results):
+        raise StepFailed(f"nothing was timed: {summary.results[0].cause}")

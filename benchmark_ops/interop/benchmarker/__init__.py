@@ -1,0 +1,1 @@
+"""undertherain/benchmarker."""
