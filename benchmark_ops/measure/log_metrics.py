@@ -1,126 +1,182 @@
-"""Reads numbers from a command's output, a chunk at a time."""
+"""Turns the hits in a command's output into each metric's value, in bounded memory."""
 
-import codecs
-from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any
+import math
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from typing import IO
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
-from benchmark_ops.measure.processes.output import ESCAPES, LONGEST_LINE
-from benchmark_ops.suite.log_metrics import LogMetric, Reduce
+from benchmark_ops.measure.log_hits import ColumnHits, JsonHits, PatternHits, chunks
+from benchmark_ops.measure.log_percentiles import NumbersOnDisk
+from benchmark_ops.suite.log_metrics import LogMetric
 
-CHUNK_BYTES = 4 << 20
-LONGEST_MATCH = 4096  # of those that span lines, or lie in a line longer than a chunk
-SEARCH_SECONDS = 10  # for one chunk, which a sound pattern searches in well under a second
 _LARGEST = 1e100  # so that sums and squares stay finite
+# A hyphen that follows a word is no sign.
+_NUMBER = re.compile(
+    r"(?:(?<![\w-])[-+])?(?:(?:\d+\.?\d*|(?<![\w.])\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b)", re.I
+)
 
-_REDUCERS: dict[Reduce, Callable[[NDArray[np.float64]], Any]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
-    "sum": np.sum,
-    "first": lambda values: values[0],
-    "last": lambda values: values[-1],
-}
+_Source = tuple[type[PatternHits], str]
+
+
+class _NoValue(Exception):
+    """Why a metric has no value."""
 
 
 def read_metrics(
     output: IO[bytes], metrics: Mapping[str, LogMetric], ranks: int = 1
 ) -> tuple[dict[str, float], dict[str, str]]:
     """Each metric's value, or else the reason that it has none."""
-    searches = {name: _Search(metric) for name, metric in metrics.items()}
-    for text, is_last in _chunks(output):
-        for search in searches.values():
-            search.feed(text, is_last)
-    outcomes = {name: search.outcome() for name, search in searches.items()}
-    return (
-        {name: value for name, value in outcomes.items() if isinstance(value, float)},
-        {name: reason for name, reason in outcomes.items() if isinstance(reason, str)},
-    )
+    searches: dict[_Source, _Search] = {}  # metrics with one source share its search
+    values, missing = {}, {}
+    with ExitStack() as files:
+
+        def tally(source: _Source, metric: LogMetric) -> _Tally:
+            search = searches.setdefault(source, _Search(source[0](source[1])))
+            search.tallies.append(_Tally(metric, search.hits.when_none, files))
+            return search.tallies[-1]
+
+        ends = {name: tally(_source_of(rule), rule) for name, rule in metrics.items()}
+        starts = {
+            name: tally((PatternHits, rule.since), rule)
+            for name, rule in metrics.items()
+            if rule.since
+        }
+        for text, is_last in chunks(output):
+            for search in searches.values():
+                search.feed(text, is_last)
+        for name, rule in metrics.items():
+            try:
+                values[name] = _value(rule, ends[name], starts.get(name), ranks)
+            except _NoValue as reason:
+                missing[name] = str(reason)
+    return values, missing
 
 
-def _chunks(output: IO[bytes]) -> Iterator[tuple[str, bool]]:
-    """Text as a terminal's reader sees it: no colour codes, and a rewritten line as a new one."""
-    decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
-    while data := output.read(CHUNK_BYTES) + output.readline(LONGEST_LINE):
-        if b"\x1b" in data:
-            data = ESCAPES.sub(b"", data)
-        if b"\r" in data or b"\b" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\b", b"\n")
-        yield decoder.decode(data), False
-    yield decoder.decode(b"", final=True), True
+def _source_of(metric: LogMetric) -> _Source:
+    if metric.json_key:
+        return JsonHits, metric.json_key
+    return (ColumnHits, metric.column) if metric.column else (PatternHits, metric.pattern or "")
+
+
+def _value(metric: LogMetric, end: "_Tally", start: "_Tally | None", ranks: int) -> float:
+    value = end.value()
+    if start:
+        value -= start.value()
+        if start.count != end.count:
+            raise _NoValue(f"{start.count} starts (`since`) do not pair with {end.count} ends")
+        if value < 0:
+            raise _NoValue("the end comes before the start (`since`)")
+    if metric.ranks:
+        value = value / ranks if metric.ranks == "divide" else value * ranks
+    return value * metric.scale
 
 
 class _Search:
-    def __init__(self, metric: LogMetric) -> None:
-        self._metric = metric
-        self._pattern = regex.compile(metric.pattern or "", regex.MULTILINE)
-        self._unsearched = ""
-        self._parts: list[NDArray[np.float64]] = []  # a chunk's numbers, reduced if they can be
-        self._count = 0
-        self._problem: str | None = None
-        self._given_up = False
+    def __init__(self, hits: PatternHits) -> None:
+        self.hits = hits
+        self.tallies: list[_Tally] = []
 
     def feed(self, text: str, is_last: bool) -> None:
-        if self._given_up:
+        if not (waiting := [tally for tally in self.tallies if not tally.is_settled]):
             return
-        text = self._unsearched + text
         try:
-            end = len(text) if is_last else self._safe_end(text)
-            hits = self._pattern.findall(text, 0, end, timeout=SEARCH_SECONDS)
+            batch = _Batch(self.hits.find(text, is_last))
         except TimeoutError:
-            self._problem = "the pattern is too slow on this output: make it more specific"
-            self._given_up = True
+            for tally in waiting:
+                tally.give_up("the pattern is too slow on this output: make it more specific")
             return
-        self._unsearched = text[end:]
-        if self._metric.reduce in ("first", "last"):  # the other matches do not matter
-            hits = hits[-1:] if self._metric.reduce == "last" else [] if self._count else hits[:1]
-        if hits:
-            self._take(hits)
+        for tally in waiting:
+            tally.add(batch)
 
-    def outcome(self) -> float | str:
-        if self._problem or not self._count:
-            return self._problem or f"nothing in the output matches {self._metric.pattern}"
-        values = np.concatenate(self._parts)
-        if self._metric.reduce == "mean":
-            return float(values.sum() / self._count)
-        return float(_REDUCERS[self._metric.reduce](values))
 
-    def _safe_end(self, text: str) -> int:
-        """A place near the end of `text` that no match crosses."""
-        limit = len(text) - LONGEST_MATCH
-        if limit <= 0:
-            return 0
-        end = text.rfind("\n", 0, limit) + 1
-        if limit - end > LONGEST_LINE:
-            end = limit
-        start = max(0, end - LONGEST_MATCH)
-        for match in self._pattern.finditer(text, start, timeout=SEARCH_SECONDS):
-            if match.end() > end:
-                return match.end() if match.start() < end else end
-        return end
+class _Batch:
+    """One chunk's hits. Their numbers are worked out once, and only if a metric wants them all."""
 
-    def _take(self, hits: list[str]) -> None:
+    def __init__(self, hits: list[str]) -> None:
+        self.hits = hits
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """NaN for a hit that is no number."""
         try:
-            values = np.fromiter(map(float, hits), np.float64, len(hits))
-            if not (np.abs(values) < _LARGEST).all():
-                raise ValueError
+            return np.fromiter(map(float, self.hits), np.float64, len(self.hits))
         except ValueError:
-            wrong = next(hit for hit in hits if not _is_number(hit))
-            self._problem = f"the pattern matched {wrong[:80]!r}, which is not a finite number"
-            self._given_up = self._metric.reduce != "last"
+            return np.array([_number(hit) for hit in self.hits])
+
+
+class _Tally:
+    """What one metric keeps of its hits."""
+
+    def __init__(self, metric: LogMetric, when_none: str, files: ExitStack) -> None:
+        self._metric, self._when_none = metric, when_none
+        self._parts: list[float] = []  # each chunk's numbers, reduced
+        self._all = None
+        if metric.percentile is not None:
+            self._all = NumbersOnDisk(files.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        self._problem: str | None = None
+        self._skipped = self.count = 0
+        self.is_settled = False
+
+    def give_up(self, problem: str) -> None:
+        self._problem, self.is_settled = problem, True
+
+    def add(self, batch: _Batch) -> None:
+        reduce = self._metric.reduce
+        start = min(self._metric.skip - self._skipped, len(batch.hits))
+        self._skipped += start
+        if start == len(batch.hits):
             return
-        self._problem = None
-        self._count += len(values)
-        reduce = "sum" if self._metric.reduce == "mean" else self._metric.reduce
-        self._parts.append(values if reduce == "median" else np.array([_REDUCERS[reduce](values)]))
+        if reduce in ("first", "last"):  # the other hits do not matter
+            batch, start = _Batch([batch.hits[start if reduce == "first" else -1]]), 0
+        numbers = batch.numbers[start:]
+        if self._metric.amid_text and np.isnan(numbers).any():
+            numbers = np.array([_only_number_in(hit) for hit in batch.hits[start:]])
+        if not (is_sound := np.abs(numbers) < _LARGEST).all():
+            wrong = batch.hits[start + int(is_sound.argmin())]
+            self._problem = f"it matched {wrong[:80]!r}, which is not a finite number"
+            self.is_settled = reduce != "last"
+            return
+        self._problem, self.is_settled = None, reduce == "first"
+        self.count += len(numbers)
+        if self._all:
+            self._all.add(numbers)
+        else:
+            part = {"min": numbers.min, "max": numbers.max}.get(reduce, numbers.sum)
+            self._parts.append(float(part()))
+
+    def value(self) -> float:
+        if self._problem:
+            raise _NoValue(self._problem)
+        if not self.count:
+            skipped = f"`skip` leaves none of its {self._skipped} hits"
+            raise _NoValue(skipped if self._skipped else self._when_none)
+        if self._all and (percent := self._metric.percentile) is not None:
+            return self._all.percentile(percent)
+        match self._metric.reduce:
+            case "mean":
+                return math.fsum(self._parts) / self.count
+            case "sum":
+                return math.fsum(self._parts)
+            case "min":
+                return min(self._parts)
+            case "max":
+                return max(self._parts)
+        return self._parts[-1]
 
 
-def _is_number(text: str) -> bool:
+def _number(text: str) -> float:
     try:
-        return abs(float(text)) < _LARGEST
+        return float(text)
     except ValueError:
-        return False
+        return math.nan
+
+
+def _only_number_in(text: str) -> float:
+    found = _NUMBER.findall(text)
+    return float(found[0]) if len(found) == 1 else math.nan
