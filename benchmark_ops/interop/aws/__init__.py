@@ -1,0 +1,1 @@
+"""AWS's deeplearning-benchmark: its flags and templates as a suite, and its files."""
