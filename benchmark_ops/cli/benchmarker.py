@@ -141,14 +141,16 @@ def benchmarker(
         os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(flags.gpu_ids, allotted)
     batches = suite["benchmarks"][0]["steps"]
     with run_translated(suite, flag_at, store, warehouse, Options(profile=profile)) as (_, summary):
-        for result in summary.results:
-            if result.status == "skipped":
-                print(printable(f"skipped: {result.title}: {result.cause}"), file=sys.stderr)
-            elif result.status == "ok":
-                document = to_document(result, summary, flags, batches, path_out)
-                print(as_text(document))
-                print(f"Wrote {write(document)}", file=sys.stderr)
-                if (power_rapl or power_nvml) and (why := document["power"].get("reason")):
-                    print(f"No energy was measured: {why}", file=sys.stderr)
-    if all(result.status == "skipped" for result in summary.results):
+        measured = [result for result in summary.results if result.status == "ok"]
+        documents = [to_document(it, summary, flags, batches, path_out) for it in measured]
+        notes = [f"Wrote {write(document)}" for document in documents]
+        notes += [
+            f"skipped: {it.title}: {it.cause}" for it in summary.results if it.status == "skipped"
+        ]
+        for document in documents:
+            print(as_text(document))
+            if (power_rapl or power_nvml) and (why := document["power"].get("reason")):
+                notes.append(f"No energy was measured: {why}")
+        print(printable("\n".join(dict.fromkeys(notes))), file=sys.stderr)
+    if not measured:
         raise StepFailed(f"nothing was timed: {summary.results[0].cause}")

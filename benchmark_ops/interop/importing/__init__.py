@@ -1,0 +1,1 @@
+"""Brings the five tools' old result files into the history."""
