@@ -1,6 +1,8 @@
 """What the other tools' commands share: each becomes a suite, and runs like any other."""
 
 import json
+import logging
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -36,16 +38,23 @@ def run_translated(
     check_suite(suite, where)
     opened = open_store(store)
     index = open_warehouse(opened, warehouse)
-    show_progress(sys.stderr)
+    if not logging.getLogger("benchmark_ops").handlers:  # a batch of runs keeps one clock
+        show_progress(sys.stderr)
     with tempfile.TemporaryDirectory() as private:  # the suite may hold secrets
         file = Path(private, f"{suite['name']}.yaml")
-        file.write_text(json.dumps(suite, ensure_ascii=False))
+        file.write_text(_as_yaml(suite), encoding="utf-8")
         run = start(opened, file, options or Options(), folder=Path.cwd())
         summary = run_steps(run)
         for result in summary.failures:
             print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)
         yield run, summary
         publish_and_judge(run, summary, index)
+
+
+def _as_yaml(suite: dict[str, Any]) -> str:
+    """JSON, with escapes for the characters that YAML refuses or takes as line ends."""
+    text = json.dumps(suite, ensure_ascii=False)
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 
 def flag_at(place: Place) -> str:

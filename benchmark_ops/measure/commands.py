@@ -1,13 +1,22 @@
 """A trial of a `command` benchmark."""
 
+import json
+import mmap
 import shlex
 import tempfile
+from pathlib import Path
+from typing import Any
+
+import regex
 
 from benchmark_ops.measure.log_metrics import read_metrics
+from benchmark_ops.measure.processes.output import ESCAPES
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.subjects import USAGE, Observation, Parent, Setting
+from benchmark_ops.measure.surroundings import job_context
 from benchmark_ops.records import Metric, TrialSamples
 
+_SEARCH_SECONDS = 60
 _OURS = {
     **USAGE,
     "peak_gpu_memory": USAGE["peak_memory"],
@@ -32,13 +41,14 @@ class CommandSubject:
             script = f"case $((${{RANK:-0}} % {len(folders)})) in {choices}esac\n{script}"
         # Only one pipe keeps the streams' order. Only two keep each from cutting the other's lines.
         one_pipe = any(rule.needs_order for rule in self._patterns.values())
-        self._job = {"command": script, "variables": setting.variables(), "one_pipe": one_pipe}
+        self._job = {"command": script, "one_pipe": one_pipe}
         own = {
             name: Metric(value=None, unit=rule.unit, better=rule.better)
             for name, rule in self._patterns.items()
         }
         self.metrics = own | {name: metric for name, metric in _OURS.items() if name not in own}
         directed = [name for name, metric in own.items() if metric.better]
+        self._printed: set[str] | None = None  # the names in the first trial's JSON
         self.deciding = directed or list(own) or ["wall_time"]
 
     def prepare(self, rig: Rig) -> None:
@@ -47,11 +57,12 @@ class CommandSubject:
     def run_trial(self, rig: Rig) -> Observation:
         setting, placement = self._setting, self._setting.placement
         shape = placement.hosts, placement.processes_per_host, setting.benchmark.timeout
+        job = self._job | job_context(setting, rig, "command")
+        if setting.benchmark.json_output:
+            job.setdefault("transcript", str(rig.scratch / "command"))
         before = rig.monitor.joules()
         with tempfile.TemporaryFile() as spool:
-            with setting.hosts.launch(
-                rig, self._job, *shape, spool if self._patterns else None
-            ) as trial:
+            with setting.hosts.launch(rig, job, *shape, spool if self._patterns else None) as trial:
                 usage = trial.finish()
             after = rig.monitor.joules()
             spool.seek(0)
@@ -61,7 +72,55 @@ class CommandSubject:
         if rig.monitor.peak_gpu_memory:
             usage["peak_gpu_memory"] = rig.monitor.peak_gpu_memory
         values |= {name: value for name, value in usage.items() if name not in self._patterns}
+        if setting.benchmark.json_output:
+            self._add_printed(Path(f"{job['transcript']}.out"), values, missing)
         note = "the command left processes running; they were ended with it"
         return Observation(
             TrialSamples(values=values), missing, note=note if trial.left_processes_behind else None
         )
+
+    def _add_printed(self, output: Path, values: dict[str, float], missing: dict[str, str]) -> None:
+        found, problem = objects_in_file(self._setting.benchmark.json_output, output)
+        numbers = {k: v for k, v in numbers_in(found).items() if k not in self._patterns}
+        if problem:
+            missing["json_output"] = problem
+        if self._printed is None:
+            self._printed = set(numbers)
+        missing |= dict.fromkeys(self._printed ^ numbers.keys(), "only some trials printed it")
+        values |= numbers
+        self.metrics |= dict.fromkeys(numbers, Metric(value=None))
+
+
+def objects_in_file(patterns: list[str], path: Path) -> tuple[dict[str, Any], str | None]:
+    if not (patterns and path.exists() and path.stat().st_size):
+        return {}, None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as output:
+        return objects_in(patterns, output)
+
+
+def objects_in(patterns: list[str], output: Any) -> tuple[dict[str, Any], str | None]:
+    """The JSON objects at the patterns' first matches in those bytes, merged; and any problem."""
+    found: dict[str, Any] = {}
+    for pattern in patterns:
+        # So that $ is also the end of a line that came through a terminal.
+        source = regex.sub(r"(?<!\\)\$$", r"\\r?$", pattern).encode()
+        try:
+            match = regex.search(source, output, regex.MULTILINE, timeout=_SEARCH_SECONDS)
+            if not match:
+                continue
+            text = ESCAPES.sub(b"", match[1 if match.groups() else 0] or b"")
+            if not isinstance(printed := json.loads(text.decode(errors="replace")), dict):
+                raise ValueError("it is no object")
+        except (ValueError, RecursionError, TimeoutError, regex.error) as error:
+            return found, f"{pattern} gave no JSON object: {error}"
+        found |= printed
+    return found, None
+
+
+def numbers_in(printed: dict[str, Any]) -> dict[str, float]:
+    """The finite numbers at its top level."""
+    return {
+        name: float(value)
+        for name, value in printed.items()
+        if type(value) in (int, float) and abs(value) < 1e100 and name.isprintable()
+    }

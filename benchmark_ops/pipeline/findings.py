@@ -55,7 +55,10 @@ def keep_artifacts(
     # A new folder each time: an attempt that was killed may have left its files.
     folder = f"{run.folder}/cases/{case.id}/{uuid.uuid4().hex[:8]}"
     samples = Samples(trials=tuple(seen.samples for seen in done.observations))
-    files = {name: scrub(output.text(), bench.environment.env) for name, output in outputs.items()}
+    variables = dict(bench.environment.env)
+    for output in outputs.values():
+        variables |= output.secrets
+    files = {name: scrub(output.text(), variables) for name, output in outputs.items()}
     files["samples.json"] = samples.model_dump_json()
     if telemetry and telemetry.samples:
         files["telemetry.json"] = telemetry.model_dump_json()

@@ -4,13 +4,25 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from benchmark_ops.suite.fields import Name, Section, Text
+from benchmark_ops.suite.fields import Identifier, Name, Section, Text, VariableName
 
 
 class Hook(Section):
     command: Text
     label: Name | None = None
     """Store what the command prints as this label."""
+    variable: VariableName | None = None
+    """Pass what the command prints, as this variable, to later hooks, monitors and a `command`."""
+
+
+class MonitorCommands(Section):
+    command: Text
+    stop: Text | None = None
+    """Runs when the trial ends, before the monitor is ended."""
+
+
+def _spelled_out(value: Any) -> Any:
+    return value if isinstance(value, dict | Section) else {"command": value}
 
 
 def _listed(value: Any) -> Any:
@@ -20,4 +32,11 @@ def _listed(value: Any) -> Any:
 
 Hooks = Annotated[
     list[Hook], BeforeValidator(_listed, json_schema_input_type=str | Hook | list[str | Hook])
+]
+Monitors = dict[
+    Identifier,
+    Annotated[
+        MonitorCommands,
+        BeforeValidator(_spelled_out, json_schema_input_type=str | MonitorCommands),
+    ],
 ]

@@ -49,13 +49,15 @@ class _Node:
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """With `content`, the path only names it in messages."""
         self.path = path
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
-        except OSError as error:
-            raise BadInput(f"{path}: {error.strerror}") from None
+        if content is None:
+            try:
+                with path.open("rb") as file:
+                    content = file.read(MAX_BYTES + 1)
+            except OSError as error:
+                raise BadInput(f"{path}: {error.strerror}") from None
         if len(content) > MAX_BYTES:
             raise self._error(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
         self._anchors: dict[str, _Node] = {}
@@ -106,7 +108,7 @@ class YamlFile:
         if not documents:
             raise self._error(1, "the file is empty")
         if len(documents) > 1:
-            raise self._error(documents[1].line, "a second YAML document; a file holds one suite")
+            raise self._error(documents[1].line, "a second YAML document; a file holds only one")
         return documents[0]
 
     def _node(self, event: Any, events: Iterator[Any], depth: int) -> _Node:

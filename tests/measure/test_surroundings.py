@@ -2,6 +2,8 @@ import json
 import subprocess
 import tempfile
 
+import pytest
+
 from tests.project import command
 
 
@@ -84,3 +86,17 @@ def test_fast_but_wrong_is_a_failure(project):
     assert low["metrics"]["x"]["value"] == 5
     assert "above its maximum" in slow["cause"]
     assert "'wal_time' was not measured" in misspelt["cause"]
+
+
+def test_a_hook_passes_a_variable_and_printed_json_gives_metrics(project):
+    project.write(
+        command(
+            "b",
+            'echo "R {\\"n\\": $n, \\"ok\\": true}"; echo "R {}" >&2',
+            before={"command": "echo x >> count; wc -l < count", "variable": "n"},
+            json_output=["^R (.*)$"],
+            trials=3,
+        )
+    )
+    metrics = project.run()["b"]["metrics"]
+    assert (metrics["n"]["value"], "ok" in metrics) == (pytest.approx(2), False)

@@ -1,6 +1,9 @@
 """Collects what trials print, in bounded memory."""
 
+import json
 import re
+import time
+from pathlib import Path
 from typing import IO
 
 from benchmark_ops.measure.processes.failures import CaseFailed
@@ -20,6 +23,7 @@ class Log:
 
     def __init__(self) -> None:
         self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self.secrets: dict[str, str] = {}  # variables that only became known during the case
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
@@ -34,6 +38,22 @@ class Log:
         return (self._head + gap + self._tail).decode(errors="replace")
 
 
+class Transcript:
+    """All that one process printed, as STEM.out and STEM.err, and how it ended, as STEM.json."""
+
+    def __init__(self, stem: str) -> None:
+        self._ending, self._began = Path(f"{stem}.json"), time.time()
+        self._ending.parent.mkdir(parents=True, exist_ok=True)
+        self.stdout = Path(f"{stem}.out").open("wb", buffering=0)  # noqa: SIM115
+        self.stderr = Path(f"{stem}.err").open("wb", buffering=0)  # noqa: SIM115
+
+    def close(self, exit_code: int | None, seconds: float | None) -> None:
+        self.stdout.close()
+        self.stderr.close()
+        ending = {"began": self._began, "seconds": seconds, "exit_code": exit_code}
+        self._ending.write_text(json.dumps(ending))
+
+
 class Stream:
     """One of a trial's two pipes. It passes on whole lines, so the other cannot cut into a number.
 
@@ -44,8 +64,11 @@ class Stream:
         self._log, self._spool = log, spool
         self._unfinished = b""
         self._recent = b""
+        self.copy: IO[bytes] | None = None  # gets the bytes as they come
 
     def feed(self, data: bytes) -> None:
+        if self.copy:
+            _append(self.copy, data)
         self._recent = (self._recent + data[-4096:])[-4096:]
         data = self._unfinished + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b"\b")) + 1
@@ -56,7 +79,8 @@ class Stream:
 
     def close(self) -> None:
         if self._unfinished:
-            self.feed(b"\n")
+            self._write(self._unfinished + b"\n")
+            self._unfinished = b""
 
     def last_lines(self) -> list[str]:
         text = ESCAPES.sub(b"", self._recent).decode(errors="replace")
@@ -65,9 +89,12 @@ class Stream:
 
     def _write(self, data: bytes) -> None:
         self._log.write(data)
-        if self._spool is None:
-            return
-        if self._spool.tell() + len(data) > MAX_SPOOL_BYTES:
-            limit = f"{MAX_SPOOL_BYTES >> 30} GiB"
-            raise CaseFailed("failed", f"one trial printed more than the limit of {limit}")
-        self._spool.write(data)
+        if self._spool:
+            _append(self._spool, data)
+
+
+def _append(file: IO[bytes], data: bytes) -> None:
+    if file.tell() + len(data) > MAX_SPOOL_BYTES:
+        limit = f"{MAX_SPOOL_BYTES >> 30} GiB"
+        raise CaseFailed("failed", f"one trial printed more than the limit of {limit}")
+    file.write(data)

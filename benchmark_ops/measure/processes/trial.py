@@ -9,13 +9,14 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, Self
 
 from benchmark_ops.measure.machine.hardware import out_of_memory_kills
 from benchmark_ops.measure.machine.telemetry import Monitor
 from benchmark_ops.measure.processes.failures import CaseFailed, check_reply, from_exit
-from benchmark_ops.measure.processes.output import Log, Stream
+from benchmark_ops.measure.processes.output import Log, Stream, Transcript
 from benchmark_ops.measure.processes.process_tree import ProcessTree
 from benchmark_ops.measure.processes.worker_process import Worker
 from benchmark_ops.worker.channel import Channel, Message
@@ -28,13 +29,15 @@ _SECONDS_TO_EXPLAIN = 2
 _SECONDS_TO_DIE = 30  # freeing a large GPU's memory is slow
 
 
-class Rig(NamedTuple):
+@dataclass(frozen=True)
+class Rig:
     """What the trials of one case share."""
 
     worker: Worker
     output: Log
     monitor: Monitor
     scratch: Path
+    from_hooks: dict[str, str] = field(default_factory=dict)  # variables
 
 
 class Trial:
@@ -53,6 +56,9 @@ class Trial:
         self.left_processes_behind = False
 
     def __enter__(self) -> Self:
+        self._transcript = Transcript(stem) if (stem := self._job.get("transcript")) else None
+        if self._transcript:
+            self._stdout.copy, self._stderr.copy = self._transcript.stdout, self._transcript.stderr
         self._tree = ProcessTree(self._worker.pid)
         self._monitor.begin_trial()
         self._kills_before = out_of_memory_kills()
@@ -85,6 +91,9 @@ class Trial:
             self._channel.close()
             for pipe in self._pipes:
                 os.close(pipe)
+            if self._transcript:
+                report = self._report or {}
+                self._transcript.close(report.get("exit_code"), report.get("wall_time"))
 
     def ask(self, request: Message | None = None) -> Message:
         """Sends `request`, if any, and returns the child's next message."""
@@ -126,16 +135,20 @@ class Trial:
             return CaseFailed("failed", ": ".join([cause, *self._stderr.last_lines()[-1:]]))
         return CaseFailed(ending.status, f"{cause}: {ending}")
 
-    def stop(self, seconds: float) -> bool:
-        """Asks it to end, and gives it a while to flush. Returns whether it had already failed."""
-        if self._worker.channel.poll(0):
+    def ends_within(self, seconds: float) -> bool:
+        if self._report is None and self._worker.channel.poll(seconds):
             self._wait_once()
-            return bool(self._report and self._report["exit_code"])
-        if self._pid:
+        return self._report is not None
+
+    def has_failed(self) -> bool:
+        return self.ends_within(0) and bool(self._report and self._report["exit_code"])
+
+    def stop(self, seconds: float) -> None:
+        """Asks it to end, and gives it a while to flush."""
+        if self._pid and not self.ends_within(0):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._pid, signal.SIGTERM)
-        self._worker.channel.poll(seconds)
-        return False
+            self.ends_within(seconds)
 
     def restart_clock(self) -> None:
         """The timeout counts from now."""
@@ -235,6 +248,6 @@ class Trial:
                 os.kill(self._pid, signal.SIGKILL)  # the worker then ends the rest
             with contextlib.suppress(EOFError):
                 if self._worker.channel.poll(_SECONDS_TO_DIE):
-                    self._worker.channel.receive()
+                    self._report = self._worker.channel.receive()
                     return
         self._worker.kill()

@@ -1,0 +1,1 @@
+"""P3 Test Driver: its test files as suites, and runs as its result files."""
