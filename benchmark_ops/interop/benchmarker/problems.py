@@ -72,7 +72,7 @@ class Work(NamedTuple):
 
 
 def problem_named(name: str) -> str:
-    return name if ":" in name else name.lower().replace("-", "_")
+    return name.strip() if ":" in name else name.strip().lower().replace("-", "_")
 
 
 def channels_first(problem: str, shape: Sequence[int], in_tensorflow: bool) -> list[int]:

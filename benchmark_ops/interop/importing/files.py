@@ -16,6 +16,7 @@ from benchmark_ops.interop.opperf import markdown
 from benchmark_ops.interop.opperf import old_results as opperf
 from benchmark_ops.interop.p3 import old_results as p3
 from benchmark_ops.interop.perfzero import old_results as perfzero
+from benchmark_ops.measure.processes.failures import CaseFailed
 
 LARGEST_MIB = 128
 DEEPEST = 32
@@ -48,7 +49,7 @@ def read(file: Path) -> list[OldResult] | None:
         raise BadInput(f"{file}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
     except KeyError as error:
         raise BadInput(f"{file}: {error} is missing") from None
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError, CaseFailed) as error:
         raise BadInput(
             f"{file}: a value is not of the kind that its tool writes: {error}"
         ) from None
