@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 # Every stored file carries this. Raise it when an older reader would misread a newer file.
 FORMAT = 1
@@ -59,6 +59,19 @@ class Image(Record):
     unmoved_since: str | None = None  # the run before, if the tag gave it the same digest
 
 
+class Commit(Record):
+    url: str
+    branch: str | None = None
+    hash: str
+
+
+class Listing(Record):
+    """What importing a Python benchmark showed."""
+
+    methods: tuple[str, ...] = ()  # of a class or a filter
+    preload: tuple[str, ...] = ()  # modules that its warm parent may import for it
+
+
 class Pin(Stored):
     """Tonight's build of one environment, or why there is none."""
 
@@ -66,6 +79,8 @@ class Pin(Stored):
     image: Image | None = None
     python: str | None = None
     lock: str | None = None
+    commits: dict[str, Commit] = {}  # by repository
+    listings: dict[str, Listing] = {}  # by benchmark
     skipped: str | None = None
     error: str | None = None
 
@@ -129,13 +144,15 @@ class Metric(Record):
     unit: str | None = None
     better: Direction | None = None
     reason: str | None = None
+    min: float | None = Field(default=None, exclude_if=lambda bound: bound is None)
+    max: float | None = Field(default=None, exclude_if=lambda bound: bound is None)
 
 
 class Hardware(Record):
     kind: str  # the part of a series' identity: never the node
     cpu: str
-    cpus: float
-    memory: int
+    cpus: float | None = None  # unknown for an imported result
+    memory: int | None = None
     gpus: tuple[str, ...] = ()
     driver: str | None = None
     system: str
@@ -146,6 +163,7 @@ class Provenance(Record):
     image: str | None = None
     python: str
     packages: dict[str, str]
+    commits: dict[str, Commit] = {}
     hardware: Hardware
     variables: dict[str, str]
     settings: Params  # what the framework really had in force

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 from urllib.parse import unquote
 
 WITHHELD = "[withheld]"
@@ -79,3 +80,12 @@ def recorded_variables(declared: Mapping[str, str]) -> dict[str, str]:
     """The suite's own variables, and those around it that are known to affect speed."""
     ambient = {name: value for name, value in os.environ.items() if _SETTING_NAME.fullmatch(name)}
     return withhold(dict(sorted({**ambient, **declared}.items())))
+
+
+def in_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data with `change` applied to each text in it."""
+    if isinstance(value, dict):
+        return {key: in_each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [in_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from benchmark_ops.cli import opperf, plan, publish, query, run, schema, stage, step, trace
+from benchmark_ops.cli import (
+    aws,
+    benchmarker,
+    import_results,
+    opperf,
+    p3,
+    perfzero,
+    plan,
+    publish,
+    query,
+    run,
+    schema,
+    stage,
+    step,
+    trace,
+)
 from benchmark_ops.errors import BadInput, StepFailed
 
 app = typer.Typer(
@@ -26,8 +41,13 @@ for command in (
     trace.trace,
     schema.schema,
     opperf.opperf,
+    perfzero.perfzero,
+    aws.aws,
+    benchmarker.benchmarker,
+    p3.p3,
 ):
     app.command()(command)
+app.command("import")(import_results.import_results)
 app.command(hidden=True)(step.step)
 
 

@@ -4,9 +4,11 @@ import os
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.measure.distributed.pod_hosts import PodHosts, follow
+from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.measure import bench_for, measure
 from benchmark_ops.pipeline.resolve import find_pin
 from benchmark_ops.pipeline.stage import stage
+from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.storage.runs import Run
 
 
@@ -14,7 +16,8 @@ def run_step(run: Run, name: str, item: str) -> None:
     match name:
         case "resolve":
             # A pod cannot know its own digest, so its task adds that and stores the pin.
-            run.write(f"found/{os.environ['BENCHMARK_OPS_POD']}.json", find_pin(run, item))
+            pin = find_pin(selection_of(run), item, suite_folder(run), in_pod=True)
+            run.write(f"found/{os.environ['BENCHMARK_OPS_POD']}.json", pin)
         case "stage":
             stage(run)
         case "measure" if "BENCHMARK_OPS_GROUP_HOSTS" in os.environ:

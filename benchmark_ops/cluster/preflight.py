@@ -36,6 +36,9 @@ def image_of(run: Run, cluster: Cluster, name: str) -> str:
     for benchmark in suite.benchmarks:
         if name in benchmark.environment and WITHHELD in json.dumps(benchmark.command):
             raise BadInput(f"{benchmark.name} has a URL with credentials: use `pod.secrets`")
+    for key, repository in environment.repositories.items():
+        if WITHHELD in repository.url:
+            raise BadInput(f"{key} has a URL with credentials: give git them through `pod.secrets`")
     image = environment.image or cluster.image
     if not image:
         raise BadInput("it has no `image`, and BENCHMARK_OPS_KUBERNETES_IMAGE is not set")

@@ -28,7 +28,7 @@ def stage_file(root: Path, spec: DatasetSource, folder: Path) -> Dataset:
             shutil.rmtree(downloads, ignore_errors=True)
             raise StepFailed(f"{file.name} has the {algorithm} {digest}, not {expected}")
         if spec.unpack:
-            _unpack(file, target)
+            unpack(file, target)
         else:
             shutil.copyfile(file, target / file.name)
         return {"digest": digest}
@@ -73,7 +73,7 @@ def _local(address: str, downloads: Path) -> Path:
     return downloads / files[0].name
 
 
-def _unpack(file: Path, target: Path) -> None:
+def unpack(file: Path, target: Path) -> None:
     try:
         if not tarfile.is_tarfile(file):
             with zipfile.ZipFile(file) as zipped:

@@ -17,8 +17,8 @@ class OldResult(NamedTuple):
 
 
 def old_provenance(tool: str, kind: str, packages: dict[str, str] | None = None) -> Provenance:
-    """For a machine of which only the kind is known. The record needs numbers for its size."""
-    hardware = Hardware(kind=kind, cpu="", cpus=0, memory=0, system="")
+    """For a machine of which only the kind is known."""
+    hardware = Hardware(kind=kind, cpu="", system="")
     return Provenance(
         tool=tool, python="", packages=packages or {}, hardware=hardware, variables={}, settings={}
     )

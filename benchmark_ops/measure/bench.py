@@ -17,6 +17,7 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.processes.worker_process import Worker
+from benchmark_ops.measure.repositories import import_variables
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.records import Params, Pin, Provenance
 from benchmark_ops.redaction import WITHHELD, recorded_variables
@@ -25,7 +26,7 @@ from benchmark_ops.suite.schema import Environment
 
 class Bench:
     def __init__(self, name: str, pin: Pin | None, environment: Environment, folder: Path) -> None:
-        self._name, self._pin, self.folder = name, pin, folder
+        self._name, self.pin, self.folder = name, pin, folder
         self.environment = environment
         self._worker: Worker | None = None
         self._parent = Parent()
@@ -53,9 +54,10 @@ class Bench:
     def provenance(self, parent: Parent, gpus: range, rig: Rig, settings: Params) -> Provenance:
         return Provenance(
             tool=self._tool,
-            image=self._pin.image.pinned if self._pin and self._pin.image else None,
+            image=self.pin.image.pinned if self.pin and self.pin.image else None,
             python=rig.worker.python_version,
             packages=rig.worker.packages,
+            commits=self.pin.commits if self.pin else {},
             hardware=describe_hardware(self._chosen(gpus)),
             variables=recorded_variables(self._completed(parent, gpus).variables),
             settings=settings,
@@ -73,8 +75,8 @@ class Bench:
 
     def _warm_worker(self, parent: Parent) -> Worker:
         """One at a time, since an idle framework holds much memory."""
-        if self._pin and self._pin.skipped:
-            raise CaseFailed("skipped", self._pin.skipped)
+        if self.pin and self.pin.skipped:
+            raise CaseFailed("skipped", self.pin.skipped)
         for broken, failure in self._broken:
             if broken == parent:
                 raise failure.with_traceback(None)
@@ -82,10 +84,11 @@ class Bench:
             return self._worker
         self.__exit__()
         try:
-            if not self._pin or self._pin.error:
-                raise StepFailed(self._pin.error if self._pin else "it was never resolved")
-            python = interpreter(self._pin, self.environment, self.folder)
-            self._worker = Worker(python, self.folder, parent.variables, parent.imports)
+            if not self.pin or self.pin.error:
+                raise StepFailed(self.pin.error if self.pin else "it was never resolved")
+            python = interpreter(self.pin, self.environment, self.folder)
+            paths = import_variables(self.environment, self.pin.commits, self.folder)
+            self._worker = Worker(python, self.folder, parent.variables | paths, parent.imports)
         except (CaseFailed, StepFailed, OSError) as error:
             self._broken.append(
                 (parent, CaseFailed("failed", f"environment {self._name}: {error}"))

@@ -1,22 +1,17 @@
 """A trial of a `command` benchmark."""
 
-import json
-import mmap
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Any
 
-import regex
-
+from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.measure.json_output import numbers_in, objects_in_file
 from benchmark_ops.measure.log_metrics import read_metrics
-from benchmark_ops.measure.processes.output import ESCAPES
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.subjects import USAGE, Observation, Parent, Setting
 from benchmark_ops.measure.surroundings import job_context
 from benchmark_ops.records import Metric, TrialSamples
 
-_SEARCH_SECONDS = 60
 _OURS = {
     **USAGE,
     "peak_gpu_memory": USAGE["peak_memory"],
@@ -88,39 +83,4 @@ class CommandSubject:
             self._printed = set(numbers)
         missing |= dict.fromkeys(self._printed ^ numbers.keys(), "only some trials printed it")
         values |= numbers
-        self.metrics |= dict.fromkeys(numbers, Metric(value=None))
-
-
-def objects_in_file(patterns: list[str], path: Path) -> tuple[dict[str, Any], str | None]:
-    if not (patterns and path.exists() and path.stat().st_size):
-        return {}, None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as output:
-        return objects_in(patterns, output)
-
-
-def objects_in(patterns: list[str], output: Any) -> tuple[dict[str, Any], str | None]:
-    """The JSON objects at the patterns' first matches in those bytes, merged; and any problem."""
-    found: dict[str, Any] = {}
-    for pattern in patterns:
-        # So that $ is also the end of a line that came through a terminal.
-        source = regex.sub(r"(?<!\\)\$$", r"\\r?$", pattern).encode()
-        try:
-            match = regex.search(source, output, regex.MULTILINE, timeout=_SEARCH_SECONDS)
-            if not match:
-                continue
-            text = ESCAPES.sub(b"", match[1 if match.groups() else 0] or b"")
-            if not isinstance(printed := json.loads(text.decode(errors="replace")), dict):
-                raise ValueError("it is no object")
-        except (ValueError, RecursionError, TimeoutError, regex.error) as error:
-            return found, f"{pattern} gave no JSON object: {error}"
-        found |= printed
-    return found, None
-
-
-def numbers_in(printed: dict[str, Any]) -> dict[str, float]:
-    """The finite numbers at its top level."""
-    return {
-        name: float(value)
-        for name, value in printed.items()
-        if type(value) in (int, float) and abs(value) < 1e100 and name.isprintable()
-    }
+        self.metrics |= {name: Metric(value=None, better=direction_of(name)) for name in numbers}

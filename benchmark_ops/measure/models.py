@@ -14,9 +14,9 @@ from benchmark_ops.measure.machine.hardware import default_threads, memory_to_fi
 from benchmark_ops.measure.model_metrics import METRICS, PERCENTILES
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Rig, Trial
-from benchmark_ops.measure.stepping import Driven, Steps, step_until_steady
+from benchmark_ops.measure.stepping import TRACED_STEPS, Driven, Steps, step_until_steady
 from benchmark_ops.measure.subjects import Observation, Parent, Setting
-from benchmark_ops.records import TrialSamples
+from benchmark_ops.records import Metric, TrialSamples
 from benchmark_ops.stats.warmup import is_steady
 from benchmark_ops.suite.model_params import LOADER_OPTIONS, ModelParams
 from benchmark_ops.worker.channel import Message
@@ -24,8 +24,6 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.models import MODELS, graph_of
 
 log = logging.getLogger(__name__)
-
-TRACED_STEPS = 3
 
 
 class ModelSubject:
@@ -105,9 +103,12 @@ class ModelSubject:
         )
         return Observation(samples, settings=asked | ready["settings"], note=self._note(steps))
 
-    def trace(self, rig: Rig, batch_size: int, warmup_steps: int, file: Path) -> tuple[str, ...]:
+    def trace(
+        self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path
+    ) -> tuple[str, ...]:
         """Writes a trace of a few steady steps, and returns its kernels' event categories."""
-        self._params["batch_size"] = batch_size
+        if self._is_largest:
+            self._params["batch_size"] = int(metrics["batch_size"].value or 0)
         with self._trial(rig, tracing=True) as trial:
             trial.ask()
             trial.ask({"do": "steps", "count": min(warmup_steps, 100)})

@@ -59,7 +59,7 @@ class OperatorRounds:
         self.parent = Parent((environment.framework,), variables)
         memory = int(memory_to_fill(benchmark.resources.memory))
         self._job = {
-            "session": "operators",
+            "session": "operators.timing",
             "framework": environment.framework,
             "device": device,
             "memory": memory,

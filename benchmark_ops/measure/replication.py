@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from benchmark_ops.errors import Unavailable
-from benchmark_ops.measure.bounds import broken_bounds
+from benchmark_ops.measure.bounds import as_declared, broken_bounds
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.subjects import Observation, Subject
@@ -59,11 +59,13 @@ def conclude(done: Measurement, metrics: dict[str, Metric], benchmark: Benchmark
         causes = (f"metric {name!r}: {reason}" for name, reason in missing.items())
         done.failure = CaseFailed("failed", "; ".join(causes))
     for name, metric in metrics.items():
+        metric = as_declared(benchmark, name, metric)
         if name in missing:
             done.metrics[name] = metric.model_copy(update={"reason": missing[name]})
         elif done.values(name) or metric.reason or metric.value is not None:
             done.metrics[name] = across_trials(metric, done.values(name))
-    if not missing and (broken := broken_bounds(benchmark, done.metrics)):
+    own = next((seen.broken_bounds for seen in done.observations if seen.broken_bounds), ())
+    if not missing and (broken := own or broken_bounds(benchmark, done.metrics)):
         done.failure = CaseFailed("failed", "; ".join(broken))
 
 

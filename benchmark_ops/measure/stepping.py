@@ -10,6 +10,7 @@ from benchmark_ops.measure.machine.telemetry import Monitor
 from benchmark_ops.stats.warmup import FEWEST_STEADY_STEPS, is_steady, warmup_length
 from benchmark_ops.worker.channel import Message
 
+TRACED_STEPS = 3
 _ENOUGH_STEPS = 10_000
 _PATIENCE = 30  # how many spans to wait for steps to settle
 _METERED_SECONDS = 0.5  # energy counters tick only every 20 to 100 ms
@@ -28,6 +29,7 @@ class Steps:
     times: list[float]
     waits: list[float]  # for data, within each step
     watts: float | None  # while they were steady
+    calls: int = 1  # in each step but the first, for a callable too quick to time alone
 
     @property
     def warmup(self) -> int:
@@ -46,8 +48,10 @@ def step_until_steady(
     waits: list[float] = []
     readings: list[tuple[int, float, float | None]] = []  # steps so far, the clock, joules
 
+    reply: Message = {}
+
     def take(steps: int) -> list[float]:
-        reply = trial.ask({"do": "steps", "count": steps})
+        reply.update(trial.ask({"do": "steps", "count": steps}))
         times.extend(reply["times"])
         waits.extend(reply["waits"])
         readings.append((len(times), time.monotonic(), monitor.joules()))
@@ -74,4 +78,5 @@ def step_until_steady(
         times,
         waits,
         None if before is None or after is None else (after - before) / (until - since),
+        reply.get("calls", 1),
     )

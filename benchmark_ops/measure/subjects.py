@@ -1,4 +1,4 @@
-"""What a trial measures: the interface that commands and models share."""
+"""What a trial measures: the interface that commands, models and Python benchmarks share."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.measure.processes.trial import Rig
-from benchmark_ops.records import Case, Dataset, Metric, Params, TrialSamples
+from benchmark_ops.records import Case, Dataset, Listing, Metric, Params, TrialSamples
 from benchmark_ops.suite.fields import as_text
 from benchmark_ops.suite.placement import Placement, placement_of
 from benchmark_ops.suite.schema import Benchmark, Environment
@@ -20,10 +20,14 @@ USAGE = {
 }
 
 
+# What a subject leaves in this folder of its rig's scratch is stored with the case.
+KEPT = "kept"
+
+
 class Parent(NamedTuple):
     """The warm parent that a subject's trials are forked from."""
 
-    imports: tuple[str, ...] = ()  # a framework, and then modules
+    imports: tuple[str, ...] = ()  # a framework or "", and then modules
     variables: dict[str, str] = {}
 
 
@@ -35,6 +39,8 @@ class Observation:
     missing: dict[str, str] = field(default_factory=dict)  # metrics that fail the case, and why
     settings: Params = field(default_factory=dict)
     note: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    broken_bounds: tuple[str, ...] = ()  # those that the benchmark itself set
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Setting:
     dataset: Dataset | None = None
     weights: Dataset | None = None
     mounts: tuple[str, ...] = ()
+    folder: Path = Path()  # the suite's
+    listing: Listing | None = None
 
     @property
     def placement(self) -> Placement:

@@ -1,8 +1,9 @@
 """All the steps in one process, in the DAG's order."""
 
+import itertools
 import logging
 
-from benchmark_ops.pipeline.measure import measure
+from benchmark_ops.pipeline.measure import bench_for, measure_on
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.profile import profile
 from benchmark_ops.pipeline.publish import publish
@@ -25,8 +26,11 @@ def run_steps(run: Run, retry: bool = False) -> Summary:
         resolve(run, environment)
     shards = plan(run).shards
     stage(run)
-    for number in range(len(shards)):
-        measure(run, number)
+    for _, alike in itertools.groupby(range(len(shards)), lambda at: shards[at].environment):
+        numbers = list(alike)
+        with bench_for(run, numbers[0]) as bench:
+            for number in numbers:
+                measure_on(bench, run, number)
     profile(run)
     summary = summarize(run)
     publish(run.store, summary)

@@ -6,12 +6,12 @@ import math
 import statistics
 
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.records import Plan, Shard
+from benchmark_ops.records import Case, Plan, Shard
 from benchmark_ops.storage.parquet import recent_results
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
 from benchmark_ops.suite.placement import hosts_of
-from benchmark_ops.suite.selection import Selection
+from benchmark_ops.suite.selection import Selection, with_methods
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,8 @@ _OPERATOR_GUESS = 0.5  # seconds, for a case with no history
 
 def plan(run: Run) -> Plan:
     if not run.exists("plan.json"):
-        run.write("plan.json", make_plan(run.store, selection_of(run)))
+        pins = {name: run.pins(name).latest for name in selection_of(run).suite.environments}
+        run.write("plan.json", make_plan(run.store, with_methods(selection_of(run), pins)))
     log.info("plan: cases %d, shards %d", len(run.plan.cases), len(run.plan.shards))
     return run.plan
 
@@ -40,10 +41,14 @@ def make_plan(store: Store, selection: Selection) -> Plan:
         known = [value for at in positions if (value := seconds[at]) is not None]
         return sum(known) if known else None
 
+    def method_of(case: Case) -> str:
+        is_python = suite.benchmark[case.benchmark].python
+        return f".{case.params['method']}" if is_python and "method" in case.params else ""
+
     by_benchmark: dict[object, list[int]] = {}
     for position, case in enumerate(cases):
         by_benchmark.setdefault(
-            (case.benchmark, case.environment, hosts_of(case.params)), []
+            (case.benchmark, method_of(case), case.environment, hosts_of(case.params)), []
         ).append(position)
     groups = []
     for group in by_benchmark.values():
@@ -69,11 +74,11 @@ def make_plan(store: Store, selection: Selection) -> Plan:
 
     def shard(positions: list[int]) -> Shard:
         first = cases[positions[0]]
-        others = len({cases[at].benchmark for at in positions}) - 1
+        others = len({(cases[at].benchmark, method_of(cases[at])) for at in positions}) - 1
         more = f" +{others}" if others else ""
         on_hosts = f", {first.params['hosts']} hosts" if hosts_of(first.params) > 1 else ""
         return Shard(
-            name=f"{first.benchmark}{more} [{first.environment}{on_hosts}]",
+            name=f"{first.benchmark}{method_of(first)}{more} [{first.environment}{on_hosts}]",
             environment=first.environment,
             cases=tuple(positions),
             hosts=hosts_of(first.params),

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Options, Request
-from benchmark_ops.redaction import WITHHELD, withhold, without_credentials
+from benchmark_ops.redaction import WITHHELD, in_each_text, withhold, without_credentials
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
 from benchmark_ops.suite.loading import load_suite
@@ -74,12 +74,4 @@ def _storable(suite: Suite) -> dict[str, JsonValue]:
     for environment in data.get("environments", {}).values():
         if "env" in environment:
             environment["env"] = withhold(environment["env"])
-    return {key: _without_credentials(value) for key, value in data.items()}
-
-
-def _without_credentials(value: JsonValue) -> JsonValue:
-    if isinstance(value, dict):
-        return {key: _without_credentials(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_credentials, value))
-    return without_credentials(value) if isinstance(value, str) else value
+    return dict(in_each_text(data, without_credentials))

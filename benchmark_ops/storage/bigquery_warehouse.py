@@ -32,6 +32,13 @@ _PASSING_FAULTS = {
 _PAUSES = (2, 5, 10, 30)
 
 
+def connect(project: str) -> bigquery.Client:
+    # The client takes its endpoint from this variable, but would still look for credentials.
+    is_emulated = "BIGQUERY_EMULATOR_HOST" in os.environ
+    credentials = AnonymousCredentials() if is_emulated else None  # type: ignore[no-untyped-call]
+    return bigquery.Client(project, credentials)
+
+
 class BigQueryWarehouse:
     def __init__(self, store: Store, address: str) -> None:
         parts = re.fullmatch(r"bigquery://([a-z][a-z0-9.:-]*)/(\w+)/?", address, re.ASCII)
@@ -45,10 +52,7 @@ class BigQueryWarehouse:
 
     @cached_property
     def _client(self) -> bigquery.Client:
-        # The client takes its endpoint from this variable, but would still look for credentials.
-        is_emulated = "BIGQUERY_EMULATOR_HOST" in os.environ
-        credentials = AnonymousCredentials() if is_emulated else None  # type: ignore[no-untyped-call]
-        return bigquery.Client(self._project, credentials)
+        return connect(self._project)
 
     @cached_property
     def _location(self) -> str:

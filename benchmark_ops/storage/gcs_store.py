@@ -49,6 +49,11 @@ class GCSStore:
                 return False
         return True
 
+    def copy_in(self, key: str, file: Path) -> None:
+        """For a file too large to hold. It replaces what is there, so it is not for the store."""
+        with as_unavailable(self.address):
+            self._bucket.blob(self._prefix + key).upload_from_filename(file, retry=self._retry)
+
     def read(self, key: str) -> bytes:
         with as_unavailable(self.address):
             try:

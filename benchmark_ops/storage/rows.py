@@ -68,6 +68,8 @@ class MetricRow(OfCase):
     unit: str | None
     better: str | None
     reason: str | None
+    min_value: float | None
+    max_value: float | None
 
 
 class KernelRow(OfCase):
@@ -191,6 +193,8 @@ def _metric_rows(case: OfCase, result: ProfiledResult) -> Iterator[MetricRow]:
             unit=metric.unit,
             better=metric.better,
             reason=metric.reason,
+            min_value=metric.min,
+            max_value=metric.max,
         )
 
 

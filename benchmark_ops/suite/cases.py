@@ -98,7 +98,7 @@ def needs_of(suite: Suite, case: Case) -> tuple[Need | None, Need | None]:
 
 def gpus_needed(suite: Suite, case: Case) -> int:
     benchmark = suite.benchmark[case.benchmark]
-    is_on_cpu = not benchmark.command and str(case.params.get("device")).lower() == "cpu"
+    is_on_cpu = benchmark.is_built_in and str(case.params.get("device")).lower() == "cpu"
     return 0 if is_on_cpu else benchmark.resources.gpus
 
 
@@ -114,7 +114,10 @@ def check_params(suite: Suite, benchmark: Benchmark, params: Params) -> None:
         elif benchmark.operators:
             OperatorParams.model_validate(params)
         elif params.keys() & Placement.model_fields.keys():
-            placement_of(params, has_data=bool(_source(suite, params)))
+            placement = placement_of(params, has_data=bool(_source(suite, params)))
+            if benchmark.python and placement.ranks > 1:
+                key = "hosts" if placement.hosts > 1 else "processes_per_host"
+                raise Invalid([key], "several processes are for models and commands")
     except ValidationError as error:
         raise explain(error)[0] from None
 

@@ -12,6 +12,7 @@ from benchmark_ops.suite.log_policies import POLICIES
 
 _REDUCERS = ["mean", "median", "min", "max", "sum", "first", "last"]
 _SOURCES = ("pattern", "json_key", "column")
+_DESCRIBING = {"unit", "better", "min", "max"}  # these also fit a metric from elsewhere
 _READY = {
     f"{policy}.{name}": keys
     for policy, metrics in POLICIES.items()
@@ -26,7 +27,7 @@ def _known_reducer(name: str) -> str:
 
 
 class LogMetric(Section):
-    """A number that a command prints, or bounds for any metric."""
+    """A number that a command prints, or the unit, direction and bounds of any metric."""
 
     policy: Annotated[str | None, Field(examples=list(_READY))] = None
     """A ready metric to start from."""
@@ -71,9 +72,9 @@ class LogMetric(Section):
         sources = [key for key in _SOURCES if getattr(self, key)]
         if len(sources) > 1:
             raise Invalid([sources[1]], f"give `{sources[0]}` or `{sources[1]}`, not both")
-        if not sources and not {"min", "max"} >= self.model_fields_set != set():
+        if not sources and not _DESCRIBING >= self.model_fields_set != set():
             others = "`policy`, `json_key` or `column`"
-            raise Invalid([], f"a metric needs a `pattern`, {others}, or else only `min` or `max`")
+            raise Invalid([], f"a metric needs a `pattern`, {others}")
         if self.since and self.reduce not in ("mean", "sum"):
             raise Invalid(["since"], "`since` needs `reduce` to be mean or sum")
         return self

@@ -17,13 +17,15 @@ from benchmark_ops.suite.fields import (
     Name,
     Param,
     ParamName,
+    Pattern,
     Section,
     Text,
     VariableName,
 )
-from benchmark_ops.suite.hooks import Hooks
+from benchmark_ops.suite.hooks import Hooks, Monitors
 from benchmark_ops.suite.log_metrics import LogMetrics
 from benchmark_ops.suite.pods import Pod, Resources
+from benchmark_ops.suite.python_code import ClassOptions, Function, Repository, Target
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.models import MODELS
 
@@ -65,6 +67,10 @@ class Environment(Section):
     """The container image for pods."""
     env: dict[VariableName, Text] = {}
     """Environment variables."""
+    repositories: dict[Identifier, Repository] = {}
+    """Git repositories to check out, by name."""
+    python_path: list[Text] | None = None
+    """Folders to import from: in a repository, or in the suite's. By default, each repository."""
     pod: Pod | None = None
 
     @field_validator("framework")
@@ -117,6 +123,9 @@ class Benchmark(Section):
     """`all`, or operators' names, globs or categories."""
     inputs: list[dict[str, Param]] = []
     """For operators: shapes and arguments, in place of their own."""
+    python: Target | None = None
+    """module.function, module.Class, module.Class.method or module.Class.filter:REGEX."""
+    perfzero: ClassOptions = Field(default_factory=ClassOptions)
     command: Text | None = None
     """A shell script. It gets its params as environment variables."""
     environment: Annotated[
@@ -129,6 +138,8 @@ class Benchmark(Section):
     matrix: Matrix | None = None
     metrics: LogMetrics = {}
     """The numbers to read from a command's output."""
+    json_output: list[Pattern] = []
+    """Patterns whose first match in standard output is a JSON object. Its numbers are metrics."""
     resources: Resources = Field(default_factory=Resources)
     pod: Pod | None = None
     trials: Count | None = None
@@ -144,8 +155,10 @@ class Benchmark(Section):
     before: Hooks = []
     """Commands to run before each trial."""
     after: Hooks = []
-    monitors: dict[Identifier, Text] = {}
+    monitors: Monitors = {}
     """Commands that run beside each trial, by name."""
+    transcripts: Text | None = None
+    """A local folder for the whole output and exit status of a command, its hooks and monitors."""
     version: Text = "1"
     """Change it when the benchmark changes meaning, to start new series."""
     owner: Name | None = None
@@ -168,12 +181,18 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(map(bool, (self.model, self.operators, self.command))) != 1:
-            raise Invalid([], "a benchmark needs exactly one of `model`, `operators` and `command`")
+        if sum(map(bool, (self.model, self.operators, self.python, self.command))) != 1:
+            kinds = "`model`, `operators`, `python` and `command`"
+            raise Invalid([], f"a benchmark needs exactly one of {kinds}")
+        if self.perfzero.model_fields_set and not self.python:
+            raise Invalid(["perfzero"], "`perfzero` is for a `python` class")
         if not self.command and any(rule.reads_output for rule in self.metrics.values()):
             raise Invalid(
-                ["metrics"], "a `pattern` reads a command's output; others have only bounds"
+                ["metrics"],
+                "only a command's output is read; give `unit`, `better`, `min` or `max`",
             )
+        if self.json_output and not self.command:
+            raise Invalid(["json_output"], "`json_output` reads a command's output")
         if "scaling_efficiency" in self.metrics:
             raise Invalid(
                 ["metrics", "scaling_efficiency"], "this comes from two cases, so it has no bounds"
@@ -184,11 +203,16 @@ class Benchmark(Section):
             {"before", "after", "monitors"} & self.model_fields_set if self.operators else ()
         ):
             raise Invalid([key], f"operators share their trials, so they have no `{key}`")
-        if self.steps and not self.model:
-            raise Invalid(["steps"], "`steps` is for models")
+        if self.steps and not (self.model or self.python):
+            raise Invalid(["steps"], "`steps` is for models, and functions that return a callable")
         if len(set(self.environment)) < len(self.environment):
             raise Invalid(["environment"], "an environment is listed twice")
         return self
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether we wrote what it runs, and so know its params and need its framework."""
+        return bool(self.model or self.operators)
 
 
 class Suite(Section):
@@ -202,6 +226,8 @@ class Suite(Section):
     environments: dict[Name, Environment] = {}
     datasets: dict[Name, DatasetSource] = {}
     benchmarks: Annotated[list[Benchmark], Field(min_length=1)]
+    uploads: Annotated[list[Function], _ONE_OR_MORE] = []
+    """Functions, as module.function, that get each run's summary."""
 
     @field_validator("schedule")
     @classmethod
@@ -232,7 +258,7 @@ class Suite(Section):
                 if name not in self.environment:
                     cause = f"unknown environment {name!r}; {suggest(name, self.environments)}"
                     raise Invalid([*here, "environment"], cause)
-                if not benchmark.command and not self.environment[name].framework:
+                if benchmark.is_built_in and not self.environment[name].framework:
                     cause = f"this needs an environment with a `framework`; {name!r} has none"
                     raise Invalid([*here, "environment"], cause)
         return self

@@ -6,6 +6,7 @@ can add a variable, a package or an image of its own.
 
 import fnmatch
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 from pydantic import JsonValue, ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
-from benchmark_ops.records import Case, Options, Params
+from benchmark_ops.records import Case, Options, Params, Pin
 from benchmark_ops.suite.cases import check_params, make_case, param_sets, swept
 from benchmark_ops.suite.fields import Invalid, check_param, explain
 from benchmark_ops.suite.matrix import identity
@@ -30,6 +31,19 @@ _SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
 class Selection(NamedTuple):
     suite: Suite  # only the chosen benchmarks and their environments, with overrides applied
     cases: list[Case]
+
+
+def with_methods(selection: Selection, pins: Mapping[str, Pin | None]) -> Selection:
+    """A case for each method that `resolve` found. A class that it could not list stays one."""
+    cases = []
+    for case in selection.cases:
+        pin = pins.get(case.environment)
+        listing = pin.listings.get(case.benchmark) if pin else None
+        cases += [
+            make_case(case.benchmark, case.environment, {"method": method} | case.params)
+            for method in (listing.methods if listing else ())
+        ] or [case]
+    return selection._replace(cases=cases)
 
 
 def key_values(pairs: list[str], option: str) -> dict[str, str]:
@@ -106,9 +120,9 @@ def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:
 def _settable(benchmark: Benchmark) -> dict[str, JsonValue]:
     """The params that a benchmark has, each with one of its values. Text params stay text."""
     known: Params = dict.fromkeys(
-        _variables_read(benchmark.command)
-        if benchmark.command
-        else (OperatorParams if benchmark.operators else ModelParams).model_fields
+        (OperatorParams if benchmark.operators else ModelParams).model_fields
+        if benchmark.is_built_in
+        else _variables_read(benchmark.command or "")
     )
     known |= benchmark.params
     if matrix := benchmark.matrix:

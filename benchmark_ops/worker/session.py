@@ -1,27 +1,18 @@
-"""Builds a model, and does with it what the supervisor asks."""
+"""Answers the supervisor's requests with the `Session` of the module that the job names."""
 
 from __future__ import annotations
 
 import importlib
-import math
-import os
-import time
 import traceback
-from collections.abc import Iterator
-from typing import Any
 
 from benchmark_ops.worker.channel import Channel, Message
-from benchmark_ops.worker.frameworks import Unsupported, Workload
+from benchmark_ops.worker.frameworks import Unsupported
 
 
 def serve(job: Message, supervisor: Channel) -> None:
     try:
-        if job.get("session") == "operators":
-            from benchmark_ops.worker.operators.timing import OperatorSession
-
-            session: Any = OperatorSession(job)
-        else:
-            session = Session(job)
+        module = importlib.import_module(f"benchmark_ops.worker.{job.get('session', 'stepping')}")
+        session = module.Session(job)
         supervisor.send(session.ready)
         while not (request := supervisor.receive()).get("done"):
             supervisor.send(getattr(session, request.pop("do"))(**request))
@@ -31,63 +22,3 @@ def serve(job: Message, supervisor: Channel) -> None:
     except Exception as error:
         traceback.print_exc()
         supervisor.send({"error": f"{type(error).__name__}: {error}"})
-
-
-class Session:
-    def __init__(self, job: Message) -> None:
-        os.environ.update(job["variables"])
-        self._params = job["params"]
-        started = time.perf_counter()
-        module = importlib.import_module(
-            f"benchmark_ops.worker.frameworks.{job['framework']}.workload"
-        )
-        imported = time.perf_counter()
-        self._workload: Workload = module.build(job)
-        self._batches = self._regrouped() if job["data"] else self._workload.random_batches()
-        times = {"import_time": imported - started, "build_time": time.perf_counter() - imported}
-        self.ready = {**times, "settings": self._workload.settings}
-
-    def steps(self, count: int) -> Message:
-        """Each step's time, and the part of it that was spent waiting for data."""
-        times, waits = [], []
-        for _ in range(count):
-            started = time.perf_counter()
-            batch = next(self._batches)
-            fed = time.perf_counter()
-            loss = self._workload.step(*batch)
-            times.append(time.perf_counter() - started)
-            waits.append(fed - started)
-            if loss is not None and not math.isfinite(loss):
-                raise ArithmeticError(f"the loss is {loss}")
-        return {"times": times, "waits": waits}
-
-    def discard(self, count: int) -> Message:
-        for _ in range(count):
-            next(self._batches)
-        return {}
-
-    def trace(self, count: int, path: str) -> Message:
-        return {"kernel_categories": self._workload.trace(lambda: self.steps(count), path)}
-
-    def evaluate(self) -> Message:
-        right = seen = 0
-        for x, labels in self._workload.data_batches(self._params["batch_size"], once=True):
-            right, seen = right + self._workload.count_right(x, labels), seen + labels.shape[0]
-        return {"right": right, "seen": seen}
-
-    def facts(self) -> Message:
-        return self._workload.facts(lambda: self.steps(1))
-
-    def close(self) -> None:
-        del self._batches  # which stops the loader's processes
-
-    def _regrouped(self) -> Iterator[Any]:
-        size, group = self._params["batch_size"], self._params["batch_group"]
-        for x, labels in self._workload.data_batches(size * group, once=False):
-            if group == 1:
-                yield x, labels
-            else:
-                yield from (
-                    (x[at : at + size], labels[at : at + size])
-                    for at in range(0, size * group, size)
-                )

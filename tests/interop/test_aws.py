@@ -11,11 +11,11 @@ from PIL import Image
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.aws.flags import Flags, to_suite
 from benchmark_ops.interop.aws.imagenet import provide
-from benchmark_ops.interop.aws.names import direction_of
 from benchmark_ops.interop.aws.old_results import results_in
 from benchmark_ops.interop.aws.patterns import whole_numbers
 from benchmark_ops.interop.aws.result_files import gpu_memory
 from benchmark_ops.interop.aws.template import WORKERS
+from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.measure.log_metrics import read_metrics
 from benchmark_ops.records import TelemetrySample
 from benchmark_ops.suite.loading import check_suite

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.interop.aws.names import SUITE, UPTIME, direction_of, suffix_params
+from benchmark_ops.interop.aws.names import SUITE, UPTIME, suffix_params
 from benchmark_ops.interop.old_results import OldResult
+from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.records import Metric, Result
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmark_ops.errors import BadInput, suggest
-from benchmark_ops.interop.aws.names import direction_of
 from benchmark_ops.interop.aws.patterns import whole_numbers
+from benchmark_ops.measure.directions import direction_of
 
 MAX_BYTES = 1 << 20
 MAX_METRICS = 1000

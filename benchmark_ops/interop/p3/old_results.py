@@ -11,7 +11,8 @@ from benchmark_ops.interop.p3.batch import checked
 from benchmark_ops.interop.p3.naming import SUITE, case_of
 from benchmark_ops.interop.p3.privacy import is_private, passwords_in
 from benchmark_ops.interop.p3.settings import Settings
-from benchmark_ops.measure.commands import numbers_in, objects_in
+from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.measure.json_output import numbers_in, objects_in
 from benchmark_ops.measure.replication import across_trials
 from benchmark_ops.measure.subjects import SECONDS
 from benchmark_ops.records import Metric, Result, Status
@@ -50,7 +51,7 @@ def _result(record: Any, where: str) -> OldResult:
         if outcome.elapsed_sec is not None:
             metrics["wall_time"] = across_trials(SECONDS, [outcome.elapsed_sec])
         for name, number in numbers_in(printed).items():
-            metrics[name] = across_trials(Metric(value=None), [number])
+            metrics[name] = across_trials(Metric(value=None, better=direction_of(name)), [number])
     keys = [pre.key for pre in settings.pre_commands if pre.key and not is_private(pre.key)]
     labels = {
         key: scrub(str(record[key]), passwords_in(record))

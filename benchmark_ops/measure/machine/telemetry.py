@@ -41,7 +41,7 @@ class Monitor:
         if not self._gpus and seconds > 0.5 and others > 0.25 and is_full:
             self.flags.add("shared: other processes kept the CPUs busy")
 
-    def sample_if_due(self, our_processes: int) -> None:
+    def sample_if_due(self, our_processes: int, their_memory: int = 0) -> None:
         now = time.monotonic()
         elapsed = now - self._last_time
         if elapsed < self._interval:
@@ -50,6 +50,7 @@ class Monitor:
         rates = {name: (counters[name] - self._last_counters[name]) / elapsed for name in counters}
         self._last_time, self._last_counters = now, counters
         values: dict[str, float | None] = {**rates, "host_memory": psutil.virtual_memory().used}
+        values["process_memory"] = their_memory or None
         flags: set[str] = set()
         for number, gpu in enumerate(self._gpus):
             reading = gpu.read()

@@ -16,19 +16,20 @@ class ProcessTree:
         self._seen = set(psutil.pids())
         self._largest_sum = 0
         self._next_walk = 0.0
-        self.peak_memory = 0
+        self.peak_memory = self.resident = 0
 
     def __len__(self) -> int:
         return len(self._members)
 
     def sample(self) -> None:
         self._find_members()
-        if len(self._members) < 2:
-            return  # the kernel itself records each single process's peak
         resident = 0
         for process in self._members.values():
             with contextlib.suppress(psutil.Error):
                 resident += process.memory_info().rss
+        self.resident = resident
+        if len(self._members) < 2:
+            return  # the kernel itself records each single process's peak
         # That sum counts shared pages once for each sharer. The true figure costs a walk through
         # the page tables, so it is read when the sum grows, and else for 1% of the time at most:
         # writing to shared pages takes memory without changing the sum.

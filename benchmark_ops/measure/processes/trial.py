@@ -219,7 +219,7 @@ class Trial:
 
     def _sample(self, now: float) -> None:
         self._tree.sample()
-        self._monitor.sample_if_due(len(self._tree))
+        self._monitor.sample_if_due(len(self._tree), self._tree.resident)
         elapsed = now - self._started
         self._next_sample = time.monotonic() + min(max((now - self._born) / 4, 0.03), 0.2)
         if now - self._last_heartbeat > _HEARTBEAT_SECONDS:

@@ -85,7 +85,7 @@ class Worker:
         while not self.channel.poll(10):
             if time.monotonic() > deadline:
                 raise CaseFailed("timeout", f"{python} did not start in {_START_SECONDS} s")
-            log.info("still importing %s", " and ".join(imports) or "the worker")
+            log.info("still importing %s", " and ".join(filter(None, imports)) or "the worker")
         try:
             return self.channel.receive()
         except EOFError:

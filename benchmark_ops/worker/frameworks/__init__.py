@@ -38,15 +38,13 @@ class Workload(Protocol):
 
     def count_right(self, x: Any, labels: Any) -> int: ...
 
-    def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
-        """Writes a Chrome trace of the steps. Returns the event categories that are kernels."""
-
     def facts(self, take_step: Callable[[], object]) -> dict[str, float | None]:
         """After the timing: `peak_gpu_memory`, a zoo model's `flops`, a rank's `weights_sum`."""
 
 
 class Framework(Protocol):
     DISTRIBUTIONS: str  # a pattern for the names of the packages that provide it
+    MODULE: str
     LAYOUT: Any  # the data layout that its input pipeline reads
     ZOOS: dict[str, str]  # each prefix of a model's name, and the module that it needs
 
@@ -55,6 +53,15 @@ class Framework(Protocol):
 
     def preload(self) -> None:
         """Imports what is safe to fork: nothing that touches a GPU or starts thread pools."""
+
+    def build(self) -> str:
+        """The commit or version that it was built from."""
+
+    def wait(self) -> None:
+        """Until the work that was queued on any device is done."""
+
+    def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
+        """Writes a Chrome trace of the steps. Returns the event categories that are kernels."""
 
 
 FRAMEWORKS = {

@@ -99,7 +99,7 @@ class Call:
         return self.copies[: math.ceil(_ROTATED_BYTES / (self.input_bytes + size))]
 
 
-class OperatorSession:
+class Session:
     def __init__(self, job: Message) -> None:
         self._job = job
         module = importlib.import_module(

@@ -1,8 +1,10 @@
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import Any, Callable
 
 DISTRIBUTIONS = r"mxnet|mxnet-cu\d+"
+MODULE = "mxnet"
 LAYOUT = "recordio"
 ZOOS = {"gluon": "numpy"}
 
@@ -21,3 +23,23 @@ def variables(params: dict[str, Any]) -> dict[str, str]:
 def preload() -> None:
     """Not MXNet itself: it takes a forked child for a data loader, and gives it one thread."""
     import numpy  # noqa: F401
+
+
+def build() -> str:
+    return str(sys.modules[MODULE].__version__)
+
+
+def wait() -> None:
+    sys.modules[MODULE].nd.waitall()
+
+
+def trace(take_steps: Callable[[], object], path: str) -> list[str]:
+    from mxnet import profiler
+
+    kinds = {"profile_symbolic": True, "profile_imperative": True}
+    profiler.set_config(filename=path, profile_memory=False, profile_api=False, **kinds)
+    profiler.set_state("run")
+    take_steps()
+    profiler.set_state("stop")
+    profiler.dump()
+    return ["operator"]

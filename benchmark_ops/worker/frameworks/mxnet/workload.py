@@ -117,15 +117,6 @@ class MXNetWorkload:
         nd.waitall()  # MXNet only queues work, on a CPU too
         return None if loss is None else float(loss.asscalar())
 
-    def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
-        kinds = {"profile_symbolic": True, "profile_imperative": True}
-        mx.profiler.set_config(filename=path, profile_memory=False, profile_api=False, **kinds)
-        mx.profiler.set_state("run")
-        take_steps()
-        mx.profiler.set_state("stop")
-        mx.profiler.dump()
-        return ["operator"]
-
     def facts(self, take_step: Callable[[], object]) -> dict[str, float | None]:
         weights = self._network.collect_params().values() if self._ranks > 1 else []
         trained = (weight.data().asnumpy() for weight in weights if weight.grad_req != "null")

@@ -1,9 +1,11 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
+import sys
+from typing import Any, Callable
 
 DISTRIBUTIONS = "torch"
+MODULE = "torch"
 LAYOUT = "folder"
 ZOOS = {"timm": "timm", "hf": "transformers.modeling_utils"}
 
@@ -16,3 +18,30 @@ def variables(params: dict[str, Any]) -> dict[str, str]:
 def preload() -> None:
     importlib.import_module("torch._dynamo")  # or the first optimizer would, in each trial
     importlib.import_module(f"{__name__}.workload")
+
+
+def build() -> str:
+    return str(sys.modules[MODULE].version.git_version)
+
+
+def wait() -> None:
+    for device in _gpus_in_use():
+        sys.modules[MODULE].cuda.synchronize(device)
+
+
+def trace(take_steps: Callable[[], object], path: str) -> list[str]:
+    from torch.profiler import ProfilerActivity, profile
+
+    is_gpu = bool(_gpus_in_use())
+    activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if is_gpu else [])]
+    with profile(activities=activities) as profiler:
+        take_steps()
+    profiler.export_chrome_trace(path)
+    return ["kernel", "gpu_memcpy", "gpu_memset"] if is_gpu else ["cpu_op"]
+
+
+def _gpus_in_use() -> list[int]:
+    """Waiting for any other would start it."""
+    torch = sys.modules[MODULE]
+    count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    return [device for device in range(count) if torch._C._cuda_hasPrimaryContext(device)]

@@ -9,7 +9,6 @@ from typing import Any, Callable
 import torch
 from torch import distributed
 from torch.nn import functional
-from torch.profiler import ProfilerActivity, profile
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmark_ops.worker.frameworks import (
@@ -134,14 +133,6 @@ class TorchWorkload:
         self._scaler.step(self._optimizer)
         self._scaler.update()
         return float(loss.detach())  # copying it to the host waits for the whole step
-
-    def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
-        is_gpu = self._device == "cuda"
-        activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if is_gpu else [])]
-        with profile(activities=activities) as profiler:
-            take_steps()
-        profiler.export_chrome_trace(path)
-        return ["kernel", "gpu_memcpy", "gpu_memset"] if is_gpu else ["cpu_op"]
 
     def facts(self, take_step: Callable[[], object]) -> dict[str, float | None]:
         if self._device == "cuda":  # without the workspace that autotuning took

@@ -1,9 +1,12 @@
 from __future__ import annotations
 
+import functools
 import importlib
-from typing import Any
+import sys
+from typing import Any, Callable
 
 DISTRIBUTIONS = "tensorflow|tensorflow-cpu|tf-nightly|tf-nightly-cpu"
+MODULE = "tensorflow"
 LAYOUT = "tfrecord"
 ZOOS = {"keras": "keras"}
 
@@ -17,3 +20,23 @@ def variables(params: dict[str, Any]) -> dict[str, str]:
 
 def preload() -> None:
     importlib.import_module(f"{__name__}.workload")
+
+
+def build() -> str:
+    return str(sys.modules[MODULE].__git_version__)
+
+
+def wait() -> None:
+    if _has_gpus():  # on a CPU, a call returns when it is done
+        sys.modules[MODULE].test.experimental.sync_devices()
+
+
+def trace(take_steps: Callable[[], object], path: str) -> list[str]:
+    from benchmark_ops.worker.frameworks.tensorflow.traces import profile
+
+    return profile(take_steps, path)
+
+
+@functools.cache
+def _has_gpus() -> bool:
+    return bool(sys.modules[MODULE].config.get_visible_devices("GPU"))

@@ -3,16 +3,53 @@
 from __future__ import annotations
 
 import json
+import tempfile
+import threading
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
+import tensorflow as tf
 from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
 
-def convert(folder: Path, path: str) -> None:
-    [file] = folder.rglob("*.xplane.pb")
+def profile(take_steps: Callable[[], object], path: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        with tf.profiler.experimental.Profile(folder):
+            take_steps()
+        return _convert(Path(folder), path)
+
+
+def profile_in_windows(
+    method: Callable[[], object], windows: list[Any], folder: str, path: str
+) -> list[str]:
+    """Returns once the last window has closed, though the method may have hours to go."""
+    ended, errors, started = threading.Event(), [], time.monotonic()
+
+    def work() -> None:
+        try:
+            method()
+        except BaseException as error:
+            errors.append(error)
+        ended.set()
+
+    threading.Thread(target=work, daemon=True).start()
+    for begin, end in windows:
+        if begin and ended.wait(started + begin - time.monotonic()):
+            break
+        with tf.profiler.experimental.Profile(folder):
+            ended.wait(end and started + end - time.monotonic())
+    if errors:
+        raise errors[0]
+    if not Path(folder).exists():
+        raise LookupError(f"the method ended before second {windows[0][0]}, its first window")
+    return _convert(Path(folder), path)
+
+
+def _convert(folder: Path, path: str) -> list[str]:
+    spaces = (xplane_pb2.XSpace.FromString(f.read_bytes()) for f in folder.rglob("*.xplane.pb"))
     events: list[dict[str, Any]] = []
-    for pid, plane in enumerate(xplane_pb2.XSpace.FromString(file.read_bytes()).planes):
+    for pid, plane in enumerate(plane for space in spaces for plane in space.planes):
         events.append({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": plane.name}})
         for tid, line in enumerate(plane.lines):
             where = {"pid": pid, "tid": tid}
@@ -22,6 +59,7 @@ def convert(folder: Path, path: str) -> None:
                 times = {"ts": start, "dur": event.duration_ps / 1e6}
                 events.append({"ph": "X", **_identify(plane, event), **where, **times})
     Path(path).write_text(json.dumps({"traceEvents": events}))
+    return ["kernel" if any(event.get("cat") == "kernel" for event in events) else "op"]
 
 
 def _identify(plane: Any, event: Any) -> dict[str, Any]:
@@ -34,4 +72,6 @@ def _identify(plane: Any, event: Any) -> dict[str, Any]:
     node, _, kind = metadata.name.partition(":")
     if kind.isidentifier():
         return {"name": kind, "cat": "op", "args": {"node": node}}
+    if node == "EagerLocalExecute" and not kind.startswith(" __"):  # not a graph function
+        return {"name": kind.strip(), "cat": "op"}
     return {"name": metadata.name, "cat": "runtime"}

@@ -5,9 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Callable
 
 import keras
@@ -22,7 +20,6 @@ from benchmark_ops.worker.frameworks import (
     refuse,
     thread_count,
 )
-from benchmark_ops.worker.frameworks.tensorflow import traces
 from benchmark_ops.worker.frameworks.tensorflow.data import image_batches
 from benchmark_ops.worker.frameworks.tensorflow.layers import Network, laid_out
 from benchmark_ops.worker.models import graph_of
@@ -152,13 +149,6 @@ class TensorFlowWorkload:
         if self._is_gpu:
             tf.test.experimental.sync_devices()
         return float(outputs[0]) if self._training else None
-
-    def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
-        with tempfile.TemporaryDirectory() as folder:
-            with tf.profiler.experimental.Profile(folder):
-                take_steps()
-            traces.convert(Path(folder), path)
-        return ["kernel" if self._is_gpu else "op"]
 
     def facts(self, take_step: Callable[[], object]) -> dict[str, float | None]:
         if self._is_gpu:  # without the workspace that autotuning took

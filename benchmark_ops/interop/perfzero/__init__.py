@@ -1,0 +1,1 @@
+"""PerfZero: its flags as a suite, and a run as its folders and its BigQuery rows."""

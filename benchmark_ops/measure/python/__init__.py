@@ -1,0 +1,1 @@
+"""Users' own Python benchmarks: functions, and PerfZero's classes."""

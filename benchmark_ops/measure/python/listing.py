@@ -1,0 +1,59 @@
+"""Asks an environment what its Python benchmarks hold."""
+
+import contextlib
+import logging
+
+from benchmark_ops.measure.bench import Bench
+from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.processes.trial import Trial
+from benchmark_ops.measure.python.arguments import for_class
+from benchmark_ops.measure.subjects import Parent
+from benchmark_ops.records import Listing, Params
+from benchmark_ops.redaction import scrub
+from benchmark_ops.suite.schema import Benchmark
+
+log = logging.getLogger(__name__)
+
+_LISTING_SECONDS = 600
+
+
+def list_benchmarks(bench: Bench, wanted: list[tuple[Benchmark, Params]]) -> dict[str, Listing]:
+    """One that cannot be imported is left out: its trial then fails, with the cause and a log."""
+    listings: dict[str, Listing] = {}
+    while wanted:
+        (first, _), asked = wanted[0], wanted[:1]
+        job = {"session": "python.listing", "target": first.python}
+        try:
+            with (
+                bench.rig(Parent(), range(0)) as rig,
+                Trial(rig, job, min(_LISTING_SECONDS, max(first.timeout, 60))) as trial,
+            ):
+                ready = trial.ask()
+                # A process for each module, since what one imports would hide what the next does.
+                for benchmark, params in wanted:
+                    is_beside = (benchmark.python or "").startswith(f"{ready['module']}.")
+                    if benchmark is first or (is_beside and not ready["is_package"]):
+                        asked = [*asked, (benchmark, params)]
+                        listings[benchmark.name] = _describe(trial, bench, benchmark, params)
+                with contextlib.suppress(CaseFailed):
+                    trial.finish()
+        except CaseFailed as failure:
+            cause = scrub(str(failure), bench.environment.env)
+            log.error("%s cannot be listed: %s", asked[-1][0].python, cause)
+        done = {benchmark.name for benchmark, _ in asked}
+        wanted = [each for each in wanted if each[0].name not in done]
+    return listings
+
+
+def _describe(trial: Trial, bench: Bench, benchmark: Benchmark, params: Params) -> Listing:
+    request = {
+        "do": "describe",
+        "target": benchmark.python,
+        "selectors": benchmark.perfzero.methods,
+    }
+    listing = Listing(
+        **trial.ask(request | for_class(params, None, benchmark.perfzero, bench.folder, ""))
+    )
+    if listing.methods and "method" in params:
+        raise CaseFailed("failed", "a class's cases get the param `method`, so it cannot have one")
+    return listing

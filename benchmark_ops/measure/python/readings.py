@@ -1,0 +1,73 @@
+"""What a function returned, or a method reported, as metrics and labels."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.subjects import SECONDS
+from benchmark_ops.records import Metric
+from benchmark_ops.suite.fields import explain
+
+MOST_METRICS = 10_000
+_LARGEST = 1e100  # so that sums and squares stay finite
+
+
+@dataclass
+class Readings:
+    metrics: dict[str, Metric] = field(default_factory=dict)  # with a `reason` if not finite
+    labels: dict[str, str] = field(default_factory=dict)
+
+    def add(self, name: str, value: float | str | None, **described: Any) -> None:
+        if len(self.metrics) + len(self.labels) >= MOST_METRICS:
+            raise CaseFailed("failed", f"it gave more than the limit of {MOST_METRICS:,} metrics")
+        if isinstance(value, str):
+            self.labels[name] = value[:10_000]
+            return
+        while name in self.metrics:  # a report may use one name twice
+            name += "'"
+        is_finite = value is not None and abs(value) < _LARGEST
+        number = {"value": value} if is_finite else {"value": None, "reason": f"it is {value}"}
+        given = {k: v for k, v in described.items() if v not in (None, math.inf, -math.inf)}
+        try:
+            self.metrics[name] = Metric.model_validate(
+                {"better": direction_of(name)} | given | number
+            )
+        except ValidationError as error:
+            fault = explain(error)[0]
+            raise CaseFailed("failed", f"metric {name!r}: `{fault.place[0]}` {fault}") from None
+
+
+def from_returned(returned: dict[str, Any]) -> Readings:
+    readings = Readings()
+    for name, value in returned.items():
+        fields = value if isinstance(value, dict) else {"value": value}
+        if "value" not in fields or fields.keys() - {"value", "unit", "better", "min", "max"}:
+            cause = "should be a number, or a dict of `value`, `unit`, `better`, `min` and `max`"
+            raise CaseFailed("failed", f"metric {name!r} {cause}")
+        readings.add(name, **({"unit": SECONDS.unit} if name == "wall_time" else {}) | fields)
+    return readings
+
+
+def from_reports(reports: list[dict[str, Any]], method: str) -> Readings:
+    """Of several reports, each but the method's own has its name before its metrics'."""
+    readings = Readings()
+    for report in reports:
+        label = report["name"].partition(".")[2]
+        prefix = "" if len(reports) == 1 or label == method else f"{label}/"
+        for name in ("wall_time", "cpu_time", "throughput", "iters"):
+            if name in report:
+                unit = SECONDS.unit if name.endswith("time") else None
+                readings.add(prefix + name, report[name], unit=unit)
+        for metric in report.get("metrics", []):
+            bounds = {"min": metric.get("min_value"), "max": metric.get("max_value")}
+            readings.add(prefix + metric["name"], metric["value"], **bounds)
+        for extra in report.get("extras", []):
+            is_number = isinstance(extra["value"], int | float) and abs(extra["value"]) < _LARGEST
+            readings.add(
+                prefix + extra["name"], extra["value"] if is_number else str(extra["value"])
+            )
+    return readings

@@ -1,0 +1,160 @@
+"""A trial of a `python` benchmark, and its profiled pass."""
+
+import json
+import shutil
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmark_ops.measure.bounds import as_declared, breach
+from benchmark_ops.measure.machine.devices import threads_for
+from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.processes.trial import Rig, Trial
+from benchmark_ops.measure.python import arguments
+from benchmark_ops.measure.python.executions import (
+    EXECUTIONS,
+    Execution,
+    Executions,
+    new_folder,
+    sampled_usage,
+)
+from benchmark_ops.measure.python.readings import Readings, from_reports, from_returned
+from benchmark_ops.measure.python.reports import read_reports
+from benchmark_ops.measure.stepping import TRACED_STEPS, Steps, step_until_steady
+from benchmark_ops.measure.subjects import KEPT, USAGE, Observation, Parent, Setting
+from benchmark_ops.records import Metric, TrialSamples
+from benchmark_ops.suite.python_code import windows_in
+from benchmark_ops.worker.channel import Message
+
+_REPORT_PREFIX = "proto_"
+_UNDIRECTED = Metric(value=None, unit="s")
+
+
+class PythonSubject:
+    def __init__(self, setting: Setting) -> None:
+        self._setting, self._benchmark = setting, setting.benchmark
+        self._options = setting.benchmark.perfzero
+        self._data_dir = next(iter(setting.data_folders()), None)
+        preload = setting.listing.preload if setting.listing else ()
+        self.parent = Parent(("", *preload), threads_for(None, setting.environment))
+        self.gpus = range(setting.benchmark.resources.gpus)
+        self.metrics: dict[str, Metric] = {}  # known only once a trial has given them
+        self.deciding: list[str] = []
+        self._executions: list[Execution] = []
+
+    def prepare(self, rig: Rig) -> None:
+        pass
+
+    def run_trial(self, rig: Rig) -> Observation:
+        steps, ours = None, dict(USAGE)
+        with self._trial(rig) as trial:
+            if (ready := trial.ask())["is_class"]:
+                readings, seconds = self._execute(rig, trial, ready["frameworks"])
+            else:
+                reply = trial.ask(self._function_call())
+                readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
+                if reply.get("has_steps"):
+                    span, fewest = min(1.0, self._benchmark.budget / 10), self._benchmark.steps
+                    steps = step_until_steady(trial, rig.monitor, span, fewest or 0)
+            usage = trial.finish()
+        if steps:  # we choose how many steps it takes, so less of these is not better
+            readings.add("step_time", statistics.fmean(steps.steady) / steps.calls, unit="s")
+            ours |= {"wall_time": _UNDIRECTED, "cpu_time": _UNDIRECTED}
+        else:
+            usage["wall_time"] = seconds
+        if rig.monitor.peak_gpu_memory:
+            usage["peak_gpu_memory"] = rig.monitor.peak_gpu_memory
+            ours["peak_gpu_memory"] = USAGE["peak_memory"]
+        self._learn(readings, ours)
+        own = {name: m.value for name, m in readings.metrics.items() if m.value is not None}
+        unclaimed = {name: usage[name] for name in ours if name not in readings.metrics}
+        return Observation(
+            TrialSamples(values=own | unclaimed, **_step_samples(steps, seconds)),
+            missing={name: m.reason for name, m in readings.metrics.items() if m.reason},
+            labels=readings.labels,
+            broken_bounds=tuple(_breaches(readings)),
+        )
+
+    def trace(
+        self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path
+    ) -> tuple[str, ...]:
+        with self._trial(rig) as trial:
+            if trial.ask()["is_class"]:
+                folder = new_folder(rig.scratch / "profiled", None)
+                profiler = {
+                    "windows": windows_in(self._options.profiler_windows or ""),
+                    "folder": str(rig.scratch / KEPT / "profiler_data"),
+                    "path": str(file),
+                }
+                reply = trial.ask(self._method_call(folder, str(folder), profiler))
+            else:
+                trial.ask(self._function_call())
+                trial.ask({"do": "steps", "count": min(warmup_steps, 100)})
+                reply = trial.ask({"do": "trace", "count": TRACED_STEPS, "path": str(file)})
+        return tuple(reply["kernel_categories"])
+
+    def _trial(self, rig: Rig) -> Trial:
+        job = {"session": "python.calls", "target": self._benchmark.python}
+        return Trial(rig, job, self._benchmark.timeout)
+
+    def _function_call(self) -> Message:
+        params = self._setting.case.params
+        return {"do": "call_function", **arguments.for_function(params, self._data_dir)}
+
+    def _method_call(self, folder: Path, output_dir: str, profiler: Message | None) -> Message:
+        setting = self._setting
+        return {
+            "do": "call_method",
+            "report_prefix": str(folder / _REPORT_PREFIX),
+            "profiler": profiler,
+        } | arguments.for_class(
+            setting.case.params, self._data_dir, self._options, setting.folder, output_dir
+        )
+
+    def _execute(self, rig: Rig, trial: Trial, builds: dict[str, str]) -> tuple[Readings, float]:
+        options, kept = self._options, rig.scratch / KEPT
+        if options.output_dir:
+            folder = new_folder(self._setting.folder / options.output_dir, options.execution_id)
+        else:  # the last trial's goes to the store
+            shutil.rmtree(kept / "output", ignore_errors=True)
+            folder = new_folder(kept / "output", options.execution_id)
+        scratch = options.scratch_url and f"{options.scratch_url.rstrip('/')}/{folder.name}"
+        facts: dict[str, Any] = {"started": time.time(), "usage": []}
+        try:
+            with sampled_usage(rig.worker.pid, facts["usage"]):
+                reply = trial.ask(self._method_call(folder, scratch or str(folder), None))
+            files = sorted(folder.glob(f"{_REPORT_PREFIX}*"))
+            if not (reports := [r for file in files for r in read_reports(file.read_bytes())]):
+                raise CaseFailed("failed", f"{reply['method']} never called report_benchmark")
+            readings = from_reports(reports, reply["method"])
+            is_wrong = _breaches(readings) or any(m.reason for m in readings.metrics.values())
+            facts |= {"reports": json.dumps(reports), "is_wrong": bool(is_wrong)}
+            facts["seconds"] = reply["seconds"]
+            return readings, reply["seconds"]
+        finally:
+            self._executions.append(Execution(folder=str(folder), frameworks=builds, **facts))
+            kept.mkdir(exist_ok=True)
+            record = Executions(executions=tuple(self._executions))
+            (kept / EXECUTIONS).write_text(record.model_dump_json())
+
+    def _learn(self, readings: Readings, ours: dict[str, Metric]) -> None:
+        own = {
+            name: as_declared(self._benchmark, name, metric.model_copy(update={"value": None}))
+            for name, metric in readings.metrics.items()
+        }
+        self.metrics |= own | {name: metric for name, metric in ours.items() if name not in own}
+        declared = [name for name, rule in self._benchmark.metrics.items() if rule.better]
+        directed = [name for name, metric in own.items() if metric.better]
+        self.deciding = [name for name in declared if name in own] or directed or ["wall_time"]
+
+
+def _breaches(readings: Readings) -> list[str]:
+    return [cause for name, metric in readings.metrics.items() for cause in breach(name, metric)]
+
+
+def _step_samples(steps: Steps | None, build_time: float) -> dict[str, Any]:
+    if not steps:
+        return {}
+    times = (steps.times[0], *(time / steps.calls for time in steps.times[1:]))
+    return {"step_times": times, "warmup_steps": steps.warmup, "build_time": build_time}

@@ -1,0 +1,1 @@
+"""Users' own Python benchmarks: finding them, and running them."""
