@@ -134,6 +134,9 @@ class Plan(Stored):
     predicted_seconds: float | None  # for the cases that have a history
     cases_without_history: int
 
+    def cases_of(self, shard: int) -> list[Case]:
+        return [self.cases[at] for at in self.shards[shard].cases]
+
 
 class Metric(Record):
     """One value with its 95% interval. `reason` says why any of the three is missing."""

@@ -1,9 +1,12 @@
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
 from benchmark_ops.errors import StepFailed
+
+if TYPE_CHECKING:
+    from benchmark_ops.storage.runs import Run
 
 
 def _flag(name: str, about: str, **more: Any) -> Any:
@@ -102,17 +105,25 @@ def perfzero(
     show_progress(sys.stderr)
     for url, target in downloads_in(flags):
         place(url, target)
-    with run_translated(suite, flag_for, store, warehouse) as (run, summary):
-        written = dict(
-            each for result in summary.results for each in write_folders(run.store, result, flags)
-        )
-        for folder, document in written.items():
-            reported = document["benchmark_result"]
-            word = "succeeded" if reported["succeeded"] else "failed"
-            if debug:
-                print(printable((folder / "perfzero.log").read_text()), file=sys.stderr)
-            print(printable(f"{reported['name']}, trial {reported['trial_id']}, {word}: {folder}"))
-        for cause in (causes := destinations.send(run, written)):
+
+    def write(run: "Run", shard: int) -> None:
+        for case in run.plan.cases_of(shard):
+            result = run.results(case.id).latest
+            for folder, document in write_folders(run.store, result, flags) if result else ():
+                destinations.add(run, folder, document)
+                reported = document["benchmark_result"]
+                word = "succeeded" if reported["succeeded"] else "failed"
+                if debug:
+                    print(printable((folder / "perfzero.log").read_text()), file=sys.stderr)
+                print(
+                    printable(f"{reported['name']}, trial {reported['trial_id']}, {word}: {folder}")
+                )
+
+    try:
+        with run_translated(suite, flag_for, store, warehouse, after_shard=write):
+            pass
+    finally:  # also after an interruption, for the methods that had finished
+        for cause in (causes := destinations.send()):
             print(printable(cause), file=sys.stderr)
     if causes:
         raise StepFailed("the results were not sent everywhere, and are safe in their folders")

@@ -12,7 +12,9 @@ from typing import Any
 
 from benchmark_ops.cli.run import publish_and_judge
 from benchmark_ops.pipeline.in_order import run_steps
+from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.pipeline.start import start
+from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Options, Summary
 from benchmark_ops.report.progress import show_progress
 from benchmark_ops.report.text import printable
@@ -30,6 +32,7 @@ def run_translated(
     store: str | None,
     warehouse: str | None,
     options: Options | None = None,
+    after_shard: Callable[[Run, int], None] | None = None,
 ) -> Iterator[tuple[Run, Summary]]:
     """Runs `suite` in the current folder. The body writes the tool's files, before the verdict.
 
@@ -44,7 +47,12 @@ def run_translated(
         file = Path(private, f"{suite['name']}.yaml")
         file.write_text(_as_yaml(suite), encoding="utf-8")
         run = start(opened, file, options or Options(), folder=Path.cwd())
-        summary = run_steps(run)
+        try:
+            summary = run_steps(run, after_shard=after_shard)
+        except (KeyboardInterrupt, SystemExit):
+            if run.latest_results():  # it cannot be resumed, so what has finished is published
+                publish(opened, summarize(run))
+            raise
         for result in summary.failures:
             print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)
         yield run, summary

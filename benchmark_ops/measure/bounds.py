@@ -15,7 +15,11 @@ def broken_bounds(benchmark: Benchmark, metrics: dict[str, Metric]) -> list[str]
     causes = []
     for name in benchmark.metrics:
         if name not in metrics or metrics[name].value is None:
-            why = "a command's metric needs a `pattern`" if benchmark.command else "check its name"
+            why = (
+                "a command's metric needs a `pattern`"
+                if benchmark.command
+                else "no number has that name"
+            )
             causes.append(f"metric {name!r} was not measured: {why}")
         else:
             causes += breach(name, metrics[name])

@@ -178,5 +178,5 @@ def _number(text: str) -> float:
 
 
 def _only_number_in(text: str) -> float:
-    found = _NUMBER.findall(text)
+    found = _NUMBER.findall(text.replace("\N{MINUS SIGN}", "-"))
     return float(found[0]) if len(found) == 1 else math.nan

@@ -34,7 +34,10 @@ def pin_repository(repository: Repository, folder: Path) -> Commit:
     elif len(commit) < 40:  # a server knows only whole hashes
         with tempfile.TemporaryDirectory() as clone:
             git(folder, "clone", "--bare", "--filter=tree:0", "--", url, clone)
-            commit = git(Path(clone), "rev-parse", "--verify", f"{commit}^{{commit}}").strip()
+            try:
+                commit = git(Path(clone), "rev-parse", "--verify", f"{commit}^{{commit}}").strip()
+            except StepFailed:
+                raise StepFailed(f"{url} has no commit {commit}, or several") from None
     return Commit(url=without_credentials(url), branch=branch, hash=commit)
 
 
@@ -60,7 +63,7 @@ def import_variables(
     for entry in list(commits) if environment.python_path is None else environment.python_path:
         paths.append(path := (root if entry.split("/")[0] in commits else folder) / entry)
         if not path.exists():
-            raise StepFailed(f"`python_path` has {entry}, and there is no {path}")
+            raise StepFailed(f"the folder {path} of `python_path` does not exist")
     inherited = (dict(os.environ) | environment.env).get("PYTHONPATH")
     joined = os.pathsep.join(map(str, filter(None, [*paths, inherited])))
     return ({"PYTHONPATH": joined} if paths else {}) | (

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from collections.abc import Callable
 
 from benchmark_ops.pipeline.measure import bench_for, measure_on
 from benchmark_ops.pipeline.plan import plan
@@ -17,7 +18,9 @@ from benchmark_ops.storage.runs import Run
 log = logging.getLogger(__name__)
 
 
-def run_steps(run: Run, retry: bool = False) -> Summary:
+def run_steps(
+    run: Run, retry: bool = False, after_shard: Callable[[Run, int], None] | None = None
+) -> Summary:
     """Does whatever the run has not done yet, up to publishing in the store."""
     log.info("run %s of %s, in %s", run.id, run.suite_name, run.store.address)
     if retry:
@@ -31,6 +34,8 @@ def run_steps(run: Run, retry: bool = False) -> Summary:
         with bench_for(run, numbers[0]) as bench:
             for number in numbers:
                 measure_on(bench, run, number)
+                if after_shard:
+                    after_shard(run, number)
     profile(run)
     summary = summarize(run)
     publish(run.store, summary)

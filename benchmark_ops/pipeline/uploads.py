@@ -8,10 +8,11 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Trial
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.pipeline.code import suite_folder
+from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Summary
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run, path_name
-from benchmark_ops.suite.schema import Environment
+from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT, Environment
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,12 @@ def upload(run: Run, summary: Summary) -> list[str]:
     pending, causes = [name for name, mark in marks.items() if not run.exists(mark)], []
     if not pending:
         return []
-    own, folder = Environment(), suite_folder(run)
-    with Bench("uploads", pin_environment("uploads", own, folder), own, folder) as bench:
+    pin, folder = run.pins(DEFAULT_ENVIRONMENT).latest, suite_folder(run)
+    if pin and not run.request.on_cluster:
+        environment = selection_of(run).suite.environments[DEFAULT_ENVIRONMENT]
+    else:
+        pin = pin_environment(DEFAULT_ENVIRONMENT, environment := Environment(), folder)
+    with Bench(DEFAULT_ENVIRONMENT, pin, environment, folder) as bench:
         for name in pending:
             if cause := call_upload(bench, name, summary.model_dump(mode="json")):
                 causes.append(cause)

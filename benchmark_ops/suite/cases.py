@@ -108,6 +108,8 @@ def _source(suite: Suite, params: Params) -> DatasetSource | None:
 
 
 def check_params(suite: Suite, benchmark: Benchmark, params: Params) -> None:
+    if "method" in params and (benchmark.perfzero.methods or "filter:" in (benchmark.python or "")):
+        raise Invalid(["method"], "`method` names a class's method, so no constructor can take it")
     try:
         if benchmark.model:
             _check_model_params(suite, benchmark, params)

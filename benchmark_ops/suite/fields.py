@@ -132,7 +132,7 @@ def _variable_name(text: str) -> str:
 def _param_name(text: str) -> str:
     # Narrower than for variables: `bos_token` and `sort_key` are ordinary params.
     if re.search(r"password|secret|api_?key|(access|auth|api|hf)_token", text, re.IGNORECASE):
-        raise ValueError("params are published, so pass a secret through `env`")
+        raise ValueError("params are published, so pass a secret in an environment variable")
     return text
 
 

@@ -38,10 +38,12 @@ def with_methods(selection: Selection, pins: Mapping[str, Pin | None]) -> Select
     cases = []
     for case in selection.cases:
         pin = pins.get(case.environment)
-        listing = pin.listings.get(case.benchmark) if pin else None
+        methods = selection.suite.benchmark[case.benchmark].perfzero.methods
+        if pin and case.benchmark in pin.listings:
+            methods = list(pin.listings[case.benchmark].methods)
         cases += [
             make_case(case.benchmark, case.environment, {"method": method} | case.params)
-            for method in (listing.methods if listing else ())
+            for method in ([] if "method" in case.params else methods)
         ] or [case]
     return selection._replace(cases=cases)
 
@@ -73,7 +75,7 @@ def _select(suite: Suite, options: Options) -> Selection:
     params = {key for keys in settable.values() for key in keys}
     for key in options.overrides.keys() - params - set(_SETTINGS):
         hint = suggest(key, [*params, *_SETTINGS])
-        raise ValueError(f"--set {key}: no chosen benchmark has this param; {hint}")
+        raise ValueError(f"--set {key}: no chosen benchmark has this param in its `params`; {hint}")
     benchmarks = [_with_settings(b, options, settable.get(b.name, {})) for b in benchmarks]
     used = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.environment)
     environments = {name: dict(suite.environment[name]) for name in used}

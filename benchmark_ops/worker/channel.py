@@ -18,7 +18,9 @@ class Channel:
 
     def send(self, message: Message) -> None:
         try:
-            self._connection.send_bytes(json.dumps(message).encode())
+            # A benchmark's text may hold half a character, which no record could.
+            text = json.dumps(message, ensure_ascii=False)
+            self._connection.send_bytes(text.encode(errors="replace"))
         except OSError:
             raise EOFError from None
 

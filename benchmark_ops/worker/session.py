@@ -19,6 +19,6 @@ def serve(job: Message, supervisor: Channel) -> None:
         session.close()
     except Unsupported as reason:
         supervisor.send({"unsupported": str(reason)})
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         traceback.print_exc()
         supervisor.send({"error": f"{type(error).__name__}: {error}"})

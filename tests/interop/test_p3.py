@@ -17,6 +17,7 @@ from benchmark_ops.interop.p3.batch import read_tests
 from benchmark_ops.interop.p3.driver import Driver
 from benchmark_ops.interop.p3.naming import case_of
 from benchmark_ops.interop.p3.old_results import results_in
+from benchmark_ops.interop.p3.result_files import _append
 from benchmark_ops.interop.p3.scripts import Scripts
 from benchmark_ops.interop.p3.templates import fill
 from tests.project import wait_for
@@ -254,3 +255,15 @@ def test_templates_fill_as_in_python_and_a_word_reaches_the_program_whole(fixed,
     script = scripts.script(["printf", "%s", template])
     variables = {"PATH": f"/ours:{os.defpath}", **scripts.secrets}
     assert subprocess.check_output(script, shell=True, env=variables).decode() == template % values
+
+
+def test_a_result_file_that_is_a_pipe_or_a_link_is_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    (link := tmp_path / "link").symlink_to("real.json")
+    for file in (pipe, link):
+        _append({"a": 1}, file)
+    assert pipe.is_fifo()
+    assert json.loads(os.read(reader, 100)) == [{"a": 1}]
+    assert json.loads((tmp_path / "real.json").read_text()) == [{"a": 1}]
+    os.close(reader)

@@ -10,7 +10,7 @@ from benchmark_ops.interop.perfzero.downloads import downloads_in, place
 from benchmark_ops.interop.perfzero.flags import _methods_by_class
 from benchmark_ops.storage.bigquery_warehouse import connect
 from benchmark_ops.storage.store import open_store
-from tests.project import python_of
+from tests.project import python_of, wait_for
 from tests.services.google import PROJECT
 
 CLASS = """
@@ -148,3 +148,19 @@ def test_a_download_is_unpacked_renamed_and_never_left_in_part(tmp_path):
     with pytest.raises(StepFailed, match="cannot be unpacked"):
         place(*cut)
     assert not cut[1].exists()
+
+
+def test_an_interruption_delivers_the_methods_that_had_finished(project):
+    (project.root / "q.py").write_text(
+        "import time\nclass Q:\n  def a(self): raise KeyError\n"
+        "  def b(self): open('begun', 'w'), time.sleep(99)\n"
+        "def up(summary): open('sent', 'w').write(summary['benchmark_result']['name'])"
+    )
+    flags = ["--benchmark_methods=q.Q.a,q.Q.b", "--result_upload_methods=q.up"]
+    process = project.spawn("perfzero", "--python", sys.executable, *flags)
+    wait_for((project.root / "begun").exists)
+    process.terminate()
+    process.communicate(timeout=60)
+    assert (project.root / "sent").read_text() == "q.Q.a"
+    assert len(list(project.root.glob("workspace/output/*/perfzero_summary.json"))) == 1
+    assert list(project.store.glob("tables/runs/perfzero/*"))

@@ -124,7 +124,8 @@ def test_metrics_that_share_a_pattern_keep_their_own_values():
 
 
 @pytest.mark.parametrize(
-    ("text", "value"), [("loss=-1.5e-3;", -0.0015), ("took-5ms", 5), ("No.7", 7), ("at .5", 0.5)]
+    ("text", "value"),
+    [("u \u22123", -3), ("loss=-1.5e-3;", -0.0015), ("took-5ms", 5), ("No.7", 7), ("at .5", 0.5)],
 )
 def test_a_number_amid_text(text, value):
     assert read(text, ".+", amid_text=True) == value

@@ -13,7 +13,7 @@ FUNCTIONS = """
 import os, time
 
 def scores(size, scale=1):
-    return {"throughput": size * scale, "kind": "toy", "wall_time": 5,
+    return {"throughput": size * scale, "kind": "t\\udcffy", "wall_time": 5, "list": [1],
             "error": {"value": -0.5, "unit": "m", "better": "lower"}}
 
 def sleeper(seconds):
@@ -49,8 +49,9 @@ class Perf(tf.test.Benchmark):
             metrics=[{"name": "top1", "value": 0.0, "min_value": 0, "max_value": 1}])
 
     def benchmark_twice(self):
-        self.report_benchmark(wall_time=1)
+        self.report_benchmark(wall_time=1, name="cold")
         self.report_benchmark(wall_time=2, name="warm")
+        __import__("shutil").rmtree(self.output_dir)
 
     def benchmark_wrong(self):
         self.report_benchmark(wall_time=1, metrics=[{"name": "top1", "value": 2, "max_value": 1}])
@@ -89,7 +90,7 @@ def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
     results = project.run(exit_status=1)
     scores = results["scores"]
     assert values(scores).items() >= {"throughput": 8, "error": -0.5, "wall_time": 5}.items()
-    assert scores["labels"] == {"kind": "toy"}
+    assert scores["labels"] == {"kind": "t?y", "list": "[1]"}
     described = {name: (m["unit"], m["better"]) for name, m in scores["metrics"].items()}
     assert described["throughput"] == ("x/s", "higher")
     assert described["error"] == ("m", "lower")

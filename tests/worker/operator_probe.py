@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 from benchmark_ops.worker.operators.entries import Tensor, listed
-from benchmark_ops.worker.operators.timing import Call, OperatorSession
+from benchmark_ops.worker.operators.timing import Call, Session
 
 name = sys.argv[1]
-session = OperatorSession({"framework": name, "device": "cpu", "memory": 16 << 30})
+session = Session({"framework": name, "device": "cpu", "memory": 16 << 30})
 found, problems = {}, {}
 for entry in (entry for entry in CATALOGUE.values() if entry.spelling(name)):
     for number, inputs in enumerate(entry.inputs):

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmark_ops.worker.session import Session
+from benchmark_ops.worker.stepping import Session
 
 
 def test_a_step_whose_loss_is_not_finite_fails():

@@ -59,6 +59,10 @@ def save(test: P3Test, record: dict[str, Any]) -> Path | None:
 
 def _append(record: dict[str, Any], file: Path) -> None:
     open_file = bz2.open if file.suffix.lower() == ".bz2" else open
+    if file.exists() and not file.is_file():  # replacing such as /dev/null would destroy it
+        file.write_text(json.dumps([record], sort_keys=True, indent=1))
+        return
+    file = file.resolve()  # and a link stays a link
     file.parent.mkdir(parents=True, exist_ok=True)
     with _locked(file.parent):
         records = []

@@ -25,6 +25,7 @@ class Destinations:
         """Checks the flags, so that a slip is found before hours of measuring."""
         self._functions = listed(flags["result_upload_methods"])
         self._project, table = flags["bigquery_project_name"], flags["bigquery_dataset_table_name"]
+        self._written: dict[Path, Document] = {}
         self._bucket = flags["output_gcs_url"]
         if bool(self._project) != bool(table) or (
             table and not re.fullmatch(r"\w+\.[\w-]+", table)
@@ -43,8 +44,14 @@ class Destinations:
             f"{_REDIRECTED[dataset]}.benchmark_summary" if dataset in _REDIRECTED else table
         )
 
-    def send(self, run: Run, written: dict[Path, Document]) -> list[str]:
+    def add(self, run: Run, folder: Path, summary: Document) -> None:
+        self._run, self._written[folder] = run, summary
+
+    def send(self) -> list[str]:
         """Returns the failures' causes. One failure holds nothing else back."""
+        if not (written := self._written):
+            return []
+        run = self._run
         causes: list[str | None] = []
         if self._bucket:
             causes.append(_attempt(lambda: self._copy(list(written))))

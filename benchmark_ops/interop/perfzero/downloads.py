@@ -48,6 +48,8 @@ def _fetch(url: str, draft: Path) -> Path:
     draft.mkdir(exist_ok=True)
     if url.startswith("file://"):
         source = Path(url.removeprefix("file://"))
+        if not source.exists():
+            raise BadInput(f"{url} cannot be downloaded: there is no such file")
         if source.is_dir():
             return Path(shutil.copytree(source, draft, dirs_exist_ok=True))
         return Path(shutil.copyfile(source, draft / source.name))

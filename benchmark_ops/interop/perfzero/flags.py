@@ -74,7 +74,12 @@ def to_suite(flags: Flags) -> dict[str, Any]:
 
 
 def flag_for(place: Place) -> str:
-    return f"--{next((_FLAG_OF_KEY[key] for key in _FLAG_OF_KEY if key in place), place[-1])}"
+    flag = next((_FLAG_OF_KEY[key] for key in _FLAG_OF_KEY if key in place), place[-1])
+    return (
+        f"--{flag}: {place[3]}"
+        if flag == "perfzero_constructor_args" and place[3:]
+        else f"--{flag}"
+    )
 
 
 def output_folder(flags: Flags) -> Path:

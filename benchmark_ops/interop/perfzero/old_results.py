@@ -27,7 +27,9 @@ def _old_result(summary: dict[str, Any]) -> OldResult:
     reported, info, system = map(part, ("benchmark_result", "benchmark_info", "system_info"))
     owner, method = class_and_method(reported["name"])
     arguments = json.loads(info.get("flags", {}).get("perfzero_constructor_args") or "{}")
-    has_exception = info.get("has_exception") or reported["wall_time"] == -1
+    has_exception = info.get("has_exception") or (
+        reported["wall_time"] == -1 and not reported["succeeded"]
+    )
     readings = from_reports([] if has_exception else [reported], method)
     why = "it raised an exception" if has_exception else "a metric was outside its bounds"
     cause = None if reported["succeeded"] and not has_exception else why

@@ -20,8 +20,9 @@ from benchmark_ops.interop.perfzero.flags import (
 )
 from benchmark_ops.measure.machine.hardware import describe_hardware, node_name
 from benchmark_ops.measure.python.executions import EXECUTIONS, Execution, Executions, new_folder
+from benchmark_ops.measure.python.readings import main_report
 from benchmark_ops.measure.repositories import git
-from benchmark_ops.records import ProfiledResult, Result
+from benchmark_ops.records import Result
 from benchmark_ops.redaction import in_each_text, scrub, withhold
 from benchmark_ops.storage.runs import read_record
 from benchmark_ops.storage.store import Store
@@ -30,9 +31,7 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 Document = dict[str, Any]
 
 
-def write_folders(
-    store: Store, result: ProfiledResult, flags: Flags
-) -> Iterator[tuple[Path, Document]]:
+def write_folders(store: Store, result: Result, flags: Flags) -> Iterator[tuple[Path, Document]]:
     keys = store.keys(result.artifacts) if result.artifacts else []
     log = store.read(f"{result.artifacts}/log.txt").decode() if keys else ""
     executions = _executions(store, result, flags, keys)
@@ -101,8 +100,7 @@ def _benchmark_result(result: Result, trial: int, execution: Execution) -> Docum
     method = result.params.get("method")
     # JSON has no NaN, and a dashboard's parser would refuse the whole column.
     reports = json.loads(execution.reports or "[]", parse_constant=lambda _: None)
-    own = next((r for r in reports if r["name"].endswith(f".{method}")), None)
-    report = own or next(iter(reports), {"wall_time": -1})
+    report = main_report(reports, str(method)) if reports else {"wall_time": -1}
     return (
         {"wall_time": execution.seconds, "extras": [], "metrics": []}
         | report

@@ -51,9 +51,6 @@ def _describe(trial: Trial, bench: Bench, benchmark: Benchmark, params: Params) 
         "target": benchmark.python,
         "selectors": benchmark.perfzero.methods,
     }
-    listing = Listing(
+    return Listing(
         **trial.ask(request | for_class(params, None, benchmark.perfzero, bench.folder, ""))
     )
-    if listing.methods and "method" in params:
-        raise CaseFailed("failed", "a class's cases get the param `method`, so it cannot have one")
-    return listing

@@ -52,14 +52,18 @@ def from_returned(returned: dict[str, Any]) -> Readings:
     return readings
 
 
+def main_report(reports: list[dict[str, Any]], method: str) -> dict[str, Any]:
+    return next((it for it in reports if it["name"].partition(".")[2] == method), reports[0])
+
+
 def from_reports(reports: list[dict[str, Any]], method: str) -> Readings:
-    """Of several reports, each but the method's own has its name before its metrics'."""
+    """Of several reports, each but the main one has its name before its metrics'."""
     readings = Readings()
     for report in reports:
-        label = report["name"].partition(".")[2]
-        prefix = "" if len(reports) == 1 or label == method else f"{label}/"
+        is_main = report is main_report(reports, method)
+        prefix = "" if is_main else f"{report['name'].partition('.')[2]}/"
         for name in ("wall_time", "cpu_time", "throughput", "iters"):
-            if name in report:
+            if name in report and report[name] != -1:  # which classes give for "not measured"
                 unit = SECONDS.unit if name.endswith("time") else None
                 readings.add(prefix + name, report[name], unit=unit)
         for metric in report.get("metrics", []):

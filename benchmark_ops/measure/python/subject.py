@@ -41,6 +41,7 @@ class PythonSubject:
         self.gpus = range(setting.benchmark.resources.gpus)
         self.metrics: dict[str, Metric] = {}  # known only once a trial has given them
         self.deciding: list[str] = []
+        self._first_names: set[str] = set()
         self._executions: list[Execution] = []
 
     def prepare(self, rig: Rig) -> None:
@@ -67,11 +68,14 @@ class PythonSubject:
             usage["peak_gpu_memory"] = rig.monitor.peak_gpu_memory
             ours["peak_gpu_memory"] = USAGE["peak_memory"]
         self._learn(readings, ours)
+        self._first_names = self._first_names or set(readings.metrics)
+        uneven = ", ".join(sorted(self._first_names ^ readings.metrics.keys()))
         own = {name: m.value for name, m in readings.metrics.items() if m.value is not None}
         unclaimed = {name: usage[name] for name in ours if name not in readings.metrics}
         return Observation(
             TrialSamples(values=own | unclaimed, **_step_samples(steps, seconds)),
             missing={name: m.reason for name, m in readings.metrics.items() if m.reason},
+            note=f"only some trials gave {uneven}" if uneven else None,
             labels=readings.labels,
             broken_bounds=tuple(_breaches(readings)),
         )
@@ -120,11 +124,12 @@ class PythonSubject:
             shutil.rmtree(kept / "output", ignore_errors=True)
             folder = new_folder(kept / "output", options.execution_id)
         scratch = options.scratch_url and f"{options.scratch_url.rstrip('/')}/{folder.name}"
+        inbox = new_folder(rig.scratch / "reports", None)  # the class may delete its own folder
         facts: dict[str, Any] = {"started": time.time(), "usage": []}
         try:
             with sampled_usage(rig.worker.pid, facts["usage"]):
-                reply = trial.ask(self._method_call(folder, scratch or str(folder), None))
-            files = sorted(folder.glob(f"{_REPORT_PREFIX}*"))
+                reply = trial.ask(self._method_call(inbox, scratch or str(folder), None))
+            files = sorted(inbox.iterdir())
             if not (reports := [r for file in files for r in read_reports(file.read_bytes())]):
                 raise CaseFailed("failed", f"{reply['method']} never called report_benchmark")
             readings = from_reports(reports, reply["method"])
@@ -133,6 +138,7 @@ class PythonSubject:
             facts["seconds"] = reply["seconds"]
             return readings, reply["seconds"]
         finally:
+            shutil.copytree(inbox, folder, dirs_exist_ok=True)
             self._executions.append(Execution(folder=str(folder), frameworks=builds, **facts))
             kept.mkdir(exist_ok=True)
             record = Executions(executions=tuple(self._executions))

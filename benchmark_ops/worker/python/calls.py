@@ -50,8 +50,7 @@ class Session:
         if not isinstance(returned, (Mapping, type(None))):
             kind = type(returned).__name__
             raise TypeError(f"it returned the type {kind}, not a dict of metrics or a callable")
-        metrics = {str(name): _plain(name, value) for name, value in (returned or {}).items()}
-        return {"seconds": seconds, "metrics": metrics}
+        return {"seconds": seconds, "metrics": _plain(returned or {})}
 
     def call_method(
         self, given: Message, offered: Message, report_prefix: str, profiler: Message | None
@@ -121,13 +120,11 @@ def _wait_for_devices() -> Callable[[Any], None]:
     return wait
 
 
-def _plain(name: object, value: Any) -> Any:
-    """Such as a tensor of one element, as JSON can carry it."""
+def _plain(value: Any) -> Any:
+    """Such as a tensor of one element, as JSON can carry it. What is no number is text."""
     if isinstance(value, Mapping):
-        return {key: _plain(name, item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     try:
         return value if value is None or isinstance(value, str) else float(value)
-    except (TypeError, ValueError, RuntimeError):
-        raise TypeError(
-            f"metric {name!r} has the type {type(value).__name__}, not a number"
-        ) from None
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        return str(value)

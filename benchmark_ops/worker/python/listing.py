@@ -50,6 +50,7 @@ class Session:
 
 def _instance(found: Found, given: Message, offered: Message) -> Any:
     """A constructor may add methods. It may also need a GPU or data, which `resolve` lacks."""
+    given.pop("method", None)
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(Exception):
         return call(found.owner, given, {**offered, "output_dir": folder} if offered else {})
     return found.owner

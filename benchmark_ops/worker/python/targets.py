@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import inspect
 import re
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, NamedTuple
 
@@ -24,6 +25,11 @@ def find(target: str) -> Found:
     name, *rest = re.split("[.:]", path)
     owner: Any = importlib.import_module(name)
     module = owner
+    if (
+        Path(f"{name}.py").exists()
+        and Path(getattr(owner, "__file__", "")) != Path.cwd() / f"{name}.py"
+    ):
+        raise ImportError(f"{name}.py has the name of a module of Python's own: rename it")
     # Not pkgutil.resolve_name, which hides a module's own ImportError.
     while rest and inspect.ismodule(owner):
         module, part = owner, rest.pop(0)
