@@ -1,60 +1,126 @@
-"""Which histories look changed tonight, and whether measuring again bears that out."""
+"""Which histories look changed tonight, and whether measuring again bears that out.
 
+See docs/method.md. A weight is a log likelihood ratio, for the new level against the old.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-FEWEST_BASELINE_RUNS = 8
+from benchmark_ops.stats.change_points import change_points
+from benchmark_ops.stats.leads import (
+    FEWEST_BASELINE_RUNS,
+    LATEST_NIGHTS,
+    LEVEL_NIGHTS,
+    SMALLEST_SIZE,
+    History,
+    Suspicion,
+    differ,
+    largest_lead,
+)
+from benchmark_ops.stats.robust import Values, median, redundancy
+
+__all__ = [
+    "FEWEST_BASELINE_RUNS",
+    "MOST_REPEATS",
+    "History",
+    "Judgement",
+    "Shift",
+    "Suspicion",
+    "judge",
+    "shift_of",
+    "suspicions",
+]
+
+FEWEST_REPEATS = 3
+MOST_REPEATS = 16
+# The weight that the bad nights need to be worth a repeat.
+HINT = 1.5
+# The weights at which repeats settle it.
+PROOF = 20.0
+DISPROOF = -2.0
+# Repeats share their night's luck. So the history must also visit the level on at most this share
+# of its nights, or else the bad nights must be too many in a row for a visit.
+RARE = 0.1
+UNLIKELY_VISIT = 0.01
+# A machine can stay in a slow mode for days, so only the bad nights after these add to the proof.
+SPELL_NIGHTS = 10
 
 Judgement = Literal["persists", "gone", "again", "unclear"]
-
-
-class History(NamedTuple):
-    values: NDArray[np.float64]
-    known: tuple[tuple[int, float], ...] = ()
-    floor: float = 0
-
-
-class Suspicion(NamedTuple):
-    kind: Literal["tonight", "step", "drift"]
-    start: int
-    before: float
-    after: float
-    noise: float = 0
 
 
 class Shift(NamedTuple):
     before: float
     after: float
-    low: float
+    low: float  # a 95% interval of `after`, widened by the uncertainty of `before`
     high: float
 
 
 def suspicions(histories: Sequence[History]) -> list[Suspicion | None]:
-    return [_suspicion(history) for history in histories]
-
-
-def _suspicion(history: History) -> Suspicion | None:
-    values = history.values
-    last = len(values) - 1
-    start, level = max(history.known, default=(0, None))
-    if last < FEWEST_BASELINE_RUNS or start >= last:
-        return None
-    before = float(np.median(values[start:-1])) if level is None else level
-    noise = max(float(np.median(np.abs(np.diff(values[:-1])))), 3e-4 * abs(before))
-    if abs(values[-1] - before) <= max(3 * noise, history.floor):
-        return None
-    return Suspicion("tonight", last, before, float(values[-1]), noise)
+    """For each history, the shift that is worth measuring again tonight, if there is one."""
+    found = []
+    all_changes = change_points([history.values for history in histories])
+    for history, changes in zip(histories, all_changes, strict=True):
+        lead = largest_lead(history, changes)
+        is_suspect = lead and _night_weights(history, lead, lead.after).sum() >= HINT
+        found.append(lead if is_suspect else None)
+    return found
 
 
 def judge(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> Judgement:
-    if (np.median(repeats) - suspicion.before) / (suspicion.after - suspicion.before) < 0.5:
+    """Whether tonight's fresh measurements bear a suspicion out, or "again" for another one."""
+    fresh = np.array(repeats, dtype=np.float64)
+    if not len(fresh):
+        return "again"
+    if not np.isfinite(fresh).all():
+        return "unclear"
+    noise, before, after = suspicion.noise, suspicion.before, median(fresh)
+    is_same_way = (after > before) == (suspicion.after > before)
+    if not (is_same_way and differ(history, noise, before, after, SMALLEST_SIZE)):
         return "gone"
-    return "persists" if len(repeats) >= 2 else "again"
+    # A short history may not have shown all of its modes yet, least of all the near ones.
+    size = abs(noise.distance(after, before))
+    most = math.log(size * max(size, len(noise.residuals))) / 2
+    weight = noise.weights(fresh, before, after).clip(max=most).sum()
+    if weight < DISPROOF:
+        return "gone"
+    if len(fresh) < FEWEST_REPEATS:
+        return "again"
+
+    nights = _night_weights(history, suspicion, after)
+    needed = PROOF - np.clip(nights[SPELL_NIGHTS:].sum() / 2, 0, PROOF / 2)
+    if weight >= needed:
+        visits = noise.share_near(noise.distance(after, before))
+        is_unusual = visits <= RARE or visits ** np.sum(nights > 0) <= UNLIKELY_VISIT
+        return "persists" if is_unusual else "unclear"
+    left = MOST_REPEATS - len(fresh)
+    is_on_course = weight / len(fresh) >= needed / MOST_REPEATS / 2
+    return "again" if left > 0 and is_on_course and weight + left * most >= needed else "unclear"
+
+
+def _night_weights(history: History, suspicion: Suspicion, after: float) -> Values:
+    nights = history.values[suspicion.start :][-LEVEL_NIGHTS:]
+    return suspicion.noise.weights(nights, suspicion.before, after)
 
 
 def shift_of(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> Shift:
-    after = float(np.median(repeats)) if len(repeats) else suspicion.after
-    return Shift(suspicion.before, after, after - 2 * suspicion.noise, after + 2 * suspicion.noise)
+    """The old level, and the new one with its interval."""
+    noise = suspicion.noise
+    nights = history.values[suspicion.start :][-LATEST_NIGHTS:]
+    measured = np.append(nights, [value for value in repeats if math.isfinite(value)])
+    after = median(measured)
+    # Far spikes do not move a median, so they do not widen its interval.
+    old_spread = float(noise.residuals.clip(-3, 3).std(ddof=1))
+    new_spread = 1.48 * median(np.abs(noise.distances(measured, after)))
+    weights = (LATEST_NIGHTS, len(measured) - 1)
+    variance = float(np.average([old_spread**2, new_spread**2], weights=weights))
+    alike = redundancy(noise.residuals)
+    # Half of the variance is taken to belong to the night, which no repeat averages away.
+    new_runs = (len(nights) - 1) / alike + (1 + len(repeats)) / (1 + len(repeats) / 2)
+    variance *= 1 / new_runs + alike / suspicion.baseline_runs
+    # A median varies more than a mean does, by up to π/2.
+    reach = float(stdtrit(len(noise.residuals) - 1, 0.975)) * math.sqrt(variance * math.pi / 2)
+    return Shift(suspicion.before, after, noise.moved(after, -reach), noise.moved(after, reach))

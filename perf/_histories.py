@@ -1,0 +1,30 @@
+"""Real benchmark histories with known steps, from the file that HISTORIES names."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from perf import Figure
+
+MISSING = Figure("real histories", "not measured", "set HISTORIES to the path of steps.jsonl")
+
+
+class Labelled(NamedTuple):
+    source: str
+    values: np.ndarray
+    changes: list[int]
+    noise: float  # as a share of the level
+
+
+def labelled_histories() -> list[Labelled]:
+    if not (name := os.environ.get("HISTORIES")):
+        return []
+    path = Path(name) / "steps.jsonl" if Path(name).is_dir() else Path(name)
+    rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
+    return [
+        Labelled(row["source"], np.array(row["values"], float), row["changes"], row["noise"])
+        for row in rows
+    ]
