@@ -12,6 +12,10 @@ class StepFailed(Exception):
     """A step could not do its work. Exit status 1."""
 
 
+class Regression(StepFailed):
+    """Something got worse, and that is confirmed. Exit status 3."""
+
+
 class Unavailable(OSError):
     """A service did not answer, or refused. Trying again later may help."""
 

@@ -11,6 +11,9 @@ FORMAT = 1
 Params = dict[str, JsonValue]
 Direction = Literal["higher", "lower"]
 Status = Literal["ok", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost", "skipped"]
+Verdict = Literal[  # the worst first
+    "regression", "new_failure", "missing", "machine", "shift", "improvement", "recovered"
+]
 Stop = Literal["trials", "tolerance", "budget"]
 
 
@@ -24,6 +27,34 @@ class Stored(Record):
     format: int = FORMAT
 
 
+class Side(Record):
+    """One of the two builds in a comparison: an environment, perhaps with one pin replaced."""
+
+    environment: str
+    version: str | None = None
+    package: str | None = None  # that has the version, if it is not the framework
+    commit: str | None = None
+    repository: str | None = None  # that has the commit, if there are several
+    image_tag: str | None = None
+
+    @property
+    def title(self) -> str:
+        return "@".join(filter(None, [self.environment, self.version, self.commit, self.image_tag]))
+
+
+class Pairing(Record):
+    baseline: Side
+    candidate: Side
+    budget: float | None = None  # seconds for a case
+    is_rough: bool = False  # a large difference need not be known as closely
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        """By the names of their environments in the run, the baseline first."""
+        again = " again" if self.baseline.title == self.candidate.title else ""
+        return {self.baseline.title: self.baseline, self.candidate.title + again: self.candidate}
+
+
 class Options(Record):
     """What the command line or the trigger form asks of a suite."""
 
@@ -35,10 +66,21 @@ class Options(Record):
     labels: dict[str, str] = {}
     profile: bool = True
     ad_hoc: bool = False
+    pairing: Pairing | None = None  # for a run that compares
+
+    @property
+    def sides(self) -> list[Side]:
+        return list(self.pairing.sides.values()) if self.pairing else []
 
     @property
     def is_ad_hoc(self) -> bool:
-        changes = (self.overrides, self.trials, self.framework_version, self.image_tag)
+        changes = (
+            self.overrides,
+            self.trials,
+            self.framework_version,
+            self.image_tag,
+            self.pairing,
+        )
         return self.ad_hoc or any(changes)
 
 
@@ -51,6 +93,7 @@ class Request(Stored):
     options: Options
     on_cluster: bool = False
     folder: str | None = None  # for a suite made from another tool's flags: where that was called
+    code: dict[str, str] = {}  # a digest of each source file in the suite's folder
 
 
 class Image(Record):
@@ -166,6 +209,7 @@ class Provenance(Record):
     image: str | None = None
     python: str
     packages: dict[str, str]
+    lock: str | None = None  # its digest, which tells a wheel that was rebuilt
     commits: dict[str, Commit] = {}
     hardware: Hardware
     variables: dict[str, str]
@@ -207,6 +251,7 @@ class Result(Case, Stored):
     trials: int = 0
     stopped_by: Stop | None = None
     metrics: dict[str, Metric] = {}
+    deciding: tuple[str, ...] = ()  # the metrics that it is measured for
     telemetry: dict[str, Reading | None] = {}
     flags: tuple[str, ...] = ()  # "shared", or "throttled: REASON"
     notes: tuple[str, ...] = ()
@@ -217,6 +262,7 @@ class Result(Case, Stored):
     model: str | None = None
     version: str = "1"
     owner: str | None = None
+    quarantine: str | None = None  # who set it aside, why, and until when
     labels: dict[str, str] = {}
     dataset: Dataset | None = None
     provenance: Provenance | None = None
@@ -258,11 +304,82 @@ class ProfiledResult(Result):
         return self.seconds and self.seconds + (self.profile.seconds if self.profile else 0)
 
 
+class Comparison(Case):
+    """One metric of a case, in two environments. `environment` is the baseline."""
+
+    candidate: str
+    metric: str | None = None
+    unit: str | None = None
+    better: Direction | None = None
+    verdict: Literal[
+        "regression", "improvement", "different", "same", "inconclusive", "failed", "skipped"
+    ]
+    cause: str | None = None
+    ratio: float | None = None  # candidate / baseline
+    low: float | None = None
+    high: float | None = None
+    margin: float | None = None  # within which they count as the same
+    baseline_value: float | None = None
+    candidate_value: float | None = None
+    turns: Literal["steps", "trials"] | None = None
+    pairs: tuple[tuple[float, float], ...] = ()  # each pair of trials' values, the baseline's first
+    seconds: float = 0
+
+
+class Comparisons(Stored):
+    comparisons: tuple[Comparison, ...]
+
+
+class Difference(Record):
+    kind: str  # package, commit, image, python, variable, setting, driver, hardware, code, tool
+    name: str
+    before: str | None
+    after: str | None
+
+
+class MovedKernel(Record):
+    name: str
+    before: float | None  # seconds in a step; none if it was not among the top kernels
+    after: float | None
+
+
 class Change(Record):
+    id: str
+    finding: str  # the same for changes that share a cause
+    verdict: Verdict
+    case_id: str
     benchmark: str
-    metric: str
-    ratio: float
-    verdict: str
+    environment: str
+    params: Params
+    owner: str | None = None
+    found_in: str  # the run that reported it
+    last_good_run: str
+    first_bad_run: str
+    first_bad_started: datetime
+    series: str | None = None  # this and the numbers are absent for a failure or a missing case
+    metric: str | None = None
+    unit: str | None = None
+    better: Direction | None = None
+    shape: Literal["tonight", "step", "drift"] | None = None
+    before: float | None = None
+    after: float | None = None
+    ratio: float | None = None  # after / before
+    low: float | None = None
+    high: float | None = None
+    evidence: Literal["interleaved", "history"] | None = None
+    explanation: str | None = None
+    repeats: tuple[float, ...] = ()
+    pairs: tuple[tuple[float, float], ...] = ()
+    differences: tuple[Difference, ...] = ()
+    flags: tuple[str, ...] = ()
+    kernels: tuple[MovedKernel, ...] = ()
+    closes: tuple[str, ...] = ()  # the ids of the open changes that it undoes
+
+    @property
+    def title(self) -> str:
+        return Case(
+            id=self.case_id, **self.model_dump(include=set(Case.model_fields) - {"id"})
+        ).title
 
 
 class Summary(Stored):
@@ -274,7 +391,12 @@ class Summary(Stored):
     labels: dict[str, str]
     images: dict[str, Image] = {}  # by environment
     results: tuple[ProfiledResult, ...]
-    changes: tuple[Change, ...] = ()
+    is_partial: bool = False  # it was not meant to cover its whole suite
+    changes: tuple[Change, ...] = ()  # tonight's news, the worst first
+    open_changes: tuple[Change, ...] = ()  # earlier regressions that still stand
+    dismissed: int = 0  # suspects that measuring again did not bear out
+    unsettled: tuple[str, ...] = ()  # suspects that it could not settle, each with why
+    confirm_seconds: float = 0
 
     @property
     def failures(self) -> list[ProfiledResult]:

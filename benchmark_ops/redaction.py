@@ -19,7 +19,7 @@ _URL_SIGNATURE = re.compile(
 )
 _SECRET_NAME = re.compile(
     r"SECRET|PASSWORD|PASSWD|PASSPHRASE|AUTHORIZATION|(?<!APPLICATION_)CREDENTIALS?$|_PWD$"
-    r"|(TOKEN|KEY|WEBHOOK)(_|$)|(^|_|SSH)(PASS|PAT|AUTH)$",
+    r"|(TOKEN|KEY|WEBHOOK|NOTIFY)(_|$)|(^|_|SSH)(PASS|PAT|AUTH)$",
     re.IGNORECASE,
 )
 # Variables that change how fast a framework runs. Only these are recorded from the surroundings.

@@ -1,8 +1,12 @@
 """Summaries of made-up nights."""
 
+import random
 from datetime import UTC, datetime, timedelta
 
 from benchmark_ops.records import Kernel, Metric, Profile, ProfiledResult, Summary
+from benchmark_ops.storage.parquet import write_tables
+from benchmark_ops.storage.runs import Run, latest_keys, read_records
+from benchmark_ops.storage.store import open_store
 from benchmark_ops.suite.cases import make_case
 
 
@@ -27,3 +31,18 @@ def night(days_ago, *results, **more):
         "labels": {},
     }
     return Summary(**{**fields, "started": started, "results": results, **more})
+
+
+def backfill(project, metric, nights=20, noise=0.01):
+    """Gives the project's one real run earlier nights that scatter about its values."""
+    store, draw = open_store(project.variables["BENCHMARK_OPS_STORE"]), random.Random(1)
+    [real] = read_records(store, latest_keys(store, "summaries"), Summary)
+    for back in range(1, nights):
+        results = []
+        for it in real.results:
+            value = it.metrics[metric].value * draw.gauss(1, noise)
+            scattered = {metric: it.metrics[metric].model_copy(update={"value": value})}
+            results.append(it.model_copy(update={"metrics": scattered}))
+        summary = night(back, *results, suite=real.suite)
+        Run(store, real.suite, summary.run_id).summaries().add(summary)
+        write_tables(store, summary)

@@ -16,6 +16,7 @@ from benchmark_ops.records import Options
 from benchmark_ops.report.progress import show_progress
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
+from benchmark_ops.suite.builds import paired
 from benchmark_ops.suite.loading import load_suite
 from benchmark_ops.suite.selection import select
 
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 def run_through_airflow(
     store: Store, warehouse: str | None, suite_file: Path, options: Options
 ) -> Run:
-    suite = load_suite(suite_file)
+    suite = paired(load_suite(suite_file), options.pairing)
     select(suite, options, suite_file)
     if not importlib.util.find_spec("airflow"):
         raise BadInput("--airflow needs benchmark-ops to be installed with its `airflow` extra")
@@ -33,10 +34,11 @@ def run_through_airflow(
     with tempfile.TemporaryDirectory(prefix="benchmark-ops-airflow-") as folder:
         home = Path(folder)
         (home / "dags").mkdir()
+        factory = "comparison_dag" if options.pairing else "benchmark_dag"
+        more = "" if options.pairing else f", warehouse={warehouse!r}"
         (home / "dags/suite_dag.py").write_text(
-            "from benchmark_ops.airflow.dag import benchmark_dag\n\n"
-            f"dag = benchmark_dag({str(suite_file.absolute())!r}, "
-            f"store={store.address!r}, warehouse={warehouse!r})\n"
+            f"from benchmark_ops.airflow.dag import {factory}\n\n"
+            f"dag = {factory}({str(suite_file.absolute())!r}, store={store.address!r}{more})\n"
         )
         (home / "options.json").write_text(options.model_dump_json())
         # Airflow logs to both of its streams, so progress gets a copy of ours.
@@ -60,7 +62,11 @@ def run_through_airflow(
 
 def airflow_variables(home: Path) -> dict[str, str]:
     """Without the user's own Airflow settings, which could name a production database."""
-    variables = {name: text for name, text in os.environ.items() if not name.startswith("AIRFLOW")}
+    variables = {
+        name: text
+        for name, text in os.environ.items()
+        if not name.startswith("AIRFLOW") or name.startswith("AIRFLOW_CONN_")
+    }
     return variables | {"AIRFLOW_HOME": str(home), "AIRFLOW__CORE__LOAD_EXAMPLES": "False"}
 
 

@@ -1,6 +1,7 @@
 """The DAG's tasks. They import the steps when they run, so that parsing a DAG file stays quick."""
 
-from collections.abc import Iterator
+import importlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.sdk import get_current_context
 
-from benchmark_ops.airflow.form import options_from
+from benchmark_ops.airflow.form import comparison_from, options_from
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Shard
@@ -28,6 +29,7 @@ class Steps:
     store: str | None
     warehouse: str | None
     cluster: Cluster | None
+    compares: bool = False
 
     def start(self) -> list[str]:
         from benchmark_ops.cluster.preflight import start_on_cluster
@@ -35,45 +37,60 @@ class Steps:
         from benchmark_ops.pipeline.start import start
 
         with self._run() as run:
-            options = options_from(get_current_context()["params"])
+            answers = get_current_context()["params"]
+            options = comparison_from(answers) if self.compares else options_from(answers)
             begin = start_on_cluster if self.cluster else start
             return environments_of(begin(run.store, self.suite_file, options, run.id))
 
     def plan(self) -> list[int]:
+        """Returns the shards to measure or to compare."""
+        from benchmark_ops.pipeline.compare import shards_to_compare
         from benchmark_ops.pipeline.plan import plan
 
         with self._run() as run:
-            return list(range(len(plan(run).shards)))
+            numbers = list(range(len(plan(run).shards)))
+            return shards_to_compare(run) if self.compares else numbers
 
-    def shards_with(self, gpus: int, counts: list[int]) -> list[int]:
+    def detect(self) -> list[int]:
+        """Returns the shards that have suspects."""
+        from benchmark_ops.pipeline.confirm import shards_to_confirm
+        from benchmark_ops.pipeline.detect import detect
+
+        with self._run() as run:
+            detect(run)
+            return shards_to_confirm(run)
+
+    def shards_with(self, shards: list[int] | None, gpus: int, counts: list[int]) -> list[int]:
         """An override can ask for a count that has no task, and then goes to the next larger."""
         with self._run() as run:
             numbers = []
-            for number, shard in enumerate(run.plan.shards):
-                each = run.suite.benchmark[run.plan.cases[shard.cases[0]].benchmark].resources.gpus
-                if gpus == next((n for n in counts if n >= each * shard.hosts), counts[-1]):
+            for number in shards or []:
+                each = run.suite.benchmark[run.plan.cases_of(number)[0].benchmark].resources.gpus
+                needed = each * run.plan.shards[number].hosts
+                if gpus == next((count for count in counts if count >= needed), counts[-1]):
                     numbers.append(number)
             return numbers
 
     def locally(self, step: str, item: Any = None) -> None:
-        """`resolve`, `stage` or `measure`, when they are not pods."""
-        from benchmark_ops.pipeline.measure import measure
-        from benchmark_ops.pipeline.resolve import resolve
-        from benchmark_ops.pipeline.stage import stage
-
+        """A step that on a cluster is a pod."""
+        function = getattr(importlib.import_module(f"benchmark_ops.pipeline.{step}"), step)
         with self.task(step, item) as run:
-            if step == "stage":
-                stage(run)
-            else:
-                (resolve if step == "resolve" else measure)(run, item)
+            function(run, *([] if item is None else [item]))
 
     def job(self, run: Run, step: str, item: Any) -> "Job":
         from benchmark_ops.cluster.jobs import MeasureJob, ResolveJob, StageJob
+        from benchmark_ops.cluster.paired_jobs import CompareJob, ConfirmJob
 
         assert self.cluster
         if step == "stage":
             return StageJob(run, self.cluster)
-        return (ResolveJob if step == "resolve" else MeasureJob)(run, self.cluster, item)
+        jobs: dict[str, Callable[[Run, Cluster, Any], Job]] = {
+            "resolve": ResolveJob,
+            "measure": MeasureJob,
+            "confirm": ConfirmJob,
+            "compare": CompareJob,
+        }
+        return jobs[step](run, self.cluster, item)
 
     @contextmanager
     def task(self, step: str, item: Any, is_resuming: bool = False) -> Iterator[Run]:
@@ -102,15 +119,27 @@ class Steps:
 
     def publish(self) -> None:
         from benchmark_ops.pipeline.publish import publish
+        from benchmark_ops.pipeline.summarize import summarize
 
-        with self._run() as run:
-            publish(run.store, run.summary(), open_warehouse(run.store, self.warehouse))
+        with self._run() as run:  # summarized again, now with its changes
+            publish(run.store, summarize(run), open_warehouse(run.store, self.warehouse))
 
     def verdict(self) -> None:
         from benchmark_ops.pipeline.verdict import verdict
 
         with self._run() as run:
             verdict(run, open_warehouse(run.store, self.warehouse))
+
+    def conclude(self) -> str:
+        """The Markdown is in the log and the store, and if all is well it is the return value."""
+        from benchmark_ops.pipeline.compare import comparisons_of, judge_comparisons
+        from benchmark_ops.report.comparisons import as_markdown
+
+        with self._run() as run:
+            print(markdown := as_markdown(comparisons := comparisons_of(run)))
+            run.store.create(f"{run.folder}/comparison.md", markdown.encode())
+            judge_comparisons(comparisons)
+            return markdown
 
     def shard_name(self, run_id: str, shard: int) -> str:
         """What the UI shows for a mapped task."""

@@ -37,3 +37,10 @@ Overrides = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Budget = Annotated[
+    str | None,
+    Option(metavar="DURATION", help="For comparing one case. By default 4 × the benchmark's."),
+]
+ThroughAirflow = Annotated[
+    bool, Option("--airflow", help="Go through the suite's DAG, in a temporary Airflow.")
+]

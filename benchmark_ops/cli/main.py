@@ -6,8 +6,12 @@ import sys
 import typer
 
 from benchmark_ops.cli import (
+    accept,
     aws,
     benchmarker,
+    bisect,
+    compare,
+    detect,
     import_results,
     opperf,
     p3,
@@ -21,11 +25,12 @@ from benchmark_ops.cli import (
     step,
     trace,
 )
-from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.errors import BadInput, Regression, StepFailed
 
 app = typer.Typer(
     help="Benchmarks ML frameworks, and keeps their trends.",
-    epilog="Exit status: 0 all well; 1 a case or a step failed; 2 bad input, nothing was run.",
+    epilog="Exit status: 0 all well; 1 a case or a step failed; 2 bad input, nothing was run; "
+    "3 a regression.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -35,6 +40,10 @@ app = typer.Typer(
 for command in (
     run.run,
     plan.plan,
+    compare.compare,
+    bisect.bisect,
+    accept.accept,
+    detect.detect,
     stage.stage,
     query.query,
     publish.publish,
@@ -61,4 +70,4 @@ def main() -> None:
         from benchmark_ops.report.text import printable
 
         print(f"error: {printable(scrub(str(error), {}))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        sys.exit({BadInput: 2, Regression: 3}.get(type(error), 1))

@@ -9,9 +9,10 @@ from benchmark_ops.cli.arguments import (
     Overrides,
     StoreAddress,
     SuiteName,
+    ThroughAirflow,
     WarehouseAddress,
 )
-from benchmark_ops.errors import BadInput
+from benchmark_ops.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from benchmark_ops.records import Summary
@@ -39,9 +40,7 @@ def run(
         str | None, Option(metavar="VERSION", help="Override the framework's version.")
     ] = None,
     profile: Annotated[bool, Option(help="Capture a trace of each model.")] = True,
-    airflow: Annotated[
-        bool, Option("--airflow", help="Go through the suite's DAG, in a temporary Airflow.")
-    ] = False,
+    airflow: ThroughAirflow = False,
     store: StoreAddress = None,
     warehouse: WarehouseAddress = None,
     as_json: AsJson = False,
@@ -89,10 +88,13 @@ def run(
 
 
 def publish_and_judge(run: "Run", summary: "Summary", warehouse: "Warehouse") -> None:
-    """Last, so that a warehouse's outage hides no result."""
+    """Last, so that a warehouse's outage hides no result and no regression."""
     from benchmark_ops.pipeline.publish import publish
     from benchmark_ops.pipeline.verdict import verdict
 
-    if warehouse.address != run.store.address:
-        publish(run.store, summary, warehouse)
+    try:
+        if warehouse.address != run.store.address:
+            publish(run.store, summary, warehouse)
+    except Unavailable as error:
+        verdict(run, warehouse, outage=str(error))
     verdict(run, warehouse)

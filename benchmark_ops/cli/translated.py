@@ -38,6 +38,7 @@ def run_translated(
 
     `where` names the flag, or the file and line, that a place in the suite came from.
     """
+    suite = {"confirm_budget": "10m"} | suite  # their users do not expect hours of repeats
     check_suite(suite, where)
     opened = open_store(store)
     index = open_warehouse(opened, warehouse)

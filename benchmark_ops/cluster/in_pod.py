@@ -1,10 +1,14 @@
 """The pod's side of each step."""
 
 import os
+from collections.abc import Callable
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.measure.distributed.hosts import Hosts
 from benchmark_ops.measure.distributed.pod_hosts import PodHosts, follow
 from benchmark_ops.pipeline.code import suite_folder
+from benchmark_ops.pipeline.compare import compare
+from benchmark_ops.pipeline.confirm import confirm
 from benchmark_ops.pipeline.measure import bench_for, measure
 from benchmark_ops.pipeline.resolve import find_pin
 from benchmark_ops.pipeline.stage import stage
@@ -20,15 +24,17 @@ def run_step(run: Run, name: str, item: str) -> None:
             run.write(f"found/{os.environ['BENCHMARK_OPS_POD']}.json", pin)
         case "stage":
             stage(run)
-        case "measure" if "BENCHMARK_OPS_GROUP_HOSTS" in os.environ:
-            _measure_in_group(run, int(item))
-        case "measure":
-            measure(run, int(item), PodHosts.alone())
+        case "measure" | "confirm" | "compare":
+            step = {"measure": measure, "confirm": confirm, "compare": compare}[name]
+            if "BENCHMARK_OPS_GROUP_HOSTS" in os.environ:
+                _in_group(step, run, int(item))
+            else:
+                step(run, int(item), PodHosts.alone())
         case _:
             raise BadInput(f"this benchmark-ops has no step {name!r}: upgrade the image")
 
 
-def _measure_in_group(run: Run, shard: int) -> None:
+def _in_group(step: Callable[[Run, int, Hosts], None], run: Run, shard: int) -> None:
     hosts, leader, address, token, patience = (
         os.environ[f"BENCHMARK_OPS_GROUP_{name}"]
         for name in ("HOSTS", "LEADER", "ADDRESS", "TOKEN", "PATIENCE")
@@ -37,4 +43,4 @@ def _measure_in_group(run: Run, shard: int) -> None:
         with bench_for(run, shard) as bench:
             follow(bench, leader, token, number, float(patience))
     else:
-        measure(run, shard, PodHosts.gather(address, token, int(hosts), float(patience)))
+        step(run, shard, PodHosts.gather(address, token, int(hosts), float(patience)))

@@ -48,6 +48,25 @@ def _pinned_image(run: Run, environment: str) -> str:
     return pin.image.pinned
 
 
+def shard_manifest(
+    run: Run, cluster: Cluster, step: str, shard: int, environment: str | None = None
+) -> Manifest:
+    suite, cases = selection_of(run).suite, run.plan.cases_of(shard)
+    benchmark, environment = (
+        suite.benchmark[cases[0].benchmark],
+        environment or cases[0].environment,
+    )
+    needs_data = cluster.data_claim and any(any(needs_of(suite, case)) for case in cases)
+    return manifest(
+        cluster,
+        pod_settings(suite.pod, suite.environments[environment].pod, benchmark.pod),
+        benchmark.resources,
+        _pinned_image(run, environment),
+        _arguments(run, step, shard),
+        data="read" if needs_data else None,
+    )
+
+
 @dataclass(frozen=True)
 class ResolveJob:
     """A pod without a GPU pulls the tag, and its node says which digest that was."""
@@ -134,17 +153,7 @@ class MeasureJob:
         return any(self.run.results(case.id).is_pending for case in reversed(self._cases()))
 
     def manifest(self) -> Manifest:
-        suite, cases = selection_of(self.run).suite, self._cases()
-        benchmark, environment = suite.benchmark[cases[0].benchmark], cases[0].environment
-        needs_data = self.cluster.data_claim and any(any(needs_of(suite, case)) for case in cases)
-        return manifest(
-            self.cluster,
-            pod_settings(suite.pod, suite.environments[environment].pod, benchmark.pod),
-            benchmark.resources,
-            _pinned_image(self.run, environment),
-            _arguments(self.run, "measure", self.shard),
-            data="read" if needs_data else None,
-        )
+        return shard_manifest(self.run, self.cluster, "measure", self.shard)
 
     def collect(self, ending: Ending) -> bool:
         """A memory kill takes the whole container, but only the running case is at fault."""
@@ -171,7 +180,7 @@ class MeasureJob:
             self._store(case, status, cause, ending)
 
     def _cases(self) -> list[Case]:
-        return [self.run.plan.cases[at] for at in self.run.plan.shards[self.shard].cases]
+        return self.run.plan.cases_of(self.shard)
 
     def _store(self, case: Case, status: Status, cause: str, ending: Ending) -> None:
         results = self.run.results(case.id)

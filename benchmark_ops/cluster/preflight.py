@@ -12,11 +12,11 @@ from benchmark_ops.records import Options
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
-from benchmark_ops.suite.selection import with_tag
+from benchmark_ops.suite.builds import with_tag
 
 
 def start_on_cluster(store: Store, suite_file: Path, options: Options, run_id: str) -> Run:
-    if options.framework_version:
+    if options.framework_version or any(side.version for side in options.sides):
         raise BadInput("pods use an image, not `packages`: give an image tag, not a version")
     run = start(store, suite_file, options, run_id, on_cluster=True)
     pack_suite_folder(run)
@@ -43,5 +43,6 @@ def image_of(run: Run, cluster: Cluster, name: str) -> str:
     if not image:
         raise BadInput("it has no `image`, and BENCHMARK_OPS_KUBERNETES_IMAGE is not set")
     image = image.replace("{framework}", environment.framework or "base")
-    tag = run.request.options.image_tag
+    pairing = run.request.options.pairing
+    tag = pairing.sides[name].image_tag if pairing else run.request.options.image_tag
     return with_tag(image, tag) if tag else image

@@ -1,5 +1,7 @@
 """One environment, ready to measure: its warm parent, and what is recorded about it."""
 
+import dataclasses
+import hashlib
 import importlib.metadata
 import tempfile
 from collections.abc import Iterator
@@ -26,7 +28,7 @@ from benchmark_ops.suite.schema import Environment
 
 class Bench:
     def __init__(self, name: str, pin: Pin | None, environment: Environment, folder: Path) -> None:
-        self._name, self.pin, self.folder = name, pin, folder
+        self.name, self.pin, self.folder = name, pin, folder
         self.environment = environment
         self._worker: Worker | None = None
         self._parent = Parent()
@@ -37,8 +39,16 @@ class Bench:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.cool()
+
+    def cool(self) -> None:
+        """The next rig gets a new parent, with a memory layout and a hash seed of its own."""
         if self._worker:
             self._worker.close()
+
+    def renewed(self, rig: Rig) -> Rig:
+        self.cool()
+        return dataclasses.replace(rig, worker=self._warm_worker(self._parent))
 
     @cached_property
     def gpus(self) -> list[Gpu]:
@@ -52,11 +62,13 @@ class Bench:
             yield Rig(worker, Log(), Monitor(self._chosen(gpus)), Path(scratch))
 
     def provenance(self, parent: Parent, gpus: range, rig: Rig, settings: Params) -> Provenance:
+        lock = self.pin.lock if self.pin else None
         return Provenance(
             tool=self._tool,
             image=self.pin.image.pinned if self.pin and self.pin.image else None,
             python=rig.worker.python_version,
             packages=rig.worker.packages,
+            lock=hashlib.sha256(lock.encode()).hexdigest()[:12] if lock else None,
             commits=self.pin.commits if self.pin else {},
             hardware=describe_hardware(self._chosen(gpus)),
             variables=recorded_variables(self._completed(parent, gpus).variables),
@@ -82,7 +94,7 @@ class Bench:
                 raise failure.with_traceback(None)
         if self._worker and self._worker.is_alive and parent == self._parent:
             return self._worker
-        self.__exit__()
+        self.cool()
         try:
             if not self.pin or self.pin.error:
                 raise StepFailed(self.pin.error if self.pin else "it was never resolved")
@@ -90,9 +102,7 @@ class Bench:
             paths = import_variables(self.environment, self.pin.commits, self.folder)
             self._worker = Worker(python, self.folder, parent.variables | paths, parent.imports)
         except (CaseFailed, StepFailed, OSError) as error:
-            self._broken.append(
-                (parent, CaseFailed("failed", f"environment {self._name}: {error}"))
-            )
+            self._broken.append((parent, CaseFailed("failed", f"environment {self.name}: {error}")))
             raise self._broken[-1][1] from None
         self._parent = parent
         return self._worker

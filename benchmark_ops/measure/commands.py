@@ -38,13 +38,13 @@ class CommandSubject:
         one_pipe = any(rule.needs_order for rule in self._patterns.values())
         self._job = {"command": script, "one_pipe": one_pipe}
         own = {
-            name: Metric(value=None, unit=rule.unit, better=rule.better)
+            name: Metric(value=None, unit=rule.unit, better=rule.better or direction_of(name))
             for name, rule in self._patterns.items()
         }
         self.metrics = own | {name: metric for name, metric in _OURS.items() if name not in own}
-        directed = [name for name, metric in own.items() if metric.better]
+        declared = [name for name, rule in self._patterns.items() if rule.better]
         self._printed: set[str] | None = None  # the names in the first trial's JSON
-        self.deciding = directed or list(own) or ["wall_time"]
+        self.deciding = declared or list(own) or ["wall_time"]
 
     def prepare(self, rig: Rig) -> None:
         pass

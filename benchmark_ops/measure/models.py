@@ -2,7 +2,8 @@
 
 import logging
 import statistics
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,16 @@ class ModelSubject:
         )
         return Observation(samples, settings=asked | ready["settings"], note=self._note(steps))
 
+    @contextmanager
+    def ready_trial(self, rig: Rig) -> Iterator[Trial]:
+        with Trial(rig, self.job(rig.scratch), self._benchmark.timeout) as trial:
+            trial.ask()
+            yield trial
+
+    def speeds(self, step_time: float) -> dict[str, float]:
+        samples = self._given.ranks * self._params["batch_size"]
+        return {"throughput": samples / step_time, "step_time": step_time}
+
     def trace(
         self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path
     ) -> tuple[str, ...]:
@@ -171,7 +182,7 @@ class ModelSubject:
 
     def _speeds(self, steps: Steps) -> dict[str, float]:
         batch_size, step_time = self._params["batch_size"], statistics.fmean(steps.steady)
-        values = {"throughput": self._given.ranks * batch_size / step_time, "step_time": step_time}
+        values = self.speeds(step_time)
         if (dataset := self._setting.dataset) and dataset.images:
             values["read_rate"] = values["throughput"] * dataset.size / dataset.images
             if self._given.mode != "input":

@@ -81,9 +81,25 @@ class OperatorRounds:
             yield from (it for it in pending if it.done.failure or it.done.stopped_by)
             pending = [it for it in pending if not (it.done.failure or it.done.stopped_by)]
 
+    def trial(self, rig: Rig) -> Trial:
+        return Trial(rig, self._job, self._benchmark.timeout)
+
+    def time(self, trial: Trial, case: Case, describe: bool) -> Message:
+        benchmark, given = self._benchmark, _settings(case.params)
+        request = {
+            "params": case.params | given.model_dump(),
+            "span": benchmark.budget / 250,
+            "runs": given.runs and math.ceil(given.runs / (benchmark.trials or 1)),
+            "describe": describe,
+        }
+        trial.restart_clock()
+        reply = trial.ask({"do": "time", **request})
+        check_reply(reply.get("outcome", {}))
+        return reply
+
     def _visit_until_one_fails(self, rig: Rig, to_visit: list[OperatorCase]) -> None:
         """After a failure the process may be damaged, so the rest of the round gets a new one."""
-        with Trial(rig, self._job, self._benchmark.timeout) as trial:
+        with self.trial(rig) as trial:
             self.settings = trial.ask()["settings"]
             while to_visit:
                 visited = to_visit.pop()
@@ -97,28 +113,20 @@ class OperatorRounds:
                 trial.finish()
 
     def _visit(self, trial: Trial, visited: OperatorCase) -> None:
-        benchmark, done, given = self._benchmark, visited.done, _settings(visited.case.params)
-        request = {
-            "params": visited.case.params | given.model_dump(),
-            "span": benchmark.budget / 250,
-            "runs": given.runs and math.ceil(given.runs / (benchmark.trials or 1)),
-            "describe": not done.observations,
-        }
-        trial.restart_clock()
+        benchmark, done = self._benchmark, visited.done
         started = time.monotonic()
         try:
-            reply = trial.ask({"do": "time", **request})
+            reply = self.time(trial, visited.case, describe=not done.observations)
         finally:
             visited.seconds += time.monotonic() - started
-        check_reply(reply.get("outcome", {}))
         visited.facts = facts = visited.facts or reply
-        passes = {f"{name}_time": reply[name] for name in ("forward", "backward") if name in reply}
+        passes = passes_in(reply)
         # The median, because a visit is so short that one interruption would be most of its mean.
         values = {name: statistics.median(samples) for name, samples in passes.items()}
         if reply.get("peak_memory") is not None:
             values["peak_memory"] = reply["peak_memory"]
-        for name, samples in passes.items():
-            visited.samples.setdefault(name, []).extend(samples)
+        for name, times in passes.items():
+            visited.samples.setdefault(name, []).extend(times)
         samples = TrialSamples(
             values=values, step_times=reply["forward"], backward_times=reply.get("backward", ())
         )
@@ -126,6 +134,7 @@ class OperatorRounds:
         spent = math.inf if len(done.observations) >= MOST_ROUNDS else visited.seconds
         done.stopped_by = reason_to_stop(dict.fromkeys(passes, SECONDS), benchmark, done, spent)
         if done.stopped_by:
+            done.deciding = tuple(passes)
             forward = across_trials(SECONDS, done.values("forward_time"))
             rates = {
                 name: _rate(facts[key], forward, unit) for name, key, unit in _RATES if key in facts
@@ -138,8 +147,16 @@ class OperatorRounds:
             )
 
 
-def process_needs(case: Case) -> object:
-    return case.benchmark, case.params.get("device"), case.params.get("threads")
+def passes_in(reply: Message) -> dict[str, list[float]]:
+    return {f"{name}_time": reply[name] for name in ("forward", "backward") if name in reply}
+
+
+def sharing_processes(cases: list[Case]) -> list[list[Case]]:
+    groups: dict[object, list[Case]] = {}
+    for case in cases:
+        needs = case.benchmark, case.params.get("device"), case.params.get("threads")
+        groups.setdefault(needs, []).append(case)
+    return list(groups.values())
 
 
 def _settings(params: Params) -> OperatorParams:

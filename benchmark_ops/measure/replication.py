@@ -27,6 +27,7 @@ Around = Callable[[], AbstractContextManager[None]]
 class Measurement:
     observations: list[Observation] = field(default_factory=list)
     metrics: dict[str, Metric] = field(default_factory=dict)
+    deciding: tuple[str, ...] = ()
     stopped_by: Stop | None = None
     failure: CaseFailed | None = None
 
@@ -49,6 +50,7 @@ def replicate(
         # The trials that happened to survive are no fair sample, so there are no numbers.
         done.failure = error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
         return done
+    done.deciding = tuple(subject.deciding)
     conclude(done, subject.metrics, benchmark)
     return done
 

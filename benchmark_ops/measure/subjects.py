@@ -1,11 +1,12 @@
 """What a trial measures: the interface that commands, models and Python benchmarks share."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.measure.processes.trial import Rig
+from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.records import Case, Dataset, Listing, Metric, Params, TrialSamples
 from benchmark_ops.suite.fields import as_text
 from benchmark_ops.suite.placement import Placement, placement_of
@@ -93,3 +94,12 @@ class Subject(Protocol):
         """What must be done once before the trials, outside their budget."""
 
     def run_trial(self, rig: Rig) -> Observation: ...
+
+
+@runtime_checkable
+class Stepper(Subject, Protocol):
+    """One whose trials can take a few steps at a time."""
+
+    def ready_trial(self, rig: Rig) -> AbstractContextManager[Trial]: ...
+
+    def speeds(self, step_time: float) -> dict[str, float]: ...

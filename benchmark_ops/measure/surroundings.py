@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from benchmark_ops.measure.machine.telemetry import Monitor
-from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.processes.failures import CaseFailed, named
 from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.measure.processes.worker_process import LAUNCHER, Worker
@@ -62,7 +62,7 @@ class Surroundings:
 
     def _run_hooks(self, when: str, hooks: list[Hook]) -> None:
         for number, hook in enumerate(hooks, 1):
-            with _named(f"`{when}` hook"):
+            with named(f"`{when}` hook"):
                 self._run_hook(hook, f"{when}-{number}", f"{when}.txt")
 
     def _run_hook(self, hook: Hook, name: str, output: str) -> None:
@@ -90,7 +90,7 @@ class Surroundings:
         script = [self._rig.worker.python, str(LAUNCHER), "page_cache:make", placement.cache]
         job = {"command": shlex.join([*script, *self._setting.data_folders()]), "variables": {}}
         with (
-            _named(f"cache: {placement.cache}"),
+            named(f"cache: {placement.cache}"),
             self._own_rig("cache.txt") as rig,
             self._setting.hosts.launch(
                 rig, job, placement.hosts, 1, self._benchmark.timeout
@@ -148,11 +148,3 @@ def _as_variable(output: Path) -> str:
     if output.stat().st_size > _LONGEST_VARIABLE:
         raise CaseFailed("failed", f"a variable holds at most {_LONGEST_VARIABLE:,} bytes")
     return output.read_bytes().replace(b"\0", b"").decode(errors="replace").rstrip()
-
-
-@contextmanager
-def _named(what: str) -> Iterator[None]:
-    try:
-        yield
-    except CaseFailed as failure:
-        raise CaseFailed(failure.status, f"{what}: {failure}") from None

@@ -1,8 +1,11 @@
 """The suite's folder: in place for a local run, and through the store for a pod."""
 
+import hashlib
 import io
+import itertools
 import os
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 from benchmark_ops.errors import BadInput
@@ -12,6 +15,8 @@ from benchmark_ops.storage.runs import Run
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 20_000
+_MOST_LOOKED_AT = 1000
+_SOURCES = (".py", ".sh", ".c", ".cc", ".cpp", ".cu", ".h")
 _ARCHIVE = "code.tar.gz"
 
 
@@ -51,3 +56,22 @@ def suite_folder(run: Run) -> Path:
     folder = cache_folder() / run.folder
     build_once(folder, unpack)
     return folder
+
+
+def source_digests(folder: Path) -> dict[str, str]:
+    """Of the source files nearest the top, so that a change can be traced to an edit."""
+    digests: dict[str, str] = {}
+    folders, seen = [folder], 0
+    for parent in folders:
+        with suppress(OSError):
+            for path in sorted(itertools.islice(parent.iterdir(), _MOST_LOOKED_AT)):
+                if (seen := seen + 1) > _MOST_LOOKED_AT:
+                    return digests
+                if path.name[0] == "." or path.name == "__pycache__" or not str(path).isprintable():
+                    continue
+                if path.is_dir() and not (path / "pyvenv.cfg").exists():
+                    folders.append(path)
+                elif path.suffix in _SOURCES and path.is_file() and path.stat().st_size < 1 << 20:
+                    digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+                    digests[str(path.relative_to(folder))] = digest
+    return digests

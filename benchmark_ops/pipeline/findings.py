@@ -39,6 +39,7 @@ def result_of(run: Run, case: Case, bench: Bench, done: Measurement, **more: Any
         trials=len(done.observations),
         stopped_by=done.stopped_by,
         metrics=metrics,
+        deciding=done.deciding,
         node=node_name(),
         **more,
     )

@@ -4,6 +4,10 @@ import itertools
 import logging
 from collections.abc import Callable
 
+from benchmark_ops.changes.news import news_of
+from benchmark_ops.pipeline.compare import compare, comparisons_of, shards_to_compare
+from benchmark_ops.pipeline.confirm import confirm, shards_to_confirm
+from benchmark_ops.pipeline.detect import detect
 from benchmark_ops.pipeline.measure import bench_for, measure_on
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.profile import profile
@@ -12,7 +16,8 @@ from benchmark_ops.pipeline.resolve import environments_of, resolve
 from benchmark_ops.pipeline.retry import retry_failed
 from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.summarize import summarize
-from benchmark_ops.records import Summary
+from benchmark_ops.records import Comparison, Shard, Summary
+from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -25,10 +30,7 @@ def run_steps(
     log.info("run %s of %s, in %s", run.id, run.suite_name, run.store.address)
     if retry:
         retry_failed(run)
-    for environment in environments_of(run):
-        resolve(run, environment)
-    shards = plan(run).shards
-    stage(run)
+    shards = _prepare(run)
     for _, alike in itertools.groupby(range(len(shards)), lambda at: shards[at].environment):
         numbers = list(alike)
         with bench_for(run, numbers[0]) as bench:
@@ -38,5 +40,30 @@ def run_steps(
                     after_shard(run, number)
     profile(run)
     summary = summarize(run)
+    try:
+        detect(run)
+        for number in shards_to_confirm(run):
+            confirm(run, number)
+    except Exception as error:  # the results are published anyway, and `verdict` fails the run
+        log.error("changes could not be looked for: %s", scrub(str(error) or repr(error), {}))
+    if any(news_of(run).values()):
+        summary = summarize(run)
     publish(run.store, summary)
     return summary
+
+
+def compare_steps(run: Run) -> list[Comparison]:
+    """The same, for a run whose options have a `pairing`."""
+    log.info("run %s of %s, in %s", run.id, run.suite_name, run.store.address)
+    _prepare(run)
+    for number in shards_to_compare(run):
+        compare(run, number)
+    return comparisons_of(run)
+
+
+def _prepare(run: Run) -> tuple[Shard, ...]:
+    for environment in environments_of(run):
+        resolve(run, environment)
+    shards = plan(run).shards
+    stage(run)
+    return shards

@@ -8,15 +8,14 @@ from contextlib import AbstractContextManager
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.replication import Measurement, replicate
+from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.measure.subjects import KEPT
-from benchmark_ops.measure.surroundings import Surroundings
 from benchmark_ops.pipeline.capture import can_be_traced, capture_trace
 from benchmark_ops.pipeline.code import suite_folder
-from benchmark_ops.pipeline.findings import check_gpus, keep_artifacts, result_of
+from benchmark_ops.pipeline.findings import keep_artifacts, result_of
 from benchmark_ops.pipeline.kept_files import keep_files
 from benchmark_ops.pipeline.measure_operators import measure_operators
-from benchmark_ops.pipeline.setting import setting_of, subject_for
+from benchmark_ops.pipeline.setting import contender
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Result
 from benchmark_ops.redaction import scrub
@@ -24,7 +23,6 @@ from benchmark_ops.report.numbers import outcome
 from benchmark_ops.storage.folders import locked
 from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.suite.cases import gpus_needed
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +44,10 @@ def measure_on(bench: Bench, run: Run, shard_number: int, hosts: Hosts | None = 
     cases = {at: run.plan.cases[at] for at in run.plan.shards[shard_number].cases}
     operators = [at for at, case in cases.items() if run.suite.benchmark[case.benchmark].operators]
     if operators:
-        with _machine(run):
+        with machine_of(run):
             measure_operators(run, list(map(cases.pop, operators)), bench)
     for position, case in cases.items():
-        with _machine(run):
+        with machine_of(run):
             attempts = run.results(case.id)
             result = attempts.latest
             if not result or attempts.is_pending:
@@ -60,11 +58,11 @@ def measure_on(bench: Bench, run: Run, shard_number: int, hosts: Hosts | None = 
         results.append(result)
     for result in results if run.request.options.profile else []:
         if can_be_traced(run, result):
-            with _machine(run):
+            with machine_of(run):
                 capture_trace(run, result, bench, hosts)
 
 
-def _machine(run: Run) -> AbstractContextManager[None]:
+def machine_of(run: Run) -> AbstractContextManager[None]:
     """Runs that share a store take turns on a machine, or they would measure each other."""
     name = hashlib.sha256(run.store.address.encode()).hexdigest()[:16]
     return locked(cache_folder() / "locks" / name, "another run's case to finish on this machine")
@@ -72,15 +70,9 @@ def _machine(run: Run) -> AbstractContextManager[None]:
 
 def _measure_case(run: Run, case: Case, attempt: int, bench: Bench, hosts: Hosts) -> Result:
     try:
-        # Before the data is looked for: none was staged for a case that lacks its GPUs.
-        check_gpus(run, bench, range(gpus_needed(run.suite, case)))
-        setting = setting_of(run, case, bench, hosts)
-        subject = subject_for(setting)
-        check_gpus(run, bench, subject.gpus)
-        with bench.rig(subject.parent, subject.gpus) as rig:
-            started = time.monotonic()
-            around = Surroundings(setting, rig, bench.folder)
-            done = replicate(subject, setting.benchmark, rig, around.around_trial)
+        with contender(run, case, bench, hosts) as it:
+            started, subject, rig, around = time.monotonic(), it.subject, it.rig, it.around
+            done = it.measure()
             seconds, variables = time.monotonic() - started, bench.environment.env
             outputs = {"log.txt": rig.output, **around.outputs}
             artifacts = keep_artifacts(run, case, bench, done, outputs, rig.monitor.telemetry())
@@ -93,7 +85,7 @@ def _measure_case(run: Run, case: Case, attempt: int, bench: Bench, hosts: Hosts
         *(run, case, bench, done),
         attempt=attempt,
         seconds=seconds,
-        dataset=setting.dataset,
+        dataset=it.setting.dataset,
         labels={key: scrub(text, variables) for key, text in labels.items()},
         notes=sorted({seen.note for seen in done.observations if seen.note} | notes),
         provenance=bench.provenance(subject.parent, subject.gpus, rig, settings),

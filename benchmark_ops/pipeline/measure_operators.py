@@ -3,7 +3,7 @@
 import logging
 
 from benchmark_ops.measure.bench import Bench
-from benchmark_ops.measure.operators import OperatorRounds, process_needs
+from benchmark_ops.measure.operators import OperatorRounds, sharing_processes
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.pipeline.findings import check_gpus, keep_artifacts, result_of
@@ -15,10 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def measure_operators(run: Run, cases: list[Case], bench: Bench) -> None:
-    groups: dict[object, list[Case]] = {}
-    for case in cases:
-        groups.setdefault(process_needs(case), []).append(case)
-    for group in groups.values():
+    for group in sharing_processes(cases):
         _measure_group(run, group, bench)
 
 

@@ -16,6 +16,8 @@ def new_result(run: Run, case: Case, **findings: Any) -> Result:
         gpus=benchmark.resources.gpus * hosts_of(case.params),
         version=benchmark.version,
         owner=benchmark.owner,
+        quarantine=benchmark.quarantine
+        and benchmark.quarantine.note_on(run.request.started.date()),
         labels=run.suite.labels
         | benchmark.labels
         | run.request.options.labels

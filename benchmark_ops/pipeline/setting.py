@@ -1,19 +1,45 @@
 """Gathers what was prepared for a case, and picks the subject that measures it."""
 
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.commands import CommandSubject
+from benchmark_ops.measure.contender import Contender
 from benchmark_ops.measure.distributed.hosts import Hosts
 from benchmark_ops.measure.models import ModelSubject
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.python.subject import PythonSubject
 from benchmark_ops.measure.subjects import Setting
+from benchmark_ops.measure.surroundings import Surroundings
+from benchmark_ops.pipeline.findings import check_gpus
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Dataset
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.suite.cases import needs_of
+from benchmark_ops.suite.cases import gpus_needed, needs_of
 from benchmark_ops.suite.datasets import Need, source_named
+
+
+@contextmanager
+def contender(
+    run: Run, case: Case, bench: Bench, hosts: Hosts, is_extra: bool = False
+) -> Iterator[Contender]:
+    """Raises `CaseFailed` if the case cannot start. Extra trials leave the user's folders alone."""
+    # Before the data is looked for: none was staged for a case that lacks its GPUs.
+    check_gpus(run, bench, range(gpus_needed(run.suite, case)))
+    setting = setting_of(run, case, bench, hosts)
+    if is_extra:
+        options = setting.benchmark.perfzero.model_copy(
+            update={"output_dir": None, "execution_id": None}
+        )
+        quiet = setting.benchmark.model_copy(update={"transcripts": None, "perfzero": options})
+        setting = dataclasses.replace(setting, benchmark=quiet)
+    subject = subject_for(setting)
+    check_gpus(run, bench, subject.gpus)
+    with bench.rig(subject.parent, subject.gpus) as rig:
+        yield Contender(bench, setting, subject, rig, Surroundings(setting, rig, bench.folder))
 
 
 def subject_for(setting: Setting) -> ModelSubject | PythonSubject | CommandSubject:

@@ -9,10 +9,12 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.pipeline.code import source_digests
 from benchmark_ops.records import Options, Request
 from benchmark_ops.redaction import WITHHELD, in_each_text, withhold, without_credentials
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
+from benchmark_ops.suite.builds import paired
 from benchmark_ops.suite.loading import load_suite
 from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import Selection, select
@@ -28,9 +30,9 @@ def start(
     folder: Path | None = None,
 ) -> Run:
     """Raises `BadInput` before anything is written."""
-    suite = load_suite(suite_file)
+    suite = paired(load_suite(suite_file), options.pairing)
     select(suite, options, suite_file)
-    if options.image_tag and not on_cluster:
+    if not on_cluster and (options.image_tag or any(side.image_tag for side in options.sides)):
         raise BadInput("an image tag needs Kubernetes: local runs use no image")
     now = datetime.now(UTC)
     if run_id is None:
@@ -38,6 +40,7 @@ def start(
     run = Run(store, suite.name, run_id)
     if must_exist and not run.exists("request.json"):
         raise BadInput(f"{store.address} has no run {run_id} of {suite.name}")
+    has_own_code = not all(benchmark.is_built_in for benchmark in suite.benchmarks)
     request = Request(
         started=now,
         suite_file=str(suite_file.absolute()),
@@ -45,6 +48,7 @@ def start(
         options=options,
         on_cluster=on_cluster,
         folder=str(folder) if folder else None,
+        code=source_digests(folder or suite_file.parent) if has_own_code else {},
     )
     if not run.write("request.json", request):
         remedy = "resume it as it was started, or use a new run id"
@@ -63,7 +67,7 @@ def selection_of(run: Run) -> Selection:
     """What the run measures. The store has no secrets, so a suite with some is read again."""
     suite, file = run.suite, Path(run.request.suite_file)
     if not run.request.on_cluster and WITHHELD in json.dumps(run.request.suite):
-        suite = load_suite(file)
+        suite = paired(load_suite(file), run.request.options.pairing)
         if _storable(suite) != run.request.suite:
             raise StepFailed(f"{file} has changed since run {run.id} started")
     return select(suite, run.request.options, file)

@@ -1,7 +1,8 @@
-"""One result for each planned case, whatever became of it."""
+"""One result for each planned case, whatever became of it; and once they are known, the changes."""
 
 import logging
 
+from benchmark_ops.changes.news import news_of
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.pipeline.results import new_result
 from benchmark_ops.records import Profile, ProfiledResult, Summary
@@ -17,9 +18,6 @@ def summarize(run: Run) -> Summary:
     log.info("summarize: run %s", run.id)
     while True:
         summaries = run.summaries()
-        results = _results(run)
-        if summaries.latest and summaries.latest.results == results:
-            return summaries.latest
         pins = [run.pins(name).latest for name in environments_of(run)]
         summary = Summary(
             run_id=run.id,
@@ -29,8 +27,14 @@ def summarize(run: Run) -> Summary:
             ad_hoc=run.request.options.is_ad_hoc,
             labels=run.suite.labels | run.request.options.labels,
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
-            results=results,
+            results=_results(run),
+            is_partial=bool(run.request.options.only or run.request.folder),
+            **news_of(run),
         )
+        if summaries.latest and summaries.latest == summary.model_copy(
+            update={"revision": summaries.latest.revision}
+        ):
+            return summaries.latest
         if summaries.add(summary):
             return summary
 

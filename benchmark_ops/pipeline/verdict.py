@@ -1,18 +1,37 @@
 """Says whether the run went well. It believes the store, not what the tasks reported."""
 
-from benchmark_ops.errors import StepFailed
+from benchmark_ops.errors import Regression, StepFailed, Unavailable
+from benchmark_ops.pipeline.confirm import pending_suspects, shards_to_confirm
+from benchmark_ops.pipeline.detect import is_detected
+from benchmark_ops.pipeline.notify import notify
+from benchmark_ops.pipeline.retry import failures
 from benchmark_ops.pipeline.uploads import upload
+from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.warehouse import Warehouse
 
 
-def verdict(run: Run, warehouse: Warehouse) -> None:
+def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
     summary = run.summary()
-    causes = upload(run, summary)
-    if publication_id(summary) not in warehouse.publications():
-        causes.append(f"run {run.id} is not published in {warehouse.address}")
-    if summary.failures:
-        causes.append(f"{len(summary.failures)} of {len(summary.results)} cases failed")
+    causes = []
+    if regressions := [change for change in summary.changes if change.verdict == "regression"]:
+        more = f", and {len(regressions) - 1} more" if regressions[1:] else ""
+        causes.append(f"regression: {change_line(regressions[0])}{more}")
+    if failed := [result for result in summary.failures if not result.quarantine]:
+        causes.append(f"{len(failed)} of {len(summary.results)} cases failed")
+    if not is_detected(run, summary):
+        causes.append("`detect` did not finish, so a regression could have passed unseen")
+    for shard in shards_to_confirm(run):
+        causes += [f"suspect {cause}" for _, cause in failures(run, "confirm", shard)][:1]
+        causes += [f"`confirm` did not finish in shard {shard}"] * bool(
+            pending_suspects(run, shard)
+        )
+    causes += notify(run, summary) + upload(run, summary)
+    try:
+        if outage or publication_id(summary) not in warehouse.publications():
+            causes.append(outage or f"run {run.id} is not published in {warehouse.address}")
+    except Unavailable as error:
+        causes.append(str(error))
     if causes:
-        raise StepFailed("; ".join(causes))
+        raise (Regression if regressions else StepFailed)("; ".join(causes))

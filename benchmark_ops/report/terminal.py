@@ -11,11 +11,18 @@ from rich.table import Table
 from rich.text import Text
 
 from benchmark_ops.records import Plan, ProfiledResult, Summary
+from benchmark_ops.report.findings import NOUNS, change_line, finding_details, findings_in, tally
 from benchmark_ops.report.numbers import interval, quantity, trial_count
 from benchmark_ops.report.text import printable
 
 _MOST_IN_DETAIL = 20
 _MOST_LISTED = 200
+_VERDICT_COLOURS = {
+    "regression": "red",
+    "new_failure": "red",
+    "improvement": "green",
+    "recovered": "green",
+}
 
 
 def console() -> Console:
@@ -43,16 +50,41 @@ def print_summary(summary: Summary, store_address: str) -> None:
         out.print(heading, soft_wrap=True)
         if result.metrics:
             out.print(Padding.indent(_metric_table(result), 2))
-        for label, text in _details(result, store_address):
-            out.print(Text.assemble((f"  {label}: ", "dim"), printable(text)), soft_wrap=True)
-        out.print()
+        _print_details(out, _details(result, store_address))
     for name, image in summary.images.items():
         unmoved = image.unmoved_since and f" Its tag has not moved since run {image.unmoved_since}."
         out.print(printable(f"{name} ran {image.pinned}.{unmoved or ''}"), soft_wrap=True)
+    _print_changes(out, summary)
     counts = Counter(result.status for result in summary.results)
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+    said = ", ".join(f"{count} {status}" for status, count in counts.items())
+    said += f"; {tally(summary.changes)}" if summary.changes else ""
     kind = "Ad hoc run" if summary.ad_hoc else "Run"
-    out.print(f"{kind} {summary.run_id} of {summary.suite}: {tally}", style="bold", soft_wrap=True)
+    out.print(f"{kind} {summary.run_id} of {summary.suite}: {said}", style="bold", soft_wrap=True)
+
+
+def _print_changes(out: Console, summary: Summary) -> None:
+    for finding in reversed(findings_in(summary.changes)):
+        verdict = finding[0].verdict
+        colour = _VERDICT_COLOURS.get(verdict, "yellow")
+        line = Text.assemble((NOUNS[verdict][0], colour), "  ", printable(change_line(finding[0])))
+        out.print(line, style="bold", soft_wrap=True)
+        _print_details(out, finding_details(finding))
+    lines = [
+        f"still open: {change_line(it)}, since {it.first_bad_run}" for it in summary.open_changes
+    ]
+    lines = lines[:_MOST_IN_DETAIL] + [
+        f"unsettled: {it}" for it in summary.unsettled[:_MOST_IN_DETAIL]
+    ]
+    if summary.dismissed:
+        lines.append(f"Suspects that measuring again did not bear out: {summary.dismissed}.")
+    for text in lines:
+        out.print(printable(text), soft_wrap=True)
+
+
+def _print_details(out: Console, details: list[tuple[str, str]]) -> None:
+    for label, text in details:
+        out.print(Text.assemble((f"  {label}: ", "dim"), printable(text)), soft_wrap=True)
+    out.print()
 
 
 def print_plan(plan: Plan) -> None:
@@ -91,6 +123,7 @@ def _details(result: ProfiledResult, store_address: str) -> list[tuple[str, str]
     details = {
         "cause": result.cause,
         "owner": result.failed and result.owner,
+        "quarantined": result.quarantine,
         "measured": result.trials and trial_count(result),
         "data": result.dataset and result.dataset.generated and "generated stand-in, not ImageNet",
         "labels": ", ".join(f"{key}={value}" for key, value in result.labels.items()),

@@ -17,4 +17,4 @@ def inert_in_spreadsheets(value: Any) -> Any:
 
 
 def inert_in_markdown(text: str) -> str:
-    return re.sub(r"[\\|<>\[\]`*]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\|<>\[\]`*~$&]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -9,8 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
-from benchmark_ops.storage.rows import TABLES, publication_id, rows_of
+from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
 from benchmark_ops.storage.store import Store
 
 _ARROW_TYPES = {
@@ -52,3 +53,22 @@ def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dic
     for file in store.local_files(store.keys(f"tables/results/{suite}")[-_RUNS_OF_HISTORY:]):
         rows = pq.ParquetFile(file).read([*columns, "ad_hoc"]).to_pylist()
         yield from (row for row in rows if not row["ad_hoc"])
+
+
+def publications_of(store: Store, suite: str) -> list[str]:
+    """The suite's committed runs, oldest first, each at its latest revision."""
+    names = map(publication_in, store.keys(f"tables/runs/{suite}"))
+    return list({name.rpartition("-")[0]: name for name in names}.values())
+
+
+def read_tables(
+    store: Store, table: str, suite: str, publications: list[str], columns: list[str]
+) -> Iterator[pa.Table]:
+    """One for each publication that has rows in the table, in the order given."""
+    stored = {publication_in(key): key for key in store.keys(f"tables/{table}/{suite}")}
+    for file in store.local_files([stored[name] for name in publications if name in stored]):
+        try:
+            yield pq.ParquetFile(file).read(columns, use_threads=False)
+        except (pa.ArrowException, OSError) as error:
+            remedy = "delete it, and `benchmark-ops publish` writes it again"
+            raise StepFailed(f"{file} is damaged ({error}): {remedy}") from None

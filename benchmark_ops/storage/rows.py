@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, TypedDict
 
-from benchmark_ops.records import ProfiledResult, Summary
+from benchmark_ops.records import Change, ProfiledResult, Result, Summary
 
 
 class InRun(TypedDict):
@@ -81,9 +81,22 @@ class KernelRow(OfCase):
 
 class ChangeRow(InRun):
     benchmark: str
-    metric: str
-    ratio: float
+    metric: str | None
+    ratio: float | None
     verdict: str
+    id: str
+    finding: str
+    case_id: str
+    params: str
+    environment: str
+    owner: str | None
+    series: str | None
+    low: float | None
+    high: float | None
+    evidence: str | None
+    last_good_run: str
+    first_bad_run: str
+    detail: str  # the whole change
 
 
 # `runs` is last because its row is the mark that commits the others.
@@ -98,12 +111,19 @@ TABLES: dict[str, type] = {
 
 def publication_id(summary: Summary) -> str:
     """Sorts by the run's start, and is safe in file names and BigQuery job ids."""
-    run = _digest([summary.suite, summary.run_id, summary.started.isoformat()])
+    run = short_digest([summary.suite, summary.run_id, summary.started.isoformat()])
     return f"{summary.started:%Y%m%dT%H%M%S%f}-{run}-{summary.revision:06}"
 
 
 def publication_in(table_key: str) -> str:
     return table_key.rpartition("/")[2].removesuffix(".parquet")
+
+
+def series_of(suite: str, result: Result, metric: str) -> str:
+    """Package and driver versions are left out of its identity: they are what is under test."""
+    hardware = result.provenance.hardware.kind if result.provenance else None
+    dataset = result.dataset.digest if result.dataset else None
+    return short_digest([suite, result.id, hardware, dataset, result.version, metric])
 
 
 def rows_of(summary: Summary) -> dict[str, list[Any]]:
@@ -124,7 +144,7 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
             for case, result in cases
             for kernel in (result.profile.kernels if result.profile else ())
         ],
-        "changes": [run | change.model_dump() for change in summary.changes],
+        "changes": [_change_row(run, change) for change in summary.changes],
         "runs": [
             RunRow(
                 **run,
@@ -134,7 +154,8 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
                 cases=len(summary.results),
                 failed=len(summary.failures),
                 skipped=sum(result.status == "skipped" for result in summary.results),
-                seconds=sum(result.machine_seconds or 0 for result in summary.results),
+                seconds=sum(result.machine_seconds or 0 for result in summary.results)
+                + summary.confirm_seconds,
             )
         ],
     }
@@ -178,14 +199,16 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
     )
 
 
+def _change_row(run: InRun, change: Change) -> dict[str, Any]:
+    own = change.model_dump(include=set(ChangeRow.__annotations__))
+    return {**run, **own, "params": _json(change.params), "detail": change.model_dump_json()}
+
+
 def _metric_rows(case: OfCase, result: ProfiledResult) -> Iterator[MetricRow]:
-    # Package and driver versions are left out of a series' identity: they are what is under test.
-    dataset = result.dataset.digest if result.dataset else None
-    identity = [case["suite"], result.id, case["hardware"], dataset, result.version]
     for name, metric in result.metrics.items():
         yield MetricRow(
             **case,
-            series=_digest([*identity, name]),
+            series=series_of(case["suite"], result, name),
             name=name,
             value=metric.value,
             low=metric.low,
@@ -202,5 +225,5 @@ def _json(value: object) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
-def _digest(value: object) -> str:
+def short_digest(value: object) -> str:
     return hashlib.sha256(_json(value).encode()).hexdigest()[:16]

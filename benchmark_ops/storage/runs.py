@@ -8,7 +8,17 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.records import FORMAT, Pin, Plan, Request, Result, Staging, Stored, Summary
+from benchmark_ops.records import (
+    FORMAT,
+    Comparisons,
+    Pin,
+    Plan,
+    Request,
+    Result,
+    Staging,
+    Stored,
+    Summary,
+)
 from benchmark_ops.storage.store import Store
 from benchmark_ops.suite.datasets import Need
 from benchmark_ops.suite.fields import explain
@@ -123,6 +133,9 @@ class Run:
 
     def results(self, case_id: str) -> Attempts[Result]:
         return Attempts(self.store, f"{self.folder}/results/{case_id}", Result)
+
+    def comparisons(self, case_id: str) -> Attempts[Comparisons]:
+        return Attempts(self.store, f"{self.folder}/comparisons/{case_id}", Comparisons)
 
     def latest_results(self) -> dict[str, Result]:
         keys = latest_keys(self.store, f"{self.folder}/results")

@@ -14,12 +14,13 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    TypeAdapter,
     ValidationError,
     WithJsonSchema,
     model_validator,
 )
 
-from benchmark_ops.errors import suggest
+from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.redaction import without_credentials
 from benchmark_ops.suite.yaml_file import Place
 
@@ -180,3 +181,10 @@ VariableName = Annotated[str, AfterValidator(_variable_name)]
 ParamName = Annotated[VariableName, AfterValidator(_param_name)]
 Param = Annotated[JsonValue, AfterValidator(check_param)]
 Pattern = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_pattern)]
+
+
+def duration_of(text: str | None, option: str) -> float | None:
+    try:
+        return TypeAdapter(Duration).validate_python(text) if text else None
+    except ValidationError as error:
+        raise BadInput(f"{option}: {explain(error)[0]}") from None

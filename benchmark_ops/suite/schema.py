@@ -1,7 +1,7 @@
 """What a suite file may hold. The docstrings are the help that editors show."""
 
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -26,6 +26,7 @@ from benchmark_ops.suite.hooks import Hooks, Monitors
 from benchmark_ops.suite.log_metrics import LogMetrics
 from benchmark_ops.suite.pods import Pod, Resources
 from benchmark_ops.suite.python_code import ClassOptions, Function, Repository, Target
+from benchmark_ops.suite.quarantine import Quarantine
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.models import MODELS
 
@@ -162,6 +163,7 @@ class Benchmark(Section):
     version: Text = "1"
     """Change it when the benchmark changes meaning, to start new series."""
     owner: Name | None = None
+    quarantine: Quarantine | None = None
     labels: dict[Name, Text] = {}
 
     @model_validator(mode="before")
@@ -226,6 +228,8 @@ class Suite(Section):
     environments: dict[Name, Environment] = {}
     datasets: dict[Name, DatasetSource] = {}
     benchmarks: Annotated[list[Benchmark], Field(min_length=1)]
+    confirm_budget: Duration | Literal[0] | None = None
+    """Machine time for measuring suspects again. By default half of the run's, and at least 10m."""
     uploads: Annotated[list[Function], _ONE_OR_MORE] = []
     """Functions, as module.function, that get each run's summary."""
 

@@ -8,13 +8,13 @@ import fnmatch
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from packaging.version import InvalidVersion, Version
 from pydantic import JsonValue, ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.records import Case, Options, Params, Pin
+from benchmark_ops.suite.builds import IMAGE_TAG, with_version
 from benchmark_ops.suite.cases import check_params, make_case, param_sets, swept
 from benchmark_ops.suite.fields import Invalid, check_param, explain
 from benchmark_ops.suite.matrix import identity
@@ -22,9 +22,7 @@ from benchmark_ops.suite.model_params import ModelParams
 from benchmark_ops.suite.operators import OperatorParams, operator_params
 from benchmark_ops.suite.schema import Benchmark, Suite
 from benchmark_ops.suite.yaml_file import scalar
-from benchmark_ops.worker.frameworks import FRAMEWORKS
 
-IMAGE_TAG = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
 _SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
 
 
@@ -78,9 +76,14 @@ def _select(suite: Suite, options: Options) -> Selection:
         raise ValueError(f"--set {key}: no chosen benchmark has this param in its `params`; {hint}")
     benchmarks = [_with_settings(b, options, settable.get(b.name, {})) for b in benchmarks]
     used = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.environment)
-    environments = {name: dict(suite.environment[name]) for name in used}
-    if options.framework_version:
-        _set_framework_version(list(environments.values()), options.framework_version)
+    environments = {name: suite.environment[name] for name in used}
+    if version := options.framework_version:
+        if len({it.framework for it in environments.values()} - {None}) != 1:
+            raise ValueError("a framework version needs benchmarks of exactly one framework")
+        environments = {
+            name: with_version(it, version) if it.framework else it
+            for name, it in environments.items()
+        }
     if options.image_tag and not re.fullmatch(IMAGE_TAG, options.image_tag):
         raise ValueError(f"{options.image_tag!r} is not an image tag")
     fields = {key: getattr(suite, key) for key in Suite.model_fields}
@@ -165,31 +168,3 @@ def _overridden(suite: Suite, benchmark: Benchmark, overrides: Params) -> list[P
     except Invalid as fault:
         raise ValueError(f"--set {'.'.join(map(str, fault.place))}: {fault}") from None
     return list(distinct.values())
-
-
-def _set_framework_version(environments: list[dict[str, Any]], version: str) -> None:
-    try:
-        version = str(Version(version))
-    except InvalidVersion:
-        raise ValueError(f"{version!r} is not a framework version, such as 2.13.0") from None
-    environments = [environment for environment in environments if environment["framework"]]
-    if len({environment["framework"] for environment in environments}) != 1:
-        raise ValueError("a framework version needs benchmarks of exactly one framework")
-    for environment in environments:
-        # The name with its extras, and then whatever version or URL the suite asked for.
-        name = (
-            rf"({FRAMEWORKS[environment['framework']].DISTRIBUTIONS})\s*(\[.*?\])?\s*([=<>!~@].*)?"
-        )
-        packages = environment["packages"] or []
-        found = [re.fullmatch(name, package, re.IGNORECASE) for package in packages]
-        if not any(found):
-            raise ValueError("a framework version needs the framework among `packages`")
-        environment["packages"] = [
-            f"{match[1]}{match[2] or ''}=={version}" if match else package
-            for package, match in zip(packages, found, strict=True)
-        ]
-
-
-def with_tag(image: str, tag: str) -> str:
-    repository = re.sub(r"(:[^:/@]+)?(@.*)?$", "", image, count=1)
-    return f"{repository}:{tag}"

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.changes.test_verdicts import begin, write
 from tests.project import REPOSITORY, command
 
 pytestmark = pytest.mark.slow
@@ -43,6 +44,7 @@ def test_a_failure_turns_its_task_and_the_run_red_and_the_rest_is_published(proj
         ("resolve", "{{ gone }}"),
         ("measure", "bad [default]"),
         ("measure", "unbuilt [{{ gone }}]"),
+        ("confirm", None),  # skipped, since there is no suspect
         ("verdict", None),
     }
     assert set(outcome.tries.values()) == {1}
@@ -83,3 +85,13 @@ print(json.dumps([[(dag.dag_id, dag.schedule) for dag in dags], sorted(heavy)]))
 """
     parsed = json.loads(airflow.python("-c", script).splitlines()[-1])
     assert parsed == [[["nightly", "0 2 * * *"], ["smoke", None]], []]
+
+
+def test_a_regression_is_confirmed_by_a_task_and_turns_the_run_red(project, airflow):
+    begin(project)
+    write(project, env={"FACTOR": "80"})
+    outcome = airflow.run()
+    assert (outcome.state, outcome.states[("confirm", "a [default]")]) == ("failed", "success")
+    assert project.query("SELECT verdict, evidence FROM changes") == [
+        {"verdict": "regression", "evidence": "interleaved"}
+    ]

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import venv
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ import yaml
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import open_store
 from tests.airflow.conftest import Airflow
+from tests.history import backfill
 from tests.project import REPOSITORY, Project, command, python_of, wait_for
 from tests.services.kubernetes import NAMESPACE, start_kubernetes
 from tests.services.node import NAME, SECOND, Node
@@ -389,3 +391,26 @@ def test_several_hosts_are_an_indexed_job(deploy):
     assert re.search("only 2 of 3 pods started|could not be scheduled", crowded.cause)
     assert node.api("GET", "/apis/batch/v1/namespaces/benchmarks/jobs").json()["items"] == []
     wait_for(lambda: not node.api("GET", f"{NAMESPACE}/services").json()["items"])
+
+
+def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy):
+    project, airflow, node = deploy()
+    images = {"nightly": (DIGEST, 100), "slow": ("sha256:" + "b" * 64, 80)}
+    for tag, (digest, speed) in images.items():
+        venv.create(node.contents.setdefault(digest, project.root / tag), symlinks=True)
+        (project.root / tag / "speed").write_text(f"speed {speed}")
+    venv.create(node.environment, symlinks=True)
+    node.variables["BENCHMARK_OPS_IMAGE_PYTHON"] = str(node.environment / "bin/python")
+    script = 'cat "$(dirname "$(command -v python)")/../speed"'
+    project.write(command("a", script, metrics={"speed": {"pattern": r"speed (\d+)"}}))
+    night_of(project, airflow, node)
+    backfill(project, "speed")
+    node.registry = {TAG: images["slow"][0], TAG.replace("nightly", "good"): DIGEST}
+    night = night_of(project, airflow, node)
+    [change] = night.run.summary().changes
+    assert (night.outcome.state, change.evidence) == ("failed", "interleaved")
+    assert (change.ratio, change.differences[0].kind) == (pytest.approx(0.8), "image")
+    assert night.pods[-1]["spec"]["initContainers"][0]["image"].endswith(DIGEST)
+    done = project.call("bisect", project.file, "--image-tags", "good,nightly")
+    assert "First bad: nightly." in done.stdout
+    node.contents.clear()

@@ -36,6 +36,8 @@ class Node:
             pytest.skip("the stand-in node needs Linux's user namespaces")
         self.api, self.scratch = cluster.api, scratch
         self.registry = {}  # tag → digest
+        # An image's digest → the folder that a container sees at `environment`.
+        self.contents, self.environment = {}, scratch / "environment"
         self.variables, self.hidden, self.pods = {}, scratch / "nothing", []
         self._stopped = threading.Event()
         self._logs = self._serve_logs(cluster)
@@ -118,6 +120,8 @@ class Node:
                 "Pending", {"waiting": {"reason": "ErrImagePull", "message": f"{image}: not found"}}
             )
             return
+        for init in pod["spec"].get("initContainers", []):
+            self._start(pod, init, home).wait()
         report("Running", {"running": {}})
         process = self._start(pod, container, home)
         deadline, fault = time.monotonic() + pod["spec"]["activeDeadlineSeconds"], ""
@@ -145,7 +149,7 @@ class Node:
             "FAULT": str(home / "fault"),
         }
         variables |= self.variables | {
-            item["name"]: self._value(pod, item) for item in container["env"]
+            item["name"]: self._value(pod, item) for item in container.get("env", [])
         }
         script = [f"mount -t tmpfs none {shlex.quote(str(self.hidden))}"]
         if service := pod["spec"].get("subdomain"):  # stands in for the cluster's DNS
@@ -158,8 +162,14 @@ class Node:
             )
             script.append(shlex.join(["mount", "--bind", str(home / "hosts"), "/etc/hosts"]))
         claims = {v["name"]: v.get("persistentVolumeClaim") for v in pod["spec"]["volumes"]}
+        if image := self.contents.get(container["image"].partition("@")[2]):
+            script.append(shlex.join(["mount", "--bind", str(image), str(self.environment)]))
         for mount in container["volumeMounts"]:
-            if claim := claims[mount["name"]]:
+            if mount["name"] == "other-builds":
+                for folder in (source := home / mount["name"], Path(mount["mountPath"])):
+                    folder.mkdir(exist_ok=True)
+                script.append(shlex.join(["mount", "--bind", str(source), mount["mountPath"]]))
+            elif claim := claims[mount["name"]]:
                 (source := self.scratch / claim["claimName"]).mkdir(exist_ok=True)
                 mode = "bind,ro" if mount.get("readOnly") else "bind"
                 script.append(shlex.join(["mount", "-o", mode, str(source), mount["mountPath"]]))
@@ -169,7 +179,7 @@ class Node:
 
         command = [
             re.sub(r"\$\$|\$\((\w+)\)", expand, part)
-            for part in container["command"] + container["args"]
+            for part in container["command"] + container.get("args", [])
         ]
         with (home / "log").open("wb") as log:
             return subprocess.Popen(

@@ -81,6 +81,7 @@ class History:
             ad_hoc=False,
             labels={FINGERPRINT: "true"},
             results=results,
+            is_partial=True,
         )
         return summary, True
 

@@ -29,6 +29,7 @@ def to_suite(test: P3Test, values: dict[str, Any], transcripts: Path) -> dict[st
     }
     return {
         "name": SUITE,
+        "confirm_budget": 0,  # a test may change its storage, so it runs only as often as listed
         "environments": {case.environment: {"env": scripts.secrets}},
         "benchmarks": [benchmark | work],
     }

@@ -51,6 +51,10 @@ class Gpu:
             "pcie_width": _ask(pynvml.nvmlDeviceGetCurrPcieLinkWidth, handle),
         }
 
+    def capacity(self) -> float | None:
+        memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, self._handle, pynvml.nvmlMemory_v2)
+        return None if memory is None else float(memory.total)
+
     def throttled_by(self) -> list[str]:
         """Idling, and clocks that an administrator has set, are not throttling."""
         reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons, self._handle) or 0

@@ -2,6 +2,8 @@
 
 import re
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from benchmark_ops.records import Status
@@ -48,3 +50,12 @@ def from_exit(exit_code: int, last_lines: list[str], kernel_killed: bool) -> Cas
     if exit_code > 0 and name:
         cause += f" ({name})"
     return from_message(": ".join([cause, *last_lines[-1:]]), "\n".join(last_lines))
+
+
+@contextmanager
+def named(what: str) -> Iterator[None]:
+    """Says in whose part a failure came."""
+    try:
+        yield
+    except CaseFailed as failure:
+        raise CaseFailed(failure.status, f"{what}: {failure}") from None

@@ -8,7 +8,7 @@ import selectors
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Self
@@ -145,10 +145,17 @@ class Trial:
 
     def stop(self, seconds: float) -> None:
         """Asks it to end, and gives it a while to flush."""
-        if self._pid and not self.ends_within(0):
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._pid, signal.SIGTERM)
+        if not self.ends_within(0):
+            self._signal(signal.SIGTERM)
             self.ends_within(seconds)
+
+    @contextlib.contextmanager
+    def unpaused(self) -> Iterator[None]:
+        """Afterwards it is stopped, since even an idle framework's threads spin on the cores."""
+        self._signal(signal.SIGCONT)
+        self.restart_clock()
+        yield
+        self._signal(signal.SIGSTOP)
 
     def restart_clock(self) -> None:
         """The timeout counts from now."""
@@ -174,6 +181,11 @@ class Trial:
             "cpu_time": self._report["cpu_time"],
             "peak_memory": max(self._report["largest_process"], self._tree.peak_memory),
         }
+
+    def _signal(self, number: int) -> None:
+        if self._pid and self._report is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._pid, number)
 
     def _open_pipe(self, stream: Stream) -> int:
         ours, theirs = os.pipe()

@@ -20,6 +20,7 @@ from benchmark_ops.worker.channel import Channel, Message
 log = logging.getLogger(__name__)
 
 LAUNCHER = Path(benchmark_ops.worker.__file__).with_name("launch.py")
+UNSET = "[unset]"  # as a variable's value, it keeps ours from being inherited
 _START_SECONDS = 600
 _MARK = "BENCHMARK_OPS_WORKER"
 
@@ -64,6 +65,7 @@ class Worker:
     ) -> Message:
         scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
         variables = {**os.environ, **variables, _MARK: self._mark}
+        variables = {name: text for name, text in variables.items() if text != UNSET}
         path = [_folder_with_python(Path(python), scratch), variables.get("PATH", os.defpath)]
         ours, theirs = socket.socketpair()
         self.channel = Channel(ours.detach())

@@ -4,6 +4,8 @@ import json
 import shutil
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +81,16 @@ class PythonSubject:
             labels=readings.labels,
             broken_bounds=tuple(_breaches(readings)),
         )
+
+    @contextmanager
+    def ready_trial(self, rig: Rig) -> Iterator[Trial]:
+        with self._trial(rig) as trial:
+            trial.ask()
+            trial.ask(self._function_call())
+            yield trial
+
+    def speeds(self, step_time: float) -> dict[str, float]:
+        return {"step_time": step_time}
 
     def trace(
         self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path

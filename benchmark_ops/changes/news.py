@@ -1,0 +1,50 @@
+"""Gathers what `detect` and `confirm` found, as a summary's fields."""
+
+import typing
+from typing import Any
+
+from benchmark_ops.changes.explaining import with_finding
+from benchmark_ops.changes.records import confirmations, detections
+from benchmark_ops.changes.settling import Settlement
+from benchmark_ops.changes.standing import undone_by
+from benchmark_ops.changes.suspects import size_of
+from benchmark_ops.records import Change, Verdict
+from benchmark_ops.storage.runs import Run
+
+
+def news_of(run: Run) -> dict[str, Any]:
+    if not (detection := detections(run).latest):
+        return {}
+    confirmed = {id: it for id in detection.chosen if (it := confirmations(run, id).latest)}
+    settled, unsettled, dismissed = [], [], 0
+    for suspect in detection.suspects:
+        change, confirmation = suspect.change, confirmed.get(suspect.change.case_id)
+        why = "it is yet to be measured again" if change.case_id in detection.chosen else None
+        why = confirmation.error if confirmation else why or "the budget for measuring again ended"
+        settlements = confirmation.settlements if confirmation else {}
+        settlement = settlements.get(change.metric or "", Settlement(unsettled=why))
+        if settlement.change:
+            settled.append(_as_recovery(settlement.change, list(detection.open_changes)))
+        elif settlement.unsettled:
+            unsettled.append(f"{change.title} {change.metric}: {settlement.unsettled}")
+        else:
+            dismissed += 1
+    changes = [*map(with_finding, settled), *detection.lost_cases]
+    beside = {suspect.change.id for suspect in detection.suspects if suspect.is_beside_the_point}
+    order = typing.get_args(Verdict)
+    changes.sort(key=lambda it: (order.index(it.verdict), it.id in beside, -size_of(it)))
+    closed = {id for change in changes for id in change.closes}
+    return {
+        "changes": tuple(changes),
+        "open_changes": tuple(it for it in detection.open_changes if it.id not in closed),
+        "dismissed": dismissed,
+        "unsettled": tuple(unsettled),
+        "confirm_seconds": sum(it.seconds for it in confirmed.values()),
+    }
+
+
+def _as_recovery(change: Change, standing: list[Change]) -> Change:
+    closes = undone_by(change, standing)
+    return (
+        change.model_copy(update={"verdict": "recovered", "closes": closes}) if closes else change
+    )

@@ -1,0 +1,35 @@
+"""What `detect` and `confirm` leave in a run's folder."""
+
+from benchmark_ops.changes.settling import Settlement
+from benchmark_ops.changes.suspects import Suspect
+from benchmark_ops.records import Change, Result, Stored
+from benchmark_ops.storage.rows import short_digest
+from benchmark_ops.storage.runs import Attempts, Run
+
+
+class Detection(Stored):
+    results: str  # a digest of those that it looked at
+    tested: int
+    too_new: int
+    suspects: tuple[Suspect, ...]  # the worst first
+    chosen: dict[str, float]  # the cases to measure again, each with its seconds of the budget
+    lost_cases: tuple[Change, ...]
+    open_changes: tuple[Change, ...]
+
+
+class Confirmation(Stored):
+    settlements: dict[str, Settlement] = {}  # by metric
+    seconds: float = 0
+    error: str | None = None
+
+
+def digest_of(results: tuple[Result, ...]) -> str:
+    return short_digest([(result.id, result.attempt, result.status) for result in results])
+
+
+def detections(run: Run) -> Attempts[Detection]:
+    return Attempts(run.store, f"{run.folder}/detections", Detection)
+
+
+def confirmations(run: Run, case_id: str) -> Attempts[Confirmation]:
+    return Attempts(run.store, f"{run.folder}/confirmations/{case_id}", Confirmation)

@@ -1,0 +1,1 @@
+"""Two builds on one machine, taking turns in random order."""

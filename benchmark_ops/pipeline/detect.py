@@ -1,0 +1,57 @@
+"""Names tonight's suspects, and chooses those that there is time to measure again."""
+
+import logging
+
+from benchmark_ops.changes.coverage import lost_cases
+from benchmark_ops.changes.past import Past
+from benchmark_ops.changes.records import Detection, detections, digest_of
+from benchmark_ops.changes.standing import open_changes
+from benchmark_ops.changes.suspects import Suspect, find_suspects
+from benchmark_ops.records import Summary
+from benchmark_ops.storage.runs import Run
+
+log = logging.getLogger(__name__)
+
+_SMALLEST_BUDGET = 600
+_USUAL_REPEATS = 8  # what a real change costs; a blip costs one
+
+
+def is_detected(run: Run, summary: Summary) -> bool:
+    """An ad hoc run measured something else than its history did, so it is not tested."""
+    latest = detections(run).latest
+    return summary.ad_hoc or bool(latest and latest.results == digest_of(summary.results))
+
+
+def detect(run: Run) -> None:
+    if is_detected(run, summary := run.summary()):
+        return
+    past = Past(run.store, run.suite_name, before=summary.started)
+    suspects, tested, too_new = find_suspects(past, summary, run.suite)
+    log.info("detect: series tested %d, too new %d, suspect %d", tested, too_new, len(suspects))
+    detections(run).add(
+        Detection(
+            results=digest_of(summary.results),
+            tested=tested,
+            too_new=too_new,
+            suspects=tuple(suspects),
+            chosen=_within_budget(suspects, summary, run.suite.confirm_budget),
+            lost_cases=tuple(lost_cases(past, summary)),
+            open_changes=tuple(open_changes(run.store, run.suite_name, past.changes)),
+        )
+    )
+
+
+def _within_budget(
+    suspects: list[Suspect], summary: Summary, budget: float | None
+) -> dict[str, float]:
+    """Shared out beforehand, since the shards confirm side by side."""
+    seconds = {result.id: result.seconds or 0.01 for result in summary.results}
+    costs = {it.change.case_id: _USUAL_REPEATS * seconds[it.change.case_id] for it in suspects}
+    if budget is None:
+        worst = next(iter(costs.values()), 0)
+        budget = max(_SMALLEST_BUDGET, sum(seconds.values()) / 2, 3 * worst)
+    chosen, left = {}, budget
+    for case_id, cost in costs.items():
+        if cost <= left:
+            chosen[case_id], left = cost, left - cost
+    return {case_id: cost * budget / (budget - left) for case_id, cost in chosen.items()}

@@ -1,0 +1,86 @@
+"""Other builds of a suite's environments: another version, commit or image tag."""
+
+import re
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from pydantic import ValidationError
+
+from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.records import Pairing, Side
+from benchmark_ops.suite.fields import explain
+from benchmark_ops.suite.python_code import Repository
+from benchmark_ops.suite.schema import Environment, Suite
+from benchmark_ops.worker.frameworks import FRAMEWORKS
+
+IMAGE_TAG = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
+# The name with its extras, and then whatever version or URL the suite asked for.
+_REQUIREMENT = re.compile(r"([\w.-]+)\s*(\[.*?\])?\s*([=<>!~@].*)?")
+
+
+def paired(suite: Suite, pairing: Pairing | None) -> Suite:
+    """The benchmarks that name either side's environment, or else all, each on both sides."""
+    if not pairing:
+        return suite
+    data = suite.model_dump(exclude_unset=True)
+    try:
+        builds = {name: _build(suite, side) for name, side in pairing.sides.items()}
+        named = {side.environment for side in pairing.sides.values()}
+        chosen = {b.name for b in suite.benchmarks if named & set(b.environment)}
+        data["environments"] = {n: it.model_dump(exclude_unset=True) for n, it in builds.items()}
+        data["benchmarks"] = [
+            benchmark | {"environment": list(builds)}
+            for benchmark in data["benchmarks"]
+            if not chosen or benchmark["name"] in chosen
+        ]
+        return Suite.model_validate(data)
+    except ValidationError as error:
+        fault = explain(error)[0]
+        raise BadInput(f"{suite.name}: {fault.place[-1]}: {fault}") from None
+    except ValueError as error:
+        raise BadInput(f"{suite.name}: {error}") from None
+
+
+def with_version(environment: Environment, version: str, package: str | None = None) -> Environment:
+    try:
+        version = str(Version(version))
+    except InvalidVersion:
+        raise ValueError(f"{version!r} is not a version, such as 2.13.0") from None
+    if not package and not environment.framework:
+        raise ValueError("the environment has no `framework`, so name the package")
+    names = re.escape(canonicalize_name(package)) if package else None
+    names = names or FRAMEWORKS[environment.framework or ""].DISTRIBUTIONS
+    packages, is_found = [], False
+    for requirement in environment.packages or []:
+        found = _REQUIREMENT.fullmatch(requirement)
+        if found and re.fullmatch(names, canonicalize_name(found[1])):
+            requirement, is_found = f"{found[1]}{found[2] or ''}=={version}", True
+        packages.append(requirement)
+    if not is_found:
+        raise ValueError(f"a version needs {package or 'the framework'} among `packages`")
+    return environment.model_copy(update={"packages": packages})
+
+
+def with_tag(image: str, tag: str) -> str:
+    repository = re.sub(r"(:[^:/@]+)?(@.*)?$", "", image, count=1)
+    return f"{repository}:{tag}"
+
+
+def _build(suite: Suite, side: Side) -> Environment:
+    if side.environment not in suite.environment:
+        hint = suggest(side.environment, suite.environment)
+        raise ValueError(f"unknown environment {side.environment!r}; {hint}")
+    environment = suite.environment[side.environment]
+    if side.image_tag and not re.fullmatch(IMAGE_TAG, side.image_tag):
+        raise ValueError(f"{side.image_tag!r} is not an image tag")
+    if side.version:
+        environment = with_version(environment, side.version, side.package)
+    if side.commit:
+        known = environment.repositories
+        name = side.repository or (next(iter(known)) if len(known) == 1 else "")
+        if name not in known:
+            raise ValueError(f"a commit needs one of the `repositories`; {suggest(name, known)}")
+        key = "commit" if re.fullmatch(r"[0-9a-fA-F]{7,64}", side.commit) else "branch"
+        moved = Repository.model_validate({"url": known[name].url, key: side.commit})
+        environment = environment.model_copy(update={"repositories": known | {name: moved}})
+    return environment

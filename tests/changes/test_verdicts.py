@@ -1,0 +1,193 @@
+"""Nights of a command whose speed the test decides, through the real command."""
+
+import http.server
+import json
+import threading
+
+import pytest
+
+from tests.history import backfill
+from tests.project import command, supplied
+
+SPEED = {"speed": {"pattern": r"speed (\S+)", "better": "higher"}}
+# A blip is used up by the one trial that reads it. `level` stands for the machine.
+SCRIPT = """
+level=$(cat blip 2>/dev/null || cat level); rm -f blip; echo >> trials
+echo speed $((level * ${FACTOR:-100} / 100))
+"""
+
+
+def write(project, names=("a",), env=None, **more):
+    project.write(
+        *(command(name, SCRIPT, metrics=SPEED, owner="ana", **more) for name in names),
+        environments={"default": {"env": env or {}}},
+    )
+
+
+def begin(project, **options):
+    (project.folder / "level").write_text("1000")
+    write(project, **options)
+    project.summary("--run-id", "good")
+    backfill(project, "speed")
+
+
+def night(project, level=None, exit_status=0):
+    if level:
+        (project.folder / "level").write_text(str(level))
+    return project.summary(exit_status=exit_status)
+
+
+def verdicts(summary):
+    return [change["verdict"] for change in summary["changes"]]
+
+
+@pytest.fixture
+def inbox(project):
+    class Inbox(http.server.BaseHTTPRequestHandler):
+        is_up, messages = True, []
+
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.messages += [message] if self.is_up else []
+            self.send_response(200 if self.is_up else 500)
+            self.end_headers()
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Inbox)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    project.variables["BENCHMARK_OPS_NOTIFY"] = f"json://127.0.0.1:{server.server_port}/hush-hook"
+    yield Inbox
+    server.shutdown()
+
+
+@pytest.mark.slow
+def test_a_step_is_told_on_its_first_night_and_once_and_stays_open_until_it_recovers(
+    project, inbox
+):
+    begin(project)
+    (project.folder / "blip").write_text("700")
+    blip = night(project)
+    assert (blip["changes"], blip["dismissed"], len(project.lines("trials"))) == ([], 1, 3)
+    good = night(project)
+    bad = night(project, 900, exit_status=3)
+    [change] = bad["changes"]
+    assert (change["verdict"], change["metric"], change["evidence"]) == (
+        "regression",
+        "speed",
+        "history",
+    )
+    assert change["low"] < 0.9 < change["high"] < 0.95
+    assert change["ratio"] == pytest.approx(0.9, abs=0.01)
+    assert (change["last_good_run"], change["first_bad_run"]) == (good["run_id"], bad["run_id"])
+    assert "its pins were the same" in change["explanation"]
+    project.summary("--run-id", bad["run_id"], exit_status=3)
+    [message] = inbox.messages
+    assert (message["title"], message["message"][:7]) == ("demo: 1 regression", "For ana")
+    after = night(project)
+    assert (after["changes"], after["open_changes"]) == ([], [change])
+    back = night(project, 1000)
+    assert (verdicts(back), back["open_changes"], len(inbox.messages)) == (["recovered"], [], 2)
+    assert project.query("SELECT verdict FROM changes ORDER BY started") == [
+        {"verdict": "regression"},
+        {"verdict": "recovered"},
+    ]
+
+
+@pytest.mark.slow
+def test_accepting_starts_a_new_baseline_and_a_failed_send_goes_with_the_next_run(project, inbox):
+    begin(project, names=["<!channel>"])
+    inbox.is_up = False
+    night(project, 900, exit_status=3)
+    inbox.is_up = True
+    assert "has no open change" in project.call("accept", "demo", "other", exit_status=2).stderr
+    assert "accepted" in project.call("accept", project.file, "--reason", "worth it").stdout
+    assert night(project)["open_changes"] == []
+    [message] = inbox.messages
+    assert "regression" in message["title"]
+    assert "<" not in message["message"]
+    assert verdicts(night(project, 1000)) == ["improvement"]
+    files = filter(lambda path: path.is_file(), project.store.rglob("*"))
+    assert not any(b"hush-hook" in file.read_bytes() + bytes(file) for file in files)
+
+
+def test_other_pins_are_compared_with_the_last_good_build_and_share_one_finding(project):
+    begin(project, names=["a", "b"])
+    write(project, names=["a", "b"], env={"FACTOR": "80"})
+    first, second = night(project, exit_status=3)["changes"]
+    assert (first["evidence"], first["ratio"]) == ("interleaved", pytest.approx(0.8))
+    assert first["differences"] == [
+        {"kind": "variable", "name": "FACTOR", "before": None, "after": "80"}
+    ]
+    assert first["finding"] == second["finding"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("is_edited", "verdict"), [(False, "machine"), (True, "regression")])
+def test_if_the_old_build_is_slow_too_the_cause_is_the_machine_or_an_edit(
+    project, is_edited, verdict
+):
+    (project.folder / "train.py").write_text("1")
+    begin(project)
+    (project.folder / "train.py").write_text("2" if is_edited else "1")
+    write(project, env={"HARMLESS": "1"})
+    assert verdicts(night(project, 800, exit_status=3 if is_edited else 0)) == [verdict]
+
+
+@pytest.mark.slow
+def test_new_failures_and_missing_cases_are_news_once(project):
+    begin(project, names=["a", "b", "c"])
+    assert project.summary("--only", "a")["changes"] == []
+    project.write(command("a", "exit 7"), command("b", SCRIPT, metrics=SPEED))
+    changes = night(project, exit_status=1)["changes"]
+    assert [(it["benchmark"], it["verdict"]) for it in changes] == [
+        ("a", "new_failure"),
+        ("c", "missing"),
+    ]
+    assert night(project, exit_status=1)["changes"] == []
+
+
+@pytest.mark.slow
+def test_a_quarantine_silences_a_benchmark_until_it_expires(project):
+    begin(project)
+    quarantine = {"owner": "ana", "reason": "flaky", "until": "2999-01-01"}
+    write(project, quarantine=quarantine)
+    assert night(project, 800)["changes"] == []
+    assert night(project, "(")["results"][0]["status"] == "failed"
+    write(project, quarantine=quarantine | {"until": "2020-01-01"})
+    assert verdicts(night(project, 800, exit_status=3)) == ["regression"]
+
+
+@pytest.mark.slow
+def test_a_suspect_beyond_the_budget_is_not_told_and_damage_does_not_stop_publishing(project):
+    begin(project)
+    project.write(command("a", SCRIPT, metrics=SPEED), confirm_budget=0)
+    summary = night(project, 800)
+    assert summary["changes"] == []
+    assert "the budget" in summary["unsettled"][0]
+    min(project.store.glob("tables/metrics/demo/*")).write_text("damaged")
+    assert "`detect` did not finish" in project.call("run", project.file, exit_status=1).stderr
+    assert len(list(project.store.glob("tables/runs/demo/*"))) == 22
+
+
+@pytest.mark.slow
+def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(project):
+    (project.folder / "net.py").write_text(
+        "import os, torch\n"
+        "def convolution():\n"
+        "    torch.backends.mkldnn.enabled = os.environ['ONEDNN'] == '1'\n"
+        "    x, w = torch.rand(8, 64, 32, 32), torch.rand(64, 1, 3, 3)\n"
+        "    return lambda: torch.conv2d(x, w, groups=64)"
+    )
+    benchmark = {"name": "conv", "python": "net.convolution", "environment": "pytorch"}
+
+    def run(onednn, exit_status):
+        environment = supplied("pytorch")["pytorch"] | {
+            "env": {"ONEDNN": onednn, "OMP_NUM_THREADS": "1"}
+        }
+        project.write(benchmark | {"trials": 2, "budget": 1}, environments={"pytorch": environment})
+        return project.summary(exit_status=exit_status)
+
+    run("1", 0)
+    backfill(project, "step_time", nights=60)
+    [change] = run("0", 3)["changes"]
+    assert (change["evidence"], change["differences"][0]["name"]) == ("interleaved", "ONEDNN")
+    assert "aten::mkldnn_convolution" in [kernel["name"] for kernel in change["kernels"]]
