@@ -62,8 +62,8 @@ def _years(histories: list[Labelled]) -> np.ndarray:
         years = np.array([np.resize(flats[row % len(flats)], POINTS) for row in range(SERIES)])
     else:
         years = random.normal(100, 1, (SERIES, POINTS))
-    for year in years[random.random(SERIES) < 0.5]:
-        year[random.integers(POINTS) :] *= random.choice([0.8, 0.95, 1.05, 1.2])
+    for row in np.flatnonzero(random.random(SERIES) < 0.5):
+        years[row, random.integers(POINTS) :] *= random.choice([0.8, 0.95, 1.05, 1.2])
     return years
 
 

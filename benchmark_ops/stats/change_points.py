@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmark_ops.stats.robust import DUST, SMALLEST_CHANGE, Values, median, ranks
+from benchmark_ops.stats.robust import DUST, SMALLEST_CHANGE, Values, median, rank_redundancy, ranks
 from benchmark_ops.stats.step_fit import SHORTEST_LEVEL, fit_step
 
 # The log likelihood ratio that a step needs. `python -m perf detection` cross-validates it.
@@ -12,6 +12,7 @@ EVIDENCE = 8.0
 # Scores above these make a cut worth the cost of a fit.
 CUT_SCORE = 10.0
 EXCURSION_SCORE = 13.0
+MOST_NOISE_REDUNDANCY = 3.0
 EXCURSION_LENGTHS = (5, 10, 20, 40)
 # Cosines of a value's quantile: the first follows the level, and the rest follow narrow modes.
 QUANTILES = 1024
@@ -58,20 +59,25 @@ def _likeliest_cuts(values: Values) -> list[int]:
     count = len(values)
     if count < 2 * SHORTEST_LEVEL:
         return []
-    totals = WAVES.take(ranks(values) * (QUANTILES // 2) // count, axis=1).cumsum(axis=1)
+    ranked = ranks(values)
+    alike = rank_redundancy(ranked)
+    # Noise that wanders scores high by chance. Neighbours as alike as this are not noise, though.
+    if alike > MOST_NOISE_REDUNDANCY:
+        alike = 1
+    totals = WAVES.take(ranked * (QUANTILES // 2) // count, axis=1).cumsum(axis=1)
     shares = np.arange(SHORTEST_LEVEL, count - SHORTEST_LEVEL + 1) / count
     sums = totals[:, SHORTEST_LEVEL - 1 : count - SHORTEST_LEVEL] - totals[:, -1:] * shares
     scores = (sums * sums).sum(axis=0) / (count * shares * (1 - shares))
     best = int(scores.argmax())
     # Ranks cannot score much above the number of points, so short stretches need less.
-    if scores[best] > min(CUT_SCORE, count / 2):
+    if scores[best] > min(CUT_SCORE * alike, count / 2):
         return [best + SHORTEST_LEVEL]
     for length in EXCURSION_LENGTHS:
         if length < len(shares):
             rises = np.abs(sums[0, length:] - sums[0, :-length])
             first = int(rises.argmax())
             score = rises[first] ** 2 / (length * (1 - length / count))
-            if score > min(EXCURSION_SCORE, 1.8 * length):
+            if score > min(EXCURSION_SCORE * alike, 1.8 * length):
                 return [first + SHORTEST_LEVEL, first + SHORTEST_LEVEL + length]
     return []
 

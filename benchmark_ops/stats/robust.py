@@ -29,7 +29,11 @@ def ranks(values: Values) -> NDArray[np.intp]:
 
 def redundancy(residuals: Values) -> float:
     """How many neighbouring points it takes to say as much as one independent point."""
-    centred = (ranks(residuals) - len(residuals)).astype(np.float64)
+    return rank_redundancy(ranks(residuals))
+
+
+def rank_redundancy(doubled_ranks: NDArray[np.intp]) -> float:
+    centred = doubled_ranks.astype(np.float64) - len(doubled_ranks)
     spread = float(centred @ centred)
     likeness = float(centred[1:] @ centred[:-1]) / spread if spread else 0.0
     likeness = min(max(likeness, 0.0), 0.6)

@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 
 from benchmark_ops.stats.change_points import change_points
 from benchmark_ops.stats.leads import (
+    CLEAR_SIZE,
     FEWEST_BASELINE_RUNS,
     LATEST_NIGHTS,
     LEVEL_NIGHTS,
@@ -81,8 +82,11 @@ def judge(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> J
     is_same_way = (after > before) == (suspicion.after > before)
     if not (is_same_way and differ(history, noise, before, after, SMALLEST_SIZE)):
         return "gone"
-    # A short history may not have shown all of its modes yet, least of all the near ones.
     size = abs(noise.distance(after, before))
+    # A repeat that is a little off does not bear out a value that was far off.
+    if size < min(CLEAR_SIZE, abs(noise.distance(suspicion.after, before)) / 4):
+        return "gone"
+    # A short history may not have shown all of its modes yet, least of all the near ones.
     most = math.log(size * max(size, len(noise.residuals))) / 2
     weight = noise.weights(fresh, before, after).clip(max=most).sum()
     if weight < DISPROOF:

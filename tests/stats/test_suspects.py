@@ -92,7 +92,7 @@ def test_a_blip_is_gone_and_mostly_after_one_repeat():
         settle(history(noisy([100] * 9 + [80], seed)), around(100, seed)) for seed in range(100)
     ]
     assert all(judgement != "persists" for judgement, _ in settled)
-    assert sum(judgement == "gone" and len(repeats) == 1 for judgement, repeats in settled) >= 80
+    assert sum(judgement == "gone" and len(repeats) == 1 for judgement, repeats in settled) >= 90
 
 
 def test_an_old_blip_does_not_hide_a_step_to_the_same_level():
