@@ -61,7 +61,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
         yield Figure(
             "rms error of the ratio",
             f"{error:.2%}, {error / rival:.2f} of the peer's",
-            f"torch.utils.benchmark {rival:.2%}; {REPEATS} times {sum(seconds) / REPEATS:.1f} s each",
+            f"torch.utils.benchmark {rival:.2%}; {REPEATS} × {sum(seconds) / REPEATS:.1f} s",
             "0.25",
         )
         verdicts = [it.verdict for it in _compare(python, scratch, 40, EQUAL_REPEATS)]

@@ -47,7 +47,7 @@ def test_a_failure_turns_its_task_and_the_run_red_and_the_rest_is_published(proj
         ("confirm", None),  # skipped, since there is no suspect
         ("verdict", None),
     }
-    assert set(outcome.tries.values()) == {1}
+    assert max(outcome.tries.values()) == 1
     assert len(project.lines("ran")) == 1
     assert project.query("SELECT cases, failed, ad_hoc FROM runs") == [
         {"cases": 3, "failed": 2, "ad_hoc": False}

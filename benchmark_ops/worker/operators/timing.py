@@ -36,7 +36,8 @@ class Operators(Protocol):
     names: dict[str, Any]  # what its spellings may use
     settings: dict[str, Any]
 
-    def tensor(self, array: Any, tensor: Tensor, dtype: str) -> Any: ...
+    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
+        """Copies on the device, each in memory of its own."""
 
     def seconds(self, work: Callable[[], object]) -> float:
         """Until the device has done it."""
@@ -72,13 +73,11 @@ class Call:
             if device == "gpu"
             else 1
         )
-        self.copies = [
-            [
-                framework.tensor(self.arrays[key], tensor, tensor.type_for(dtype))
-                for key, tensor in tensors.items()
-            ]
-            for _ in range(copies)
+        made = [
+            framework.tensors(self.arrays[key], tensor, tensor.type_for(dtype), copies)
+            for key, tensor in tensors.items()
         ]
+        self.copies = [list(copy) for copy in zip(*made)]
         self.trained = [
             number for number, tensor in enumerate(tensors.values()) if tensor.is_trained
         ]

@@ -22,9 +22,10 @@ class Operators:
         autograd.set_training(True)
         self.settings = {"threads": thread_count(), "tf32": False}
 
-    def tensor(self, array: Any, tensor: Tensor, dtype: str) -> Any:
+    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
         refuse(dtype == "bfloat16", "MXNet's arrays have no bfloat16")
-        return nd.array(array, self._context, dtype)
+        first = nd.array(array, self._context, dtype)
+        return [first, *(first.copy() for _ in range(count - 1))]
 
     def _initialized(self, block: Any, dtype: str) -> Any:
         block.cast(dtype)

@@ -22,10 +22,11 @@ class Operators:
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         self.settings = {"threads": torch.get_num_threads(), "tf32": False, "cudnn_autotune": True}
 
-    def tensor(self, array: Any, tensor: Tensor, dtype: str) -> Any:
-        return torch.tensor(
+    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
+        first = torch.tensor(
             array, dtype=getattr(torch, dtype), device="cuda" if self._is_gpu else "cpu"
         )
+        return [first, *(first.clone() for _ in range(count - 1))]
 
     def seconds(self, work: Callable[[], object]) -> float:
         if not self._is_gpu:

@@ -22,11 +22,11 @@ class Operators:
         tf.device("GPU:0" if self._is_gpu else "CPU:0").__enter__()  # for the process's life
         self.settings = {"threads": thread_count(), "tf32": False, "layout": "channels_last"}
 
-    def tensor(self, array: Any, tensor: Tensor, dtype: str) -> Any:
+    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
         sizes = range(2, array.ndim)
         if tensor.layout:
             array = array.transpose((0, *sizes, 1) if tensor.layout == "image" else (*sizes, 1, 0))
-        return tf.identity(tf.cast(tf.constant(array), dtype))
+        return [tf.identity(tf.cast(tf.constant(array), dtype)) for _ in range(count)]
 
     def seconds(self, work: Callable[[], object]) -> float:
         self._wait()
