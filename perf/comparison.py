@@ -25,7 +25,10 @@ WORK = """
 import os, torch
 def products(count=None):
     x, count = torch.rand(128, 128), count or int(os.environ["COUNT"])
-    return lambda: [x @ x for _ in range(count)]
+    def step():
+        for _ in range(count):
+            x @ x
+    return step
 """
 THEIRS = """
 import json, sys, torch.utils.benchmark as timing

@@ -112,7 +112,7 @@ def _fit_together(sides: list[Contender], first: list[Observation]) -> bool:
 
 def _by_steps(sides: list[Contender], budget: float) -> tuple[Values, Values]:
     subjects = [side.subject for side in sides if isinstance(side.subject, Stepper)]
-    span = min(1.0, budget / 40)
+    span = min(1.0, budget / 15)
     trials: dict[int, Trial] = {}
     step_times = {}
     with ExitStack() as running:
