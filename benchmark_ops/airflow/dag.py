@@ -35,7 +35,7 @@ def benchmark_dag(
         measured = _up_to(steps, loaded, "measure")
         profiled, summarized, suspects = map(_plain, (steps.profile, steps.summarize, steps.detect))
         confirmed = _on_shards(steps, loaded, "confirm", suspects)
-        closing = map(_plain, (steps.publish, steps.verdict))
+        closing = map(_plain, (steps.publish, steps.report, steps.verdict))
         chain(measured, profiled, summarized, suspects, confirmed, *closing)
     return dag
 

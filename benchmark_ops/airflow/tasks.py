@@ -124,6 +124,12 @@ class Steps:
         with self._run() as run:  # summarized again, now with its changes
             publish(run.store, summarize(run), open_warehouse(run.store, self.warehouse))
 
+    def report(self) -> str:
+        from benchmark_ops.pipeline.report import report
+
+        with self._run() as run:
+            return report(run)
+
     def verdict(self) -> None:
         from benchmark_ops.pipeline.verdict import verdict
 
