@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from benchmark_ops.records import Change, ProfiledResult, Summary
-from benchmark_ops.storage.parquet import publications_of, read_tables
+from benchmark_ops.storage.parquet import publications_of, read_table, table_files
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
 
@@ -70,4 +70,5 @@ class Past:
     def _tables(
         self, table: str, publications: list[str], columns: list[str]
     ) -> Iterator[pa.Table]:
-        return read_tables(self._store, table, self._suite, publications, columns)
+        files = table_files(self._store, table, self._suite, publications)
+        return (read_table(file, columns) for file in files.values())

@@ -3,7 +3,7 @@
 import typing
 from collections import Counter
 
-from benchmark_ops.records import Change, Comparison, Difference, MovedKernel, Verdict
+from benchmark_ops.records import Change, Comparison, Difference, MovedKernel, Summary, Verdict
 from benchmark_ops.report.numbers import quantity
 from benchmark_ops.report.text import printable
 
@@ -32,6 +32,39 @@ def tally(changes: typing.Iterable[Change]) -> str:
     """Of findings, such as "1 regression, 2 new failures"."""
     counts = Counter(finding[0].verdict for finding in findings_in(changes))
     return ", ".join(f"{count} {NOUNS[verdict][count > 1]}" for verdict, count in counts.items())
+
+
+def sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
+    """A run's news, if it has any."""
+    counts = Counter(finding[0].verdict for finding in findings_in(changes))
+    new = sum(change.verdict == "new_failure" for change in changes)
+    parts = [
+        f"{n} {NOUNS[verdict][n > 1]}" for verdict, n in counts.items() if verdict != "new_failure"
+    ]
+    if failed:
+        failing = f"{failed:,} failing {'case' if failed == 1 else 'cases'}"
+        parts.insert("regression" in counts, failing + (f" ({new:,} new)" if new else ""))
+    if not parts:
+        return None
+    return f"{', '.join(parts[:-1])}{' and ' * bool(parts[1:])}{parts[-1]}."
+
+
+def headline(summary: Summary, tested: int | None) -> str:
+    """`tested` counts series, and is none if `detect` did not run."""
+    if news := sentence(summary.changes, len(summary.failures)):
+        return news
+    count = sum(result.status == "ok" for result in summary.results)
+    measured = f"{count:,} {'case was' if count == 1 else 'cases were'} measured"
+    if summary.ad_hoc:
+        return f"{measured}. An ad hoc run is not judged."
+    if tested is None:
+        return f"{measured}, and not tested for changes."
+    if not tested:
+        return f"{measured}. Verdicts begin once a series has 8 earlier runs."
+    if count := len(summary.unsettled):
+        suspects = f"{count:,} {'suspect is' if count == 1 else 'suspects are'}"
+        return f"No change is confirmed, and {suspects} unsettled."
+    return f"Nothing got worse: {measured}, and none failed."
 
 
 def percent_change(it: Change | Comparison) -> str:

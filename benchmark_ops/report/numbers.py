@@ -4,7 +4,7 @@ import math
 
 from benchmark_ops.records import Metric, Result
 
-_SCALES: dict[str | None, dict[str, float]] = {
+SCALES: dict[str | None, dict[str, float]] = {
     "s": {"h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9},
     "FLOP/s": {"PFLOP/s": 1e15, "TFLOP/s": 1e12, "GFLOP/s": 1e9, "MFLOP/s": 1e6},
     "B/s": {"GB/s": 1e9, "MB/s": 1e6, "kB/s": 1e3},
@@ -22,7 +22,7 @@ def rounded(value: float, digits: int = 4) -> str:
 
 def scale_for(value: float, unit: str | None) -> tuple[float, str]:
     """The size and the name of the unit in which `value` reads best."""
-    for name, size in _SCALES.get(unit, {}).items():
+    for name, size in SCALES.get(unit, {}).items():
         if abs(value) >= size:
             return size, name
     return 1, unit or ""
@@ -53,3 +53,15 @@ def outcome(result: Result) -> str:
     name, metric = next(iter(result.metrics.items()))
     assert metric.value is not None
     return f"ok: {name} {quantity(metric.value, metric.unit)} ({trial_count(result)})"
+
+
+def sparkline(values: list[float | None], width: int = 40) -> str:
+    """The last values, from the lowest to the highest of them. A gap is a dot."""
+    known = [value for value in values[-width:] if value is not None]
+    if len(known) < 2:
+        return ""
+    low, span = min(known), max(known) - min(known)
+    return "".join(
+        "·" if value is None else "▁▂▃▄▅▆▇█"[round(7 * (value - low) / span) if span else 3]
+        for value in values[-width:]
+    )

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from rich.padding import Padding
 from rich.table import Table
 
-from benchmark_ops.report.numbers import quantity, rounded, scale_for
+from benchmark_ops.report.numbers import quantity, rounded, scale_for, sparkline
 from benchmark_ops.report.terminal import console, new_table
 from benchmark_ops.report.text import inert_in_spreadsheets, printable
 
@@ -57,7 +57,8 @@ def print_table(rows: pa.Table, ready_query: str | None, source: str) -> None:
         for _, series in itertools.groupby(shown.to_pylist(), lambda row: row["series"]):
             points = list(map(_compact, series))
             [title] = {point.pop("series") for point in points}
-            out.print(printable(title), style="bold", soft_wrap=True)
+            line = sparkline([point["value"] for point in points])
+            out.print(f"{printable(title)}  {line}", style="bold", soft_wrap=True)
             out.print(Padding.indent(_table(points, _brief), 2), "")
     else:
         out.print(_table(list(map(_compact, shown.to_pylist())), _brief))

@@ -36,6 +36,11 @@ class GCSStore:
 
     def create(self, key: str, content: bytes) -> bool:
         kind = "text/plain; charset=utf-8" if key.endswith((".txt", ".json")) else None
+        kind = (
+            "text/html; charset=utf-8"
+            if re.search(r"^[^/]+/[^/]+/[^/]+/report-\d+\.html$", key)
+            else kind
+        )
         with as_unavailable(self.address):
             try:
                 self._bucket.blob(self._prefix + key).upload_from_string(

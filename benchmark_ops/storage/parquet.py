@@ -4,6 +4,7 @@ import io
 import typing
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -61,14 +62,17 @@ def publications_of(store: Store, suite: str) -> list[str]:
     return list({name.rpartition("-")[0]: name for name in names}.values())
 
 
-def read_tables(
-    store: Store, table: str, suite: str, publications: list[str], columns: list[str]
-) -> Iterator[pa.Table]:
-    """One for each publication that has rows in the table, in the order given."""
+def table_files(store: Store, table: str, suite: str, publications: list[str]) -> dict[str, Path]:
+    """For each publication that has rows in the table, in the order given."""
     stored = {publication_in(key): key for key in store.keys(f"tables/{table}/{suite}")}
-    for file in store.local_files([stored[name] for name in publications if name in stored]):
-        try:
-            yield pq.ParquetFile(file).read(columns, use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            remedy = "delete it, and `benchmark-ops publish` writes it again"
-            raise StepFailed(f"{file} is damaged ({error}): {remedy}") from None
+    names = [name for name in publications if name in stored]
+    return dict(zip(names, store.local_files([stored[name] for name in names]), strict=True))
+
+
+def read_table(file: Path, columns: list[str]) -> pa.Table:
+    """Without the columns that were added after the file was written."""
+    try:
+        return pq.ParquetFile(file).read(columns, use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        remedy = "delete it, and `benchmark-ops publish` writes it again"
+        raise StepFailed(f"{file} is damaged ({error}): {remedy}") from None

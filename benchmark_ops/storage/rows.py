@@ -25,6 +25,7 @@ class RunRow(InRun):
     failed: int
     skipped: int
     seconds: float
+    builds: str  # each environment's packages, commits, image and driver
 
 
 class OfCase(InRun):
@@ -151,6 +152,7 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
                 revision=summary.revision,
                 format=summary.format,
                 labels=_json(summary.labels),
+                builds=_json(_builds(summary)),
                 cases=len(summary.results),
                 failed=len(summary.failures),
                 skipped=sum(result.status == "skipped" for result in summary.results),
@@ -159,6 +161,15 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
             )
         ],
     }
+
+
+def _builds(summary: Summary) -> dict[str, dict[str, str]]:
+    builds = {}
+    for name, it in {r.environment: r.provenance for r in summary.results if r.provenance}.items():
+        commits = {repository: commit.hash[:12] for repository, commit in it.commits.items()}
+        facts = {"image": it.image, "driver": it.hardware.driver, **commits, **it.packages}
+        builds[name] = {key: text for key, text in facts.items() if text}
+    return builds
 
 
 def _of_case(run: InRun, result: ProfiledResult) -> OfCase:

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmark_ops.report.numbers import quantity
+from benchmark_ops.report.numbers import quantity, sparkline
 
 
 @pytest.mark.parametrize(
@@ -16,3 +16,7 @@ from benchmark_ops.report.numbers import quantity
 )
 def test_quantity(value, unit, text):
     assert quantity(value, unit) == text
+
+
+def test_a_sparkline_spans_its_values_and_shows_gaps():
+    assert [sparkline(it) for it in ([1, 8, None, 4], [5, 5], [5])] == ["▁█·▄", "▄▄", ""]

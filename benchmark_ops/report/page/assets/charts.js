@@ -1,0 +1,102 @@
+// Vega-Lite charts in the page's colours.
+
+let pendingCharts = [], drawnCharts = [];
+
+function colour(name) {
+  const probe = document.body.appendChild(h("i", { style: `color: var(--${name})` }));
+  const resolved = getComputedStyle(probe).color;
+  probe.remove();
+  return resolved;
+}
+
+// `onPick` gets the datum that was clicked.
+function chart(title, spec, { note, onPick, height = 220 } = {}) {
+  const element = h("div.chart", { role: "img", "aria-label": title, style: `min-height: ${height}px` });
+  pendingCharts.push({ element, onPick, spec: { width: "container", height, autosize: { type: "fit", contains: "padding" }, ...spec } });
+  return h("div.card", h("h3", title), note && h("p.quiet.small", note), element);
+}
+
+async function drawCharts() {
+  drawnCharts.splice(0).forEach((drawn) => drawn.finalize());
+  const charts = pendingCharts.splice(0).filter(({ element }) => element.isConnected);
+  if (!charts.length) return;
+  once("vega", () => document.head.append(h("script", { type: "module" }, document.getElementById("vega").textContent)));
+  while (!window.vegaEmbed) await new Promise((resume) => setTimeout(resume, 10));
+  const [quietly, line] = [colour("quiet"), colour("line")];
+  const text = { labelColor: quietly, titleColor: quietly, labelFontSize: 12, titleFontSize: 12, titleFontWeight: 400 };
+  const config = {
+    background: null,
+    font: getComputedStyle(document.body).fontFamily,
+    view: { stroke: null },
+    mark: { color: colour("accent") },
+    axis: { ...text, gridColor: line, domainColor: line, tickColor: line, labelOverlap: true, labelSeparation: 10 },
+    axisX: { grid: false },
+    axisY: { tickCount: 5 },
+    legend: { ...text, orient: "bottom", title: null, labelLimit: 330, columns: 2 },
+    range: { category: [colour("accent"), "#e07b1a", "#1a9e8f", "#b05fc9", "#d0527e", "#8a8f3a", quietly] },
+  };
+  for (const { element, spec, onPick } of charts) {
+    const drawn = await vegaEmbed(element, spec, { actions: false, renderer: "svg", config });
+    drawn.view.addEventListener("click", (_, item) => item?.datum && onPick?.(item.datum.datum ?? item.datum));
+    drawnCharts.push(drawn);
+  }
+}
+
+// An axis in the unit in which the values read best. Divide them by its `size`.
+function axisFor(values, name, unit, more = {}) {
+  const { name: scaled, size } = scaleFor(median(values.map(Math.abs)), unit);
+  return { size, y: { field: "y", type: "quantitative", title: scaled || name, scale: { zero: false, padding: 10 }, ...more } };
+}
+
+const tooltips = (...names) => names.map((field) => ({ field, type: "nominal" }));
+
+// A series over time: its band, its changes, failed nights, and changes of its build.
+function trendChart(suite, series, points, { from = -Infinity, to = Infinity, height = 340 } = {}) {
+  const within = (run) => run && run.started >= from && run.started <= to;
+  const shown = points.filter((point) => within(point.run));
+  if (!shown.length) return h("p.card.quiet", "It has no successful measurement in these runs.");
+  const { size, y } = axisFor(shown.map((point) => point.value), series.name, series.unit);
+  const at = (run) => ({ x: run.started, run: when(run.started), id: run.id });
+  const values = shown.map((point) => ({
+    ...at(point.run), y: point.value / size, low: (point.low ?? point.value) / size, high: (point.high ?? point.value) / size,
+    value: quantity(point.value, series.unit), "95% interval": interval(point, series.unit) || "none",
+  }));
+  const failures = suite.nights.filter((run) => within(run) && hasFailed(suite.status(series.case, run)))
+    .map((run) => ({ ...at(run), cause: suite.cause(series.case, run) }));
+  const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...at(run), changed }));
+  const changes = series.changes.filter((it) => within(suite.runById.get(it.first_bad_run))).map((it) => ({
+    x: suite.runById.get(it.first_bad_run).started, change: it.id, tone: colour(VERDICTS[it.verdict][0]),
+    label: `${VERDICTS[it.verdict][1]} ${it.ratio == null ? "" : percent(it.ratio)}`, verdict: verdictName(it.verdict),
+  }));
+  const days = (shown.at(-1).run.started - shown[0].run.started) / 864e5;
+  const format = days > 3 ? "%-d %b" : days > 0.01 ? "%-d %b %H:%M" : "%H:%M:%S";
+  const x = { field: "x", type: "temporal", title: null, scale: { type: "utc", padding: 16 }, axis: { format, tickCount: 8 } };
+  const tone = { field: "tone", type: "nominal", scale: null };
+  const cursor = "pointer";
+  const layer = [
+    { data: { values }, mark: { type: "area", opacity: 0.16 }, encoding: { x, y: { ...y, field: "low" }, y2: { field: "high" } } },
+    { data: { values }, mark: { type: "line", strokeWidth: 1.4 }, encoding: { x, y } },
+    { data: { values: changes }, mark: { type: "rule", strokeDash: [4, 3] }, encoding: { x, stroke: tone } },
+    { data: { values }, mark: { type: "circle", size: values.length > 120 ? 12 : 40, opacity: 1, stroke: "transparent", strokeWidth: 10, cursor }, encoding: { x, y, tooltip: tooltips("run", "value", "95% interval") } },
+    { data: { values: changes }, mark: { type: "text", y: -8, fontSize: 12, fontWeight: 600, cursor }, encoding: { x, text: { field: "label" }, color: tone, tooltip: tooltips("verdict") } },
+    { data: { values: builds }, mark: { type: "point", shape: "triangle-up", filled: true, y: { expr: "height - 4" }, size: 50, color: colour("quiet"), cursor }, encoding: { x, tooltip: tooltips("run", "changed") } },
+    { data: { values: failures }, mark: { type: "point", shape: "cross", angle: 45, filled: true, y: { expr: "height - 16" }, size: 90, opacity: 1, color: colour("bad"), cursor }, encoding: { x, tooltip: tooltips("run", "cause") } },
+  ].filter((it) => it.data.values.length);
+  const key = ["The band is the 95% interval", changes.length && "a dashed line is a confirmed change", failures.length && "✖ at the foot is a failed night", builds.length && "▲ is a new build"];
+  return chart(`${series.name}, ${direction(series.better)}`, { layer }, {
+    height,
+    note: `${key.filter(Boolean).join("; ")}. A point leads to its run.`,
+    onPick: (datum) => (location.hash = datum.change
+      ? address("change", suite, { id: datum.change })
+      : address("case", suite, { id: series.case.id, run: datum.id })),
+  });
+}
+
+// For each run in which the case's environment changed: what changed.
+function buildsOf(suite, it) {
+  const own = suite.builds.filter(([, environment]) => environment === it.environment);
+  return new Map([...Map.groupBy(own, ([run]) => suite.runs[run])].map(([run, changed]) => {
+    const texts = changed.map(([, , name, before, after]) => `${name} ${before?.slice(-24) ?? "none"} → ${after?.slice(-24) ?? "none"}`);
+    return [run, texts.slice(0, 6).join(", ") + (texts.length > 6 ? `, and ${texts.length - 6} more` : "")];
+  }));
+}

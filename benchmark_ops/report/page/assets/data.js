@@ -1,0 +1,83 @@
+// Unpacks what report/page/data.py packed, each part when it is first needed.
+
+let settings;
+const unpacked = new Map();
+
+function once(key, make) {
+  if (!unpacked.has(key)) unpacked.set(key, make());
+  return unpacked.get(key);
+}
+
+async function bytesOf(name) {
+  const text = atob(document.getElementById(name).textContent);
+  const packed = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+const jsonOf = (name) =>
+  once(name, async () => JSON.parse(new TextDecoder().decode(await bytesOf(name))));
+
+const openSuite = (name) => once(`suite ${name}`, async () => {
+  const suite = { name, ...(await jsonOf(`${name}/index`)) };
+  const statuses = await bytesOf(`${name}/statuses`);
+  suite.runs.forEach((run, number) => (run.number = number));
+  suite.nights = suite.runs.filter((run) => !run.ad_hoc);
+  suite.runById = new Map(suite.runs.map((run) => [run.id, run]));
+  suite.caseById = new Map(suite.cases.map((it) => [it.id, it]));
+  suite.seriesById = new Map(suite.series.map((it) => [it.series, it]));
+  suite.cases.forEach((it, number) => Object.assign(it, { number, series: [] }));
+  const changes = Map.groupBy(suite.changes, (change) => change.series);
+  suite.series.forEach((it, number) => {
+    Object.assign(it, { number, case: suite.caseById.get(it.case_id), changes: changes.get(it.series) ?? [] });
+    it.case.series.push(it);
+  });
+  for (const it of suite.cases.filter((it) => !it.main.length)) it.main = [it.series[0]?.name];
+  suite.status = (it, run) => settings.statuses[statuses[it.number * suite.runs.length + run.number]];
+  const causes = new Map(suite.failures.map(([run, it, cause]) => [`${run} ${it}`, suite.causes[cause]]));
+  suite.cause = (it, run) => causes.get(`${run.number} ${it.number}`);
+  return suite;
+});
+
+const isMain = (series) => series.case.main.includes(series.name);
+const hasFailed = (status) => !["", "ok", "skipped"].includes(status);
+
+// Gives a function from a series and a run to its point, or to null.
+async function pointsFor(suite, someSeries) {
+  const chunks = new Map();
+  const count = suite.runs.length;
+  for (const number of new Set(someSeries.map((it) => Math.floor(it.number / settings.chunk)))) {
+    const name = `${suite.name}/points-${number}`;
+    chunks.set(number, await once(name, async () => {
+      const bytes = await bytesOf(name);
+      const rows = bytes.length / (8 + 12 * count), size = 3 * rows * count;
+      const joined = new Uint8Array(4 * size);
+      for (let plane = 0; plane < 4; plane++)
+        for (let at = 0; at < size; at++) joined[4 * at + plane] = bytes[8 * rows + plane * size + at];
+      return { rows, scales: new Float64Array(bytes.slice(0, 8 * rows).buffer), shares: new Float32Array(joined.buffer) };
+    }));
+  }
+  return (series, run) => {
+    const { rows, scales, shares } = chunks.get(Math.floor(series.number / settings.chunk));
+    const row = series.number % settings.chunk;
+    const [value, below, above] = [0, 1, 2].map((plane) => scales[row] * shares[(plane * rows + row) * count + run.number]);
+    if (Number.isNaN(value)) return null;
+    const ends = Number.isNaN(below + above) ? { low: null, high: null } : { low: value - below, high: value + above };
+    return { run, value: Number(value.toPrecision(7)), ...ends, isOk: suite.status(series.case, run) === "ok" };
+  };
+}
+
+// What a trend shows: no ad hoc run, unless there is nothing else, and no failed one.
+function trendOf(suite, series, pointAt) {
+  const among = (runs) => runs.map((run) => pointAt(series, run)).filter((point) => point?.isOk);
+  const nightly = among(suite.nights);
+  return nightly.length ? nightly : among(suite.runs);
+}
+
+// Each of the cases' main series that was measured in the run, with its point.
+async function mainPoints(suite, cases, run) {
+  const series = cases.flatMap((it) => it.series.filter(isMain));
+  const pointAt = await pointsFor(suite, series);
+  return series.map((it) => ({ series: it, ...pointAt(it, run) })).filter((it) => it.isOk);
+}

@@ -1,0 +1,103 @@
+// The cases of one model or operator side by side, and any two runs.
+
+const subjectOf = (it) => it.model ?? (it.params.operator ? `operator ${it.params.operator}` : it.benchmark);
+const settingsOf = (it) => ({ benchmark: it.benchmark, environment: it.environment, ...it.params });
+
+async function sideView(suite, query) {
+  const run = runOf(suite, query.run);
+  if (!run) return null;
+  const subjects = Map.groupBy(suite.cases.filter((it) => suite.status(it, run) === "ok"), subjectOf);
+  const names = [...subjects.keys()].sort((a, b) => (subjects.get(b).length > 1) - (subjects.get(a).length > 1));
+  const subject = subjects.has(query.subject) ? query.subject : names[0];
+  const all = await mainPoints(suite, subjects.get(subject) ?? [], run);
+  const metrics = [...new Set(all.map((it) => it.series.name))], metric = metrics.includes(query.metric) ? query.metric : metrics[0];
+  const points = all.filter((it) => it.series.name === metric).map((it) => ({ ...it, settings: settingsOf(it.series.case) }));
+  const varying = [...new Set(points.flatMap((it) => Object.keys(it.settings)))]
+    .filter((key) => new Set(points.map((it) => asText(it.settings[key]))).size > 1);
+  // What tells a case from the others, without the key that is on the axis.
+  const labelOf = (point, without) => varying.filter((key) => key !== without && key in point.settings)
+    .map((key) => (["benchmark", "environment"].includes(key) ? point.settings[key] : `${key}=${asText(point.settings[key])}`)).join(" · ") || subject;
+  const along = (key) => [...Map.groupBy(points.filter((it) => key in it.settings), (it) => labelOf(it, key))].filter(([, own]) => own.length > 1);
+  const curves = [["batch_size", "By batch size"], ["hosts", "Scaling across hosts"], ["processes_per_host", "Scaling within a host"]]
+    .map(([key, title]) => curveChart(title, key, along(key))).filter(Boolean);
+  const caches = along("cache").map(([label, own]) => [label, ...["cold", "warm"].map((cache) => own.find((it) => it.settings.cache === cache))]).filter((row) => row.every(Boolean));
+  return [
+    h("h1", "Side by side"),
+    h("div.controls",
+      chooser("Model or operator", "subject", subject, names.map((name) => [name, `${name} (${plural(subjects.get(name).length, "case")})`])),
+      metrics.length > 1 && chooser("Metric", "metric", metric, metrics.map((name) => [name, name])),
+      runChooser(suite, "Run", "run", run)),
+    !points.length && h("p.card.quiet", "This run measured nothing."),
+    curves.length && h("div.columns", curves),
+    caches.length && section("Cold against warm", await table(["Case", "#Cold", "#Warm", "#Cold against warm"], caches, ([label, cold, warm]) => [
+      label, quantity(cold.value, cold.series.unit), quantity(warm.value, warm.series.unit), movement(cold.value / warm.value, cold.series.better),
+    ])),
+    points.length && await rankings(suite, run, points, labelOf),
+  ];
+}
+
+// Only like is ranked against like: training is not slower inference.
+async function rankings(suite, run, points, labelOf) {
+  const work = ["mode", "inputs", "shape", "data"];
+  const groups = Map.groupBy(points, (it) =>
+    [it.series.hardware, ...work.filter((key) => key in it.settings).map((key) => `${key}=${asText(it.settings[key])}`)].filter(Boolean).join(" · "));
+  return Promise.all([...groups].map(async ([title, own]) => {
+    const { name, unit, better } = own[0].series, largest = Math.max(...own.map((it) => it.value));
+    own.sort((a, b) => (better === "lower" ? a.value - b.value : b.value - a.value));
+    return section([`${name}, ${direction(better)} `, quiet(title)], await table(["Case", "", "#Value", "#95% interval", "#Against the first"], own, (it) => [
+      link(address("case", suite, { id: it.series.case.id, run: run.id }), labelOf(it)), bar(it.value / largest),
+      quantity(it.value, unit), quiet(interval(it, unit)), it !== own[0] && movement(it.value / own[0].value, better),
+    ], 20));
+  }));
+}
+
+function curveChart(title, key, lines) {
+  lines = lines.map(([label, own]) => [label, own.filter((it) => typeof it.settings[key] === "number" && it.settings[key] > 0)]).filter(([, own]) => own.length > 1);
+  if (!lines.length) return null;
+  const { name, unit, better } = lines[0][1][0].series, shown = lines.slice(0, 7);
+  const { size, y } = axisFor(shown.flatMap(([, own]) => own.map((it) => it.value)), name, unit, { scale: { zero: true } });
+  const hasIdeal = key !== "batch_size" && better === "higher";
+  const values = shown.flatMap(([label, own]) => {
+    const least = own.reduce((a, b) => (a.settings[key] < b.settings[key] ? a : b));
+    return own.map((it) => {
+      const x = it.settings[key], ideal = (least.value * x) / least.settings[key];
+      return { case: label, x, y: it.value / size, ideal: ideal / size, value: quantity(it.value, unit), efficiency: `${Math.round((100 * it.value) / ideal)}%` };
+    });
+  });
+  const ticks = [...new Set(values.map((it) => it.x))];
+  const x = { field: "x", type: "quantitative", title: key.replaceAll("_", " "), axis: { values: ticks, format: "d" }, scale: { type: hasIdeal ? "linear" : "log", nice: false, padding: 12, ...(hasIdeal && { zero: false }) } };
+  const color = { field: "case", type: "nominal" };
+  return chart(title, {
+    data: { values },
+    layer: [
+      hasIdeal && { mark: { type: "line", strokeDash: [3, 4], strokeWidth: 1.2, opacity: 0.7 }, encoding: { x, y: { ...y, field: "ideal" }, color: { ...color, legend: null } } },
+      { mark: "line", encoding: { x, y, color: { ...color, legend: null } } },
+      { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, shape: color, tooltip: tooltips("case", "value", ...(hasIdeal ? ["efficiency"] : [])) } },
+    ].filter(Boolean),
+    resolve: { scale: { color: "independent", shape: "independent" } },
+  }, { height: 320, note: [`${name}, ${direction(better)}.`, hasIdeal && " Dashed: the ideal.", lines.length > 7 && ` The first 7 of ${lines.length} curves.`] });
+}
+
+async function runsView(suite, query) {
+  const b = runOf(suite, query.b);
+  const a = query.a ? suite.runById.get(query.a) : (suite.nights.findLast((run) => run.started < b?.started) ?? b);
+  if (!a || !b) return null;
+  const before = new Map((await mainPoints(suite, suite.cases, a)).map((it) => [it.series, it]));
+  const rows = (await mainPoints(suite, suite.cases, b)).filter((it) => before.has(it.series)).map((it) => ({ ...it, ratio: it.value / before.get(it.series).value }));
+  const size = (row) => Math.abs(Math.log(row.ratio)) || 0;
+  const unlike = suite.cases.filter((it) => suite.status(it, a) !== suite.status(it, b));
+  return [
+    h("h1", "Two runs"),
+    h("div.controls", runChooser(suite, "From", "a", a), runChooser(suite, "To", "b", b)),
+    a === b ? h("p.card.quiet", suite.runs.length > 1 ? "Choose two different runs." : "There is only one run so far.") : [
+      h("p.quiet", "The largest difference first. Two runs differ by their noise too: only a confirmed change is a verdict."),
+      await table(["Case", "Metric", "#From", "#To", "#Difference"], rows.sort((x, y) => size(y) - size(x)), ({ series, value, ratio }) => [
+        caseLink(suite, series.case, b), seriesLink(suite, series, series.name), quantity(before.get(series).value, series.unit), quantity(value, series.unit),
+        movement(ratio, series.better, { isRise: value > before.get(series).value }),
+      ], 25),
+      unlike.length && section("With another status", await table(["Case", "From", "To"], unlike, (it) => [
+        caseLink(suite, it, suite.status(it, b) ? b : a), statusBadge(suite.status(it, a)), statusBadge(suite.status(it, b)),
+      ], 15)),
+    ],
+  ];
+}

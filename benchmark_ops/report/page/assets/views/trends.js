@@ -1,0 +1,73 @@
+// The grid of sparklines, and one series.
+
+const distinct = (values) => [...new Set(values)].filter(Boolean).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+
+const isFailing = (suite, series) => hasFailed(suite.status(series.case, suite.runs[suite.focus]));
+
+async function trendsView(suite, query) {
+  const words = (query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const textOf = (it) => (it.text ??= [it.case.benchmark, detailOf(it.case), it.name, it.hardware, it.case.model, it.case.owner].join(" ").toLowerCase());
+  const tests = {
+    metric: (it) => (query.metric ? query.metric === "*" || it.name === query.metric : isMain(it) || it.changes.length),
+    framework: (it) => !query.framework || it.case.framework === query.framework,
+    hardware: (it) => !query.hardware || it.hardware === query.hardware,
+    param: (it) => !query.param || paramsOf(it.case).includes(query.param),
+    words: (it) => words.every((word) => textOf(it).includes(word)),
+  };
+  const urgency = (it) => 2 * it.changes.some((change) => change.state === "open") + isFailing(suite, it);
+  const found = suite.series.filter((it) => Object.values(tests).every((test) => test(it))).sort((a, b) => urgency(b) - urgency(a));
+  const filter = (label, key, values, first = [["", "All"]]) =>
+    (values.length > 1 || query[key]) && chooser(label, key, query[key] ?? "", [...first, ...values.slice(0, 1000).map((it) => [it, it])]);
+  // One element throughout, so that typing is not cut off by a redraw.
+  const search = once("search", () => h("input", { id: "search", type: "search", placeholder: "Benchmark, param, owner…", input: (event) => go({ q: event.target.value }) }));
+  if (document.activeElement !== search) search.value = query.q ?? "";
+  const grid = h("div.grid");
+  const more = await inPages(grid, found, async (some) => {
+    const pointAt = await pointsFor(suite, some);
+    return some.map((series) => seriesTile(suite, series, trendOf(suite, series, pointAt)));
+  }, 48);
+  const controls = h("div.controls",
+    h("label.wide", "Search"),
+    filter("Metric", "metric", distinct(suite.series.map((it) => it.name)), [["", "Main metrics"], ["*", "All"]]),
+    filter("Framework", "framework", distinct(suite.cases.map((it) => it.framework))),
+    filter("Hardware", "hardware", distinct(suite.series.map((it) => it.hardware))),
+    filter("Param", "param", once(`params ${suite.name}`, () => distinct(suite.cases.flatMap(paramsOf)))));
+  whenShown.push(() => controls.firstChild.append(search));
+  const count = found.length ? `${plural(found.length, "series", "series")}, over ${plural(suite.nights.length, "run")}` : "No series matches.";
+  return [h("h1", "Trends"), controls, h("p.quiet", { role: "status" }, count), grid, more];
+}
+
+function seriesTile(suite, series, points) {
+  const open = series.changes.findLast((change) => change.state === "open");
+  return h("a.card.tile", { href: address("series", suite, { id: series.series }) },
+    h("div.spread", h("h3", series.case.benchmark), h("span", quantity(points.at(-1)?.value, series.unit))),
+    h("div.quiet.small", detailOf(series.case)),
+    h("div.quiet.small", `${series.name}, ${direction(series.better)}`),
+    h("div.spread", sparkline(points, series.changes), h("span",
+      isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percent(open.ratio) : "open"}`))));
+}
+
+async function seriesView(suite, query) {
+  const series = suite.seriesById.get(query.id);
+  if (!series) return null;
+  const it = series.case, pointAt = await pointsFor(suite, [series]), points = trendOf(suite, series, pointAt);
+  const builds = buildsOf(suite, it);
+  const runs = suite.runs.filter((run) => pointAt(series, run) || hasFailed(suite.status(it, run))).reverse();
+  const siblings = it.series.map((other) => [other.series, other.hardware === series.hardware ? other.name : `${other.name} on ${other.hardware}`]);
+  const from = Number(query.days) > 0 ? suite.runs.at(-1).started - query.days * 864e5 : -Infinity;
+  return [
+    h("h1", caseName(it)),
+    h("p.quiet", [series.hardware, it.owner && `owner ${it.owner}`, it.generated_data && "generated stand-in data"].filter(Boolean).join(" · ")),
+    h("div.controls", chooser("Metric", "id", series.series, siblings), chooser("Period", "days", query.days ?? "", [["", "All"], ["90", "90 days"], ["30", "30 days"]])),
+    trendChart(suite, series, points, { from }),
+    series.changes.length && section("Changes", await changeTable(suite, series.changes.toReversed())),
+    section("Runs", await table(["Run", "#Value", "#95% interval", "Note"], runs, (run) => {
+      const point = pointAt(series, run), status = suite.status(it, run);
+      return [
+        link(address("case", suite, { id: it.id, run: run.id }), runName(run)),
+        quantity(point?.value, series.unit), point && quiet(interval(point, series.unit)),
+        hasFailed(status) ? [statusBadge(status), " ", suite.cause(it, run)] : builds.get(run),
+      ];
+    }, 14)),
+  ];
+}

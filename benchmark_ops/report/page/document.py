@@ -1,0 +1,93 @@
+"""Puts the page together."""
+
+import base64
+import importlib.metadata
+import json
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+from string import Template
+
+from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.report.findings import NOUNS
+from benchmark_ops.report.numbers import SCALES
+from benchmark_ops.report.page.data import SERIES_IN_A_CHUNK, suite_data
+from benchmark_ops.report.page.history import STATUSES
+from benchmark_ops.storage.locations import cache_folder
+from benchmark_ops.storage.parquet import publications_of
+from benchmark_ops.storage.rows import publication_id
+from benchmark_ops.storage.runs import Run
+from benchmark_ops.storage.store import FolderStore, Store
+
+RUNS = 400
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def build_report(
+    store: Store,
+    suite: str | None = None,
+    run_id: str | None = None,
+    is_served: bool = False,
+    runs: int = RUNS,
+) -> str:
+    """Of one suite or all. It opens on `run_id`, or else on the last night.
+
+    A page that is served finds the store's files at `files/KEY`, and another run at `?suite=&run=`.
+    """
+    suites = sorted({key.split("/")[2] for key in store.keys("tables/runs")})
+    if suite and suite not in suites:
+        raise BadInput(f"{store.address} has no run of {suite!r}; {suggest(suite, suites)}")
+    headers, blobs = [], dict[str, bytes]()
+    for name in [suite] if suite else suites:
+        if publications := _window(store, name, run_id, runs):
+            header, own = suite_data(store, name, publications, run_id)
+            headers.append(header)
+            blobs |= {f"{name}/{key}": content for key, content in own.items()}
+    if run_id and not headers:
+        raise BadInput(f"{store.address} has no published run {run_id}")
+    settings = {
+        "suites": sorted(headers, key=lambda header: -header["started"]),
+        "store": store.address,
+        "is_served": is_served,
+        "built": datetime.now(UTC).timestamp() * 1000,
+        **{"scales": SCALES, "nouns": NOUNS, "statuses": STATUSES, "chunk": SERIES_IN_A_CHUNK},
+    }
+    # Everything that users wrote is packed, so none of it can be taken for markup.
+    blobs["settings"] = json.dumps(settings).encode()
+    return Template((_ASSETS / "page.html").read_text("utf-8")).substitute(
+        style=(_ASSETS / "page.css").read_text("utf-8"),
+        script="\n".join(file.read_text("utf-8") for file in sorted(_ASSETS.glob("**/*.js"))),
+        charts=_vega(),
+        blobs="\n".join(
+            f'<script type="text/plain" id="{name}">{_packed(content)}</script>'
+            for name, content in blobs.items()
+        ),
+    )
+
+
+def _window(store: Store, suite: str, run_id: str | None, runs: int) -> list[str]:
+    """The latest runs, or those around the one that is asked for."""
+    publications = publications_of(store, suite)
+    if not run_id:
+        return publications[-runs:]
+    summary = Run(store, suite, run_id).summaries().latest
+    name = summary and publication_id(summary).rpartition("-")[0]
+    found = [at for at, each in enumerate(publications) if name and each.startswith(name)]
+    return publications[: found[0] + 1 + runs // 2][-runs:] if found else []
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 3)).decode()
+
+
+def _vega() -> str:
+    """Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
+    cache, name = (
+        FolderStore(cache_folder()),
+        f"vega-{importlib.metadata.version('vl-convert-python')}.js",
+    )
+    if not cache.exists(name):
+        import vl_convert
+
+        cache.create(name, vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
+    return cache.read(name).decode()

@@ -1,0 +1,101 @@
+"""A suite's recent runs as arrays: a row for each series or case, and a column for each run."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from benchmark_ops.storage.parquet import read_table, table_files
+from benchmark_ops.storage.store import Store
+
+STATUSES = ["", "ok", "skipped", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost"]
+_RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds", "builds"]
+_CASE = ["benchmark", "environment", "params", "framework", "model", "owner", "generated_data"]
+_SERIES = ["case_id", "name", "unit", "better", "hardware"]
+_LONGEST_CAUSE = 400
+
+
+@dataclass
+class Rows:
+    """Numbers each key when it is first seen, and keeps what that row said about it."""
+
+    key: str
+    described_by: list[str]
+    found: list[dict[str, Any]] = field(default_factory=list)
+    keys: pa.Array = field(default_factory=lambda: pa.array([], pa.string()))
+
+    def read(self, file: Path, columns: list[str]) -> tuple[NDArray[np.intp], pa.Table]:
+        table = read_table(file, [self.key, *columns])
+        numbers = pc.index_in(table[self.key], self.keys)
+        if numbers.null_count:
+            new = read_table(file, [self.key, *self.described_by]).filter(pc.is_null(numbers))
+            # An imported run can hold one case twice, on two kinds of hardware.
+            self.found += {row[self.key]: row for row in new.to_pylist()}.values()
+            self.keys = pa.array([row[self.key] for row in self.found], pa.string())
+            numbers = pc.index_in(table[self.key], self.keys)
+        return numbers.to_numpy(), table
+
+
+class History:
+    def __init__(self, store: Store, suite: str, publications: list[str]) -> None:
+        self._store, self._suite, self._publications = store, suite, publications
+        self.runs = [read_table(file, _RUN).to_pylist()[0] for _, file in self._files("runs")][::-1]
+        self.causes: dict[str, int] = {}
+        self.failures: list[tuple[int, int, int]] = []  # a run, a case and a cause
+        self.cases, self.statuses = self._read_results()
+        self.series, self.points = self._read_metrics()
+
+    def build_changes(self) -> list[list[Any]]:
+        """Each as a run, an environment, a name, and its version before and after."""
+        changes, latest = [], dict[str, dict[str, str]]()
+        for number, run in enumerate(self.runs):
+            for name, build in (
+                {} if run["ad_hoc"] else json.loads(run.get("builds") or "{}")
+            ).items():
+                if (before := latest.get(name, build)) != build:
+                    keys = (key for key in before | build if before.get(key) != build.get(key))
+                    changes += [
+                        [number, name, key, before.get(key), build.get(key)] for key in keys
+                    ]
+                latest[name] = build
+        return changes
+
+    def _files(self, table: str) -> list[tuple[int, Path]]:
+        """The newest first, so that it is the newest owner and unit that are kept."""
+        files = table_files(self._store, table, self._suite, self._publications)
+        return [(n, files[name]) for n, name in enumerate(self._publications) if name in files][
+            ::-1
+        ]
+
+    def _read_results(self) -> tuple[list[dict[str, Any]], NDArray[np.uint8]]:
+        rows, columns = Rows("case_id", _CASE), []
+        for run, file in self._files("results"):
+            numbers, table = rows.read(file, ["status", "cause"])
+            codes = pc.index_in(table["status"], pa.array(STATUSES)).to_numpy()
+            columns.append((run, numbers, codes))
+            unwell = np.flatnonzero(codes > 1)
+            for at, cause in zip(unwell, table["cause"].take(unwell).to_pylist(), strict=True):
+                known = self.causes.setdefault((cause or "")[:_LONGEST_CAUSE], len(self.causes))
+                self.failures.append((run, int(numbers[at]), known))
+        statuses = np.zeros((len(rows.found), len(self.runs)), np.uint8)
+        for run, numbers, codes in columns:
+            statuses[numbers, run] = codes
+        return rows.found, statuses
+
+    def _read_metrics(self) -> tuple[list[dict[str, Any]], NDArray[np.float64]]:
+        """The points' axes are the series, the run, and then the value, low and high."""
+        rows, columns, names = Rows("series", _SERIES), [], ["value", "low", "high"]
+        for run, file in self._files("metrics"):
+            numbers, table = rows.read(file, names)
+            columns.append((run, numbers, np.stack([table[n].to_numpy() for n in names], axis=1)))
+        points = np.full((len(rows.found), len(self.runs), 3), np.nan)
+        while columns:
+            run, numbers, values = columns.pop()
+            points[numbers, run] = values
+        has_numbers = ~np.isnan(points[:, :, 0]).all(axis=1)
+        return [rows.found[at] for at in np.flatnonzero(has_numbers)], points[has_numbers]
