@@ -13,7 +13,7 @@ from benchmark_ops.pipeline.code import source_digests
 from benchmark_ops.records import Options, Request
 from benchmark_ops.redaction import WITHHELD, in_each_text, withhold, without_credentials
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import Store
+from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.suite.builds import paired
 from benchmark_ops.suite.loading import load_suite
 from benchmark_ops.suite.schema import Suite
@@ -50,6 +50,7 @@ def start(
         folder=str(folder) if folder else None,
         code=source_digests(folder or suite_file.parent) if has_own_code else {},
     )
+    mark_format(store)
     if not run.write("request.json", request):
         remedy = "resume it as it was started, or use a new run id"
         if run.request.suite != request.suite:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -77,14 +78,21 @@ class GCSStore:
             return bool(self._bucket.blob(self._prefix + key).exists(retry=self._retry))
 
     def keys(self, folder: str) -> list[str]:
+        return sorted(self.sizes(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
         with as_unavailable(self.address):
             blobs = self._bucket.list_blobs(
                 prefix=f"{self._prefix}{folder}/",
-                fields="items(name),nextPageToken",
+                fields="items(name,size),nextPageToken",
                 retry=self._retry,
             )
-            names = (blob.name.removeprefix(self._prefix) for blob in blobs)
-            return sorted(name for name in names if not name.endswith("/"))  # folder placeholders
+            files = (blob for blob in blobs if not blob.name.endswith("/"))  # folder placeholders
+            return {blob.name.removeprefix(self._prefix): blob.size or 0 for blob in files}
+
+    def delete(self, key: str) -> None:
+        with as_unavailable(self.address), suppress(NotFound):
+            self._bucket.blob(self._prefix + key).delete(retry=self._retry)
 
     def local_files(self, keys: list[str]) -> list[Path]:
         """Files never change, so each is fetched once."""

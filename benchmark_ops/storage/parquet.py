@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
-from benchmark_ops.storage.store import Store
+from benchmark_ops.storage.store import Store, check_format
 
 _ARROW_TYPES = {
     str: pa.string(),
@@ -52,7 +52,7 @@ def write_tables(store: Store, summary: Summary) -> None:
 def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dict[str, Any]]:
     """Rows of the suite's last few runs, oldest first, without those of ad hoc runs."""
     for file in store.local_files(store.keys(f"tables/results/{suite}")[-_RUNS_OF_HISTORY:]):
-        rows = pq.ParquetFile(file).read([*columns, "ad_hoc"]).to_pylist()
+        rows = read_table(file, [*columns, "ad_hoc"]).to_pylist()
         yield from (row for row in rows if not row["ad_hoc"])
 
 
@@ -72,7 +72,9 @@ def table_files(store: Store, table: str, suite: str, publications: list[str]) -
 def read_table(file: Path, columns: list[str]) -> pa.Table:
     """Without the columns that were added after the file was written."""
     try:
-        return pq.ParquetFile(file).read(columns, use_threads=False)
+        opened = pq.ParquetFile(file)
+        check_format(int(opened.metadata.metadata[b"format"]), file)
+        return opened.read(columns, use_threads=False)
     except (pa.ArrowException, OSError) as error:
         remedy = "delete it, and `benchmark-ops publish` writes it again"
         raise StepFailed(f"{file} is damaged ({error}): {remedy}") from None

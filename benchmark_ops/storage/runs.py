@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import (
-    FORMAT,
     Comparisons,
     Pin,
     Plan,
@@ -19,7 +18,7 @@ from benchmark_ops.records import (
     Stored,
     Summary,
 )
-from benchmark_ops.storage.store import Store
+from benchmark_ops.storage.store import Store, check_format
 from benchmark_ops.suite.datasets import Need
 from benchmark_ops.suite.fields import explain
 from benchmark_ops.suite.schema import Suite
@@ -42,11 +41,7 @@ def read_records(store: Store, keys: list[str], kind: type[R]) -> list[R]:
 
 def _parse(store: Store, key: str, content: bytes, kind: type[R]) -> R:
     try:
-        if (version := _Versioned.model_validate_json(content).format) > FORMAT:
-            raise BadInput(
-                f"{store.address}/{key} has format {version}, and this benchmark-ops reads up to "
-                f"{FORMAT}: upgrade it"
-            )
+        check_format(_Versioned.model_validate_json(content).format, f"{store.address}/{key}")
         return kind.model_validate_json(content)
     except ValidationError as error:
         raise StepFailed(f"{store.address}/{key} is damaged: {error.errors()[0]['msg']}") from None

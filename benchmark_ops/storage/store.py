@@ -1,12 +1,15 @@
 """The store: named files, each written once, whole or not at all."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.records import FORMAT
 from benchmark_ops.storage.locations import default_store
 
 
@@ -26,12 +29,36 @@ class Store(Protocol):
     def keys(self, folder: str) -> list[str]:
         """Every key below `folder`, sorted."""
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The same, each with its bytes."""
+
+    def delete(self, key: str) -> None:
+        """For `prune`, and for a file that is damaged. It need not exist."""
+
     def local_files(self, keys: list[str]) -> list[Path]:
         """The files on this machine's disk, for readers that need a path."""
 
 
 def open_store(address: str | None = None) -> Store:
-    address = address or default_store()
+    store = _at(address or default_store())
+    for key in store.keys("formats"):
+        with suppress(ValueError, KeyError, TypeError):  # a damaged mark: each file has its own
+            check_format(json.loads(store.read(key))["format"], store.address)
+    return store
+
+
+def mark_format(store: Store) -> None:
+    """Each version leaves its mark before it writes, so that an older one keeps out altogether."""
+    store.create(f"formats/{FORMAT}.json", json.dumps({"format": FORMAT}).encode())
+
+
+def check_format(version: int, where: object) -> None:
+    if version > FORMAT:
+        cause = f"has format {version}, and this benchmark-ops reads up to {FORMAT}"
+        raise BadInput(f"{where} {cause}: upgrade it")
+
+
+def _at(address: str) -> Store:
     if address.startswith("gs://"):
         from benchmark_ops.storage.gcs_store import GCSStore
 
@@ -80,6 +107,12 @@ class FolderStore:
             for name in names
             if not name.startswith(".")
         )
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {key: (self._root / key).stat().st_size for key in self.keys(folder)}
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
 
     def local_files(self, keys: list[str]) -> list[Path]:
         return [self._root / key for key in keys]
