@@ -11,7 +11,7 @@ from benchmark_ops.interop.importing.history import History
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.records import Summary
 from benchmark_ops.storage.rows import publication_id
-from benchmark_ops.storage.store import Store
+from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.storage.warehouse import Warehouse
 
 _MOST_FAULTS = 10
@@ -48,6 +48,7 @@ def import_files(paths: list[Path], given: Given, store: Store, warehouse: Wareh
 
 
 def _write(store: Store, summary: Summary) -> bool:
+    mark_format(store)
     key = f"summaries/{summary.suite}/{summary.run_id}/{summary.revision:06}.json"
     return store.create(key, summary.model_dump_json().encode())
 
