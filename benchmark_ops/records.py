@@ -363,6 +363,7 @@ class Change(Record):
     shape: Literal["tonight", "step", "drift"] | None = None
     before: float | None = None
     after: float | None = None
+    level: float | None = None  # where the series is now: `after`, unless the machine moved too
     ratio: float | None = None  # after / before
     low: float | None = None
     high: float | None = None

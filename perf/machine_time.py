@@ -80,7 +80,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
         yield Figure(
             kind,
             f"{at_equal_error:.2f} of the time at equal error",
-            f"{took:.0f} s and ±{error:.1%} between runs, against {rival:.0f} s and ±{rivals_error:.1%}",
+            f"{took:.0f} s and ±{error:.1%}, against {rival:.0f} s and ±{rivals_error:.1%}",
             "0.5" if kind == "the whole suite" else "",
         )
 

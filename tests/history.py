@@ -39,7 +39,7 @@ def backfill(project, metric, nights=20, noise=0.01):
     [real] = read_records(store, latest_keys(store, "summaries"), Summary)
     for back in range(1, nights):
         results = []
-        for it in real.results:
+        for it in (it for it in real.results if metric in it.metrics):
             value = it.metrics[metric].value * draw.gauss(1, noise)
             scattered = {metric: it.metrics[metric].model_copy(update={"value": value})}
             results.append(it.model_copy(update={"metrics": scattered}))

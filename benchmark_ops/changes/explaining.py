@@ -58,5 +58,9 @@ def with_finding(change: Change) -> Change:
         cause = shared or change.explanation
     elif change.verdict == "machine":
         cause = None
-    finding = short_digest([change.found_in, change.verdict, change.first_bad_run, cause])
+    elif change.evidence == "history" and change.pairs:  # the pins were tried, and are not it
+        cause = change.benchmark
+    finding = short_digest(
+        [change.found_in, change.verdict, change.evidence, change.first_bad_run, cause]
+    )
     return change.model_copy(update={"finding": finding})

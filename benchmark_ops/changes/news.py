@@ -4,6 +4,7 @@ import typing
 from typing import Any
 
 from benchmark_ops.changes.explaining import with_finding
+from benchmark_ops.changes.past import Past
 from benchmark_ops.changes.records import confirmations, detections
 from benchmark_ops.changes.settling import Settlement
 from benchmark_ops.changes.standing import undone_by
@@ -29,7 +30,7 @@ def news_of(run: Run) -> dict[str, Any]:
             unsettled.append(f"{change.title} {change.metric}: {settlement.unsettled}")
         else:
             dismissed += 1
-    changes = [*map(with_finding, settled), *detection.lost_cases]
+    changes = [*map(with_finding, _not_yet_told(run, settled)), *detection.lost_cases]
     beside = {suspect.change.id for suspect in detection.suspects if suspect.is_beside_the_point}
     order = typing.get_args(Verdict)
     changes.sort(key=lambda it: (order.index(it.verdict), it.id in beside, -size_of(it)))
@@ -48,3 +49,18 @@ def _as_recovery(change: Change, standing: list[Change]) -> Change:
     return (
         change.model_copy(update={"verdict": "recovered", "closes": closes}) if closes else change
     )
+
+
+def _not_yet_told(run: Run, changes: list[Change]) -> list[Change]:
+    """A run that is resumed late may find what a later run has told in the meantime."""
+    if not changes:
+        return []
+    summary = run.summaries().latest
+    own = {change.id for change in summary.changes} if summary else set()
+    others = [it for it in Past(run.store, run.suite_name).changes if it.found_in != run.id]
+    latest = {it.series: it.first_bad_started for it in others}
+    return [
+        it
+        for it in changes
+        if it.id in own or it.series not in latest or latest[it.series] < it.first_bad_started
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 from benchmark_ops.changes.standing import is_worse
 from benchmark_ops.changes.suspects import Suspect
 from benchmark_ops.records import Change, Comparison, Record
-from benchmark_ops.stats.suspects import Judgement, judge, shift_of, suspicions
+from benchmark_ops.stats.suspects import Judgement, Shift, judge, shift_of, suspicions
 
 
 class Settlement(Record):
@@ -41,12 +41,13 @@ class Inquiry:
 
     @property
     def is_reproduced(self) -> bool:
-        """Whether tonight's build differs from the last good one in the way that was suspected."""
+        """Whether tonight's build is worse than the last good one, or differs as was suspected."""
         seen = self.comparison
         if not seen or seen.verdict not in ("regression", "improvement", "different"):
             return False
         assert seen.candidate_value is not None and seen.baseline_value is not None
-        return (seen.candidate_value - seen.baseline_value) * self._shift > 0
+        is_as_suspected = (seen.candidate_value - seen.baseline_value) * self._shift > 0
+        return is_as_suspected or seen.verdict == "regression"
 
     @property
     def is_ruled_out(self) -> bool:
@@ -59,9 +60,7 @@ class Inquiry:
     def settle(self) -> Settlement:
         judgement, seen = self.judgement, self.comparison
         if seen and self.is_reproduced:
-            ratios = seen.model_dump(include={"ratio", "low", "high", "pairs"})
-            said = f"Confirmed beside the last good build, in {len(seen.pairs)} pairs of trials."
-            return self._confirmed(evidence="interleaved", explanation=said, **ratios)
+            return self._confirmed(**self._as_compared(seen))
         if judgement == "gone" or (judgement != "persists" and self.is_ruled_out):
             return Settlement()
         if judgement != "persists":
@@ -89,17 +88,33 @@ class Inquiry:
     def _shift(self) -> float:
         return (self.suspect.change.after or 0) - (self.suspect.change.before or 0)
 
+    def _as_compared(self, seen: Comparison) -> dict[str, Any]:
+        """The builds' own difference. What is left of the shift is the machine's."""
+        before, after, _, _ = self._levels()
+        said = f"Confirmed beside the last good build, in {len(seen.pairs)} pairs of trials."
+        findings: dict[str, Any] = {"evidence": "interleaved", "pairs": seen.pairs}
+        if seen.ratio and before:
+            findings |= seen.model_dump(include={"ratio", "low", "high"})
+            findings |= {"after": before * seen.ratio}
+            if abs(rest := after / before / seen.ratio - 1) > max(0.03, abs(seen.ratio - 1) / 2):
+                said += f" Apart from that, the machine has moved by {rest:+.0%}."
+        verdict = "shift" if seen.verdict == "different" else seen.verdict
+        return findings | {"explanation": said, "verdict": verdict}
+
+    def _levels(self) -> Shift:
+        assert self._suspicion
+        return shift_of(self.suspect.history, self._suspicion, self.repeats)
+
     def _old_build_has_moved(self) -> bool:
         before = self.suspect.change.before or 0
         return any((value - before) / self._shift > 0.5 for value in self.old_repeats)
 
     def _confirmed(self, **findings: Any) -> Settlement:
-        assert self._suspicion
-        before, after, low, high = shift_of(self.suspect.history, self._suspicion, self.repeats)
+        before, after, low, high = self._levels()
         numbers: dict[str, Any] = {"before": before, "after": after, "repeats": tuple(self.repeats)}
         if before:
             low, high = sorted([low / before, high / before])
             numbers |= {"ratio": after / before, "low": low, "high": high}
-        change = self.suspect.change.model_copy(update=numbers)
+        change = self.suspect.change.model_copy(update=numbers | {"level": after})
         verdict = "regression" if is_worse(change) else "improvement" if change.better else "shift"
         return Settlement(change=change.model_copy(update={"verdict": verdict} | findings))

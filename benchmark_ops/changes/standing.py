@@ -3,6 +3,7 @@
 import secrets
 from datetime import UTC, datetime
 
+from benchmark_ops.changes.differences import PINNED
 from benchmark_ops.records import Change, Stored
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
@@ -32,14 +33,20 @@ def accept(store: Store, suite: str, changes: list[Change], by: str, reason: str
 
 
 def undone_by(change: Change, standing: list[Change]) -> tuple[str, ...]:
+    # What a build was shown to cause, only another build can undo.
+    is_new_build = change.verdict != "machine" and any(
+        each.kind in (*PINNED, "code") for each in change.differences
+    )
     return tuple(
         it.id
         for it in standing
         if it.series == change.series
+        and not is_worse(change)
+        and (is_new_build or (it.verdict, it.evidence) != ("regression", "interleaved"))
         and it.before is not None
         and it.after is not None
-        and change.after is not None
-        and (change.after - it.before) / (it.after - it.before) <= _MOST_LEFT
+        and change.level is not None
+        and (change.level - it.before) / (it.after - it.before) <= _MOST_LEFT
     )
 
 

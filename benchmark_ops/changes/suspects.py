@@ -98,5 +98,5 @@ def size_of(change: Change) -> float:
 def _known_steps(told: list[Change], times: list[float]) -> Iterator[tuple[int, float]]:
     for change in sorted(told, key=lambda change: change.first_bad_started):
         began = change.first_bad_started.timestamp()
-        if change.after is not None and began > times[0]:
-            yield int(np.searchsorted(times, began)), change.after
+        if change.level is not None and began > times[0]:
+            yield int(np.searchsorted(times, began)), change.level

@@ -106,6 +106,7 @@ def bisect(
                     f"  {each.candidate}: {each.verdict} {percent_change(each) or each.cause}"
                 )
             )
+        print("A build is bad if it shows a third of the last one's regression.")
         print(printable(f"Last good: {last_good}. First bad: {' or '.join(first_bad)}."))
     if first_bad[1:]:
         raise StepFailed("some builds could not be judged, so more than one is left")

@@ -6,7 +6,7 @@ import importlib.metadata
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -22,7 +22,7 @@ from benchmark_ops.measure.processes.worker_process import Worker
 from benchmark_ops.measure.repositories import import_variables
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.records import Params, Pin, Provenance
-from benchmark_ops.redaction import WITHHELD, recorded_variables
+from benchmark_ops.redaction import WITHHELD, recorded_variables, scrub
 from benchmark_ops.suite.schema import Environment
 
 
@@ -33,6 +33,8 @@ class Bench:
         self._worker: Worker | None = None
         self._parent = Parent()
         self._broken: list[tuple[Parent, CaseFailed]] = []
+        # Cached: the same few names come up in each of thousands of cases.
+        self.scrub = lru_cache(1000)(lambda text: scrub(text, environment.env))
         self._tool = importlib.metadata.version("benchmark-ops")
 
     def __enter__(self) -> Self:

@@ -23,7 +23,9 @@ def bisect(builds: list[Side], compare: CompareWithFirst) -> Bisection:
     whole = compare(builds[-1], None)
     if not (regressions := [each for each in whole if each.verdict == "regression"]):
         said = "; ".join(dict.fromkeys(each.cause or each.verdict for each in whole))
-        raise StepFailed(f"{builds[-1].title} is not worse than {builds[0].title}: {said}")
+        raise StepFailed(
+            f"{builds[-1].title} was not shown to be worse than {builds[0].title}: {said}"
+        )
     worst = max(regressions, key=_size)
     good, bad, tried, unjudged = 0, len(builds) - 1, [worst], set[int]()
     while between := set(range(good + 1, bad)) - unjudged:

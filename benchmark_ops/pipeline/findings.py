@@ -24,22 +24,24 @@ def check_gpus(run: Run, bench: Bench, gpus: range) -> None:
 
 
 def result_of(run: Run, case: Case, bench: Bench, done: Measurement, **more: Any) -> Result:
-    variables = bench.environment.env
+    safe = bench.scrub  # names too, since a user's code chooses them
     metrics = {
-        name: metric.model_copy(update={"reason": scrub(metric.reason, variables)})
+        safe(name): metric.model_copy(update={"reason": safe(metric.reason)})
         if metric.value is None and metric.reason and done.failure
         else metric
         for name, metric in done.metrics.items()
     }
+    if own_labels := more.pop("labels", None):
+        more["labels"] = {safe(name): text for name, text in own_labels.items()}
     return new_result(
         run,
         case,
         status=done.failure.status if done.failure else "ok",
-        cause=scrub(str(done.failure), variables) if done.failure else None,
+        cause=safe(str(done.failure)) if done.failure else None,
         trials=len(done.observations),
         stopped_by=done.stopped_by,
         metrics=metrics,
-        deciding=done.deciding,
+        deciding=tuple(map(safe, done.deciding)),
         node=node_name(),
         **more,
     )
@@ -55,7 +57,14 @@ def keep_artifacts(
 ) -> str:
     # A new folder each time: an attempt that was killed may have left its files.
     folder = f"{run.folder}/cases/{case.id}/{uuid.uuid4().hex[:8]}"
-    samples = Samples(trials=tuple(seen.samples for seen in done.observations))
+    samples = Samples(
+        trials=tuple(
+            seen.samples.model_copy(
+                update={"values": {bench.scrub(k): v for k, v in seen.samples.values.items()}}
+            )
+            for seen in done.observations
+        )
+    )
     variables = dict(bench.environment.env)
     for output in outputs.values():
         variables |= output.secrets

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from benchmark_ops.records import Comparison
-from benchmark_ops.report.findings import percent_change
+from benchmark_ops.report.findings import NOUNS, percent_change
 from benchmark_ops.report.numbers import quantity
 from benchmark_ops.report.terminal import console, new_table
 from benchmark_ops.report.text import inert_in_markdown, printable
@@ -69,7 +69,11 @@ def _rows(comparisons: list[Comparison]) -> list[list[str]]:
 
 def _conclusion(comparisons: list[Comparison]) -> str:
     counts, first = Counter(str(it.verdict) for it in comparisons), comparisons[0]
-    said = ", ".join(f"{counts[verdict]} {verdict}" for verdict in _ORDER if counts[verdict])
+    said = ", ".join(
+        f"{counts[verdict]} {verdict}{'s' * (counts[verdict] > 1 and verdict in NOUNS)}"
+        for verdict in _ORDER
+        if counts[verdict]
+    )
     margin = next(
         (f" Same is within ±{it.margin:.0%}." for it in comparisons if it.verdict == "same"), ""
     )

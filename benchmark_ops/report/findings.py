@@ -1,5 +1,6 @@
 """Changes in words, for a terminal and for a message."""
 
+import math
 import typing
 from collections import Counter
 
@@ -71,7 +72,10 @@ def percent_change(it: Change | Comparison) -> str:
     """Such as "-6.0% (-7.1% to -4.9%)"."""
     if it.ratio is None or it.low is None or it.high is None:
         return ""
-    return f"{it.ratio - 1:+.1%} ({it.low - 1:+.1%} to {it.high - 1:+.1%})"
+    # A ratio above 1 is a fall, if the values are below zero.
+    sign = math.copysign(1, (it.before if isinstance(it, Change) else it.baseline_value) or 1)
+    low, high = sorted(sign * (end - 1) for end in (it.low, it.high))
+    return f"{sign * (it.ratio - 1):+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def change_line(change: Change) -> str:

@@ -191,3 +191,22 @@ def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(pro
     [change] = run("0", 3)["changes"]
     assert (change["evidence"], change["differences"][0]["name"]) == ("interleaved", "ONEDNN")
     assert "aten::mkldnn_convolution" in [kernel["name"] for kernel in change["kernels"]]
+
+
+@pytest.mark.slow
+def test_a_worse_build_is_a_regression_of_its_own_size_whatever_the_machine_does(project):
+    begin(project)
+    write(project, env={"FACTOR": "80"})
+    [change] = night(project, 1500, exit_status=3)["changes"]
+    assert (change["after"] / change["before"], change["level"]) == pytest.approx((0.8, 1200))
+    assert "the machine has moved by +50%" in change["explanation"]
+    assert night(project, 2000)["open_changes"] == [change]
+
+
+@pytest.mark.slow
+def test_a_night_that_is_retried_late_does_not_tell_a_step_again(project):
+    begin(project)
+    (project.folder / "level").write_text("(")
+    project.summary("--run-id", "late", exit_status=1)
+    assert verdicts(night(project, 800, exit_status=3)) == ["regression"]
+    assert project.summary("--run-id", "late", "--retry-failed")["changes"] == []

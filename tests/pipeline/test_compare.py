@@ -100,5 +100,5 @@ def test_bisect_passes_a_small_regression_and_goes_round_a_broken_build():
     assert searched([1, 1.02, 1.02, 1.02, 1.5, 1.5]) == [4]
     assert searched([1, 1, None, 1, 1.5]) == [4]
     assert searched([1, 1, None, 1.5, 1.5]) == [2, 3]
-    with pytest.raises(StepFailed, match="is not worse"):
+    with pytest.raises(StepFailed, match="not shown to be worse"):
         searched([1, 1.5, 1])

@@ -60,7 +60,7 @@ class Contest:
         metric, values = self.metrics.get(name, Metric(value=None)), self._values(name)
         findings = {"metric": name, "unit": metric.unit, "better": metric.better, "pairs": values}
         if len(values) < 2:
-            return findings | {"verdict": "inconclusive", "cause": "not both sides report it"}
+            return findings | {"verdict": "failed", "cause": "not both sides report it"}
         effect = effect_of(values)
         reading = reading_of(effect, self.margins[name])
         verdict: str = reading or "inconclusive"

@@ -34,9 +34,9 @@ def compare_subjects(contest: Contest, sides: list[Contender]) -> None:
                 side.subject.prepare(side.rig)
         # A whole trial of each comes first: it checks them, and shows what they report and need.
         first = _whole_trials(sides, is_first=True)
-        subject = sides[1].subject
-        contest.metrics = subject.metrics
-        contest.margins = contest.margins or dict.fromkeys(subject.deciding, MARGIN)
+        contest.metrics = sides[0].subject.metrics | sides[1].subject.metrics
+        deciding = (name for side in sides for name in side.subject.deciding)
+        contest.margins = contest.margins or dict.fromkeys(deciding, MARGIN)
         contest.by_steps = all(map(_has_steps, sides, first)) and _fit_together(sides, first)
         contest.by_steps &= contest.margins.keys() <= {"throughput", "step_time"}
         _take_turns(contest, sides, started)

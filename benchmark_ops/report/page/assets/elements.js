@@ -47,7 +47,7 @@ function movement(ratio, better, { isConfirmed = false, isRise = ratio > 1 } = {
   const word = better && percent(ratio) !== "0.0%" ? (isBetter ? " better" : " worse") : "";
   return h(`span.${isConfirmed && word ? (isBetter ? "good" : "bad") : "quiet"}`, percent(ratio), word);
 }
-const changeSize = (change) => movement(change.ratio, change.better, { isConfirmed: true, isRise: change.after > change.before });
+const changeSize = (change) => movement(change.before < 0 ? 2 - change.ratio : change.ratio, change.better, { isConfirmed: true, isRise: change.after > change.before });
 
 // Shows the items a page at a time, so that thousands cost no more than a few.
 async function inPages(container, items, draw, size) {

@@ -1,0 +1,108 @@
+"""The docs' examples work as written, and their links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+
+from benchmark_ops.cli.main import app
+from benchmark_ops.suite.loading import check_suite
+from benchmark_ops.suite.schema import Benchmark, Suite
+from tests.project import REPOSITORY, TOOL
+
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
+
+
+def blocks(page, language):
+    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.M | re.S)
+    return list(map(textwrap.dedent, found))
+
+
+def each(language):
+    """P3's YAML is a test list, and no suite."""
+    found = [
+        (page, block)
+        for page in PAGES
+        if (page.stem, language) != ("p3", "yaml")
+        for block in blocks(page, language)
+    ]
+    return pytest.mark.parametrize(
+        "block", [it for _, it in found], ids=[page.stem for page, _ in found]
+    )
+
+
+def shell(project, script):
+    variables = (
+        os.environ | project.variables | {"PATH": f"{Path(TOOL).parent}:{os.environ['PATH']}"}
+    )
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=project.folder, env=variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@each("yaml")
+def test_a_suite_or_a_part_of_one_is_valid(block):
+    part = yaml.safe_load(re.sub(r"until: ([\d-]+)", r"until: '\1'", block))
+    if isinstance(part, list):
+        part = {"benchmarks": part}
+    if part.keys() <= Benchmark.model_fields.keys() - {"pod", "labels"} or "resources" in part:
+        part = {"benchmarks": [{"name": "a", "command": "true"} | part]}
+    assert part.keys() <= Suite.model_fields.keys()
+    suite = {"name": "a", "benchmarks": [{"name": "a", "command": "true"}]} | part
+    if "environments" not in part:
+        names = [it.get("environment", []) for it in suite["benchmarks"]]
+        names = [name for it in names for name in ([it] if isinstance(it, str) else it)]
+        suite["environments"] = {name: {"framework": "pytorch"} for name in names}
+    check_suite(suite, str)
+
+
+@each("sh")
+def test_a_command_has_the_options_that_are_shown(block):
+    commands = typer.main.get_command(app).commands
+    for name, rest in re.findall(r"^benchmark-ops (\w+)(.*)", block.replace("\\\n", ""), re.M):
+        known = {
+            option
+            for param in commands[name].params
+            for option in param.opts + param.secondary_opts
+        }
+        unquoted = re.sub(r"""'[^']*'|"[^"]*"|#.*""", "", rest)
+        assert set(re.findall(r"\s(--?[a-z][\w-]*)", unquoted)) <= known
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
+
+
+@pytest.mark.slow
+def test_the_readme_s_own_benchmark_and_the_python_entry_point(project):
+    [suite] = blocks(REPOSITORY / "README.md", "yaml")
+    project.file.write_text(suite.replace("    matrix", "    trials: 2\n    matrix"))
+    [script] = [it for it in blocks(REPOSITORY / "README.md", "sh") if "suite.yaml" in it]
+    assert "size=100000" in shell(project, script.replace(". .venv/bin/activate", ""))
+    assert (project.folder / "report.html").exists()
+    (project.folder / "example.py").write_text(blocks(REPOSITORY / "docs/commands.md", "python")[0])
+    assert shell(project, f"{sys.executable} example.py").endswith(" []\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "metric"), [(0, "throughput"), (1, "step_time")])
+def test_the_python_benchmarks(project, number, metric):
+    code, suite = (
+        blocks(REPOSITORY / "docs/python.md", kind)[number] for kind in ("python", "yaml")
+    )
+    (project.folder / code.split()[1]).write_text(code)
+    project.file.write_text(suite)
+    assert project.summary("--set", "budget=1")["results"][0]["metrics"][metric]["value"] > 0
