@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -93,9 +94,13 @@ class Project:
             json.dumps({"name": "demo", "benchmarks": benchmarks, **more}, indent=1)
         )
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, before=()):
+        """`before` is a command that the tool runs under."""
+        # A shell starts `pytest &` with SIGINT ignored, which children inherit. Not so a handler.
+        if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+            signal.signal(signal.SIGINT, lambda *_: None)
         return subprocess.Popen(
-            [TOOL, *map(str, arguments)],
+            [*map(str, before), TOOL, *map(str, arguments)],
             cwd=self.root,
             env=os.environ | self.variables,
             stdout=subprocess.PIPE,

@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, chain, task
+from airflow.sdk import DAG, chain
 
 from benchmark_ops.airflow.form import comparison_fields, form_fields
+from benchmark_ops.airflow.local_operator import step_task
 from benchmark_ops.airflow.tasks import Steps
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.errors import BadInput
@@ -31,7 +32,8 @@ def benchmark_dag(
     """`suite` is a file or a built-in name. The others default to `BENCHMARK_OPS_*` variables."""
     loaded, steps = _open(suite, store, warehouse, cluster, compares=False)
     about = "Measures the suite's benchmarks, and finds and confirms what changed"
-    with _dag(steps, loaded.name, about, loaded.schedule, form_fields(loaded)) as dag:
+    form = form_fields(loaded, on_cluster=bool(steps.cluster))
+    with _dag(steps, loaded.name, about, loaded.schedule, form) as dag:
         measured = _up_to(steps, loaded, "measure")
         profiled, summarized, suspects = map(_plain, (steps.profile, steps.summarize, steps.detect))
         confirmed = _on_shards(steps, loaded, "confirm", suspects)
@@ -46,7 +48,8 @@ def comparison_dag(
     """To trigger by hand. Its id is the suite's name with `_compare`."""
     loaded, steps = _open(suite, store, None, cluster, compares=True)
     about = "Compares two of the suite's environments on one machine"
-    with _dag(steps, f"{loaded.name}_compare", about, None, comparison_fields(loaded)) as dag:
+    form = comparison_fields(loaded, on_cluster=bool(steps.cluster))
+    with _dag(steps, f"{loaded.name}_compare", about, None, form) as dag:
         chain(_up_to(steps, loaded, "compare"), _plain(steps.conclude))
     return dag
 
@@ -84,11 +87,11 @@ def _dag(steps: Steps, dag_id: str, about: str, schedule: str | None, form: Any)
 
 
 def _plain(step: Any) -> Any:
-    return task(**_ANYWAY)(step)()
+    return step_task(step, **_ANYWAY)()
 
 
 def _up_to(steps: Steps, suite: Suite, step: str) -> list[Any]:
-    resolved = _step(steps, "resolve", task(steps.start)())
+    resolved = _step(steps, "resolve", step_task(steps.start)())
     shards, staged = _plain(steps.plan), _step(steps, "stage")
     chain(resolved, shards, staged, last := _on_shards(steps, suite, step, shards))
     return last
@@ -105,7 +108,7 @@ def _on_shards(steps: Steps, suite: Suite, step: str, shards: Any) -> list[Any]:
     for gpus in counts:
         suffix = f"{gpus}_gpu" if gpus else "cpu"
         picking = f"{'suspects' if step == 'confirm' else 'shards'}_{suffix}"
-        picked = task(task_id=picking, **_ANYWAY)(steps.shards_with)(shards, gpus, counts)
+        picked = step_task(steps.shards_with, task_id=picking, **_ANYWAY)(shards, gpus, counts)
         pool = {"pool": steps.cluster.pool, "pool_slots": gpus} if gpus else {}
         tasks.append(_step(steps, step, picked, task_id=f"{step}_{suffix}", **pool))
     return tasks
@@ -119,7 +122,7 @@ def _step(steps: Steps, step: str, items: Any = None, **options: Any) -> Any:
         name = "{{{{ {item} }}}}" if step == "resolve" else _SHARD_NAME
         options["map_index_template"] = name.format(item=item)
     if not steps.cluster:
-        local = task(**options)(steps.locally)
+        local = step_task(steps.locally, **options)
         return local(step) if items is None else local.partial(step=step).expand(item=items)
 
     from benchmark_ops.airflow.group_operator import GroupPodOperator

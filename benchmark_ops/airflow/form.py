@@ -1,48 +1,37 @@
 """The trigger form, and the options that its answers stand for."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import Param
 
 from benchmark_ops.records import Options, Pairing, Side
-from benchmark_ops.suite.builds import IMAGE_TAG
+from benchmark_ops.suite.builds import IMAGE_TAG, with_version
 from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.selection import key_values
+from benchmark_ops.suite.selection import _SETTINGS, _settable, key_values
 
 _PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
 
 
-def form_fields(suite: Suite) -> dict[str, Param]:
+def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
+    keys = [*sorted({key for b in suite.benchmarks for key in _settable(b)}), *_SETTINGS]
     return {
         "benchmarks": Param(
             None,
             type=["null", "array"],
-            items={"type": "string"},
+            items={"type": "string", "enum": [*suite.benchmark, ""]},
             examples=list(suite.benchmark),
             title="Benchmarks",
             description="Leave empty to run them all.",
         ),
-        "framework_version": Param(
-            None,
-            type=["null", "string"],
-            pattern=r"^([0-9][0-9A-Za-z.+!]*)?$",
-            title="Framework version",
-            description="Such as 2.13.0, for environments that are built from packages.",
-        ),
-        "image_tag": Param(
-            None,
-            type=["null", "string"],
-            pattern=f"^$|{IMAGE_TAG}",
-            title="Image tag",
-            description="Another tag of the suite's images.",
-        ),
         "overrides": Param(
             None,
             type=["null", "array"],
-            items=_PAIRS,
+            items={"type": "string", "pattern": f"^$|^({'|'.join(map(re.escape, keys))})="},
             title="Param overrides",
-            description="One KEY=VALUE a line, such as batch_size=64.",
+            description=f"One KEY=VALUE a line. Any other key than these is refused: {', '.join(dict.fromkeys(keys))}.",
         ),
         "trials": Param(
             None,
@@ -59,27 +48,34 @@ def form_fields(suite: Suite) -> dict[str, Param]:
             title="Labels",
             description="One KEY=VALUE a line, such as reason=driver-upgrade.",
         ),
-        "profile": Param(True, type="boolean", title="Capture a trace of each model"),
+        "profile": Param(
+            True,
+            type="boolean",
+            title="Capture a trace of each model",
+            description="In a pass of its own, which does not touch the timings.",
+        ),
         "ad_hoc": Param(
             False,
             type="boolean",
             title="Keep out of trends",
             description="A run with a version, a tag, overrides or trials always is.",
         ),
+        "framework_version": _version(suite, on_cluster, "Framework version"),
+        "image_tag": _image_tag(on_cluster, "Image tag"),
     }
 
 
-def comparison_fields(suite: Suite) -> dict[str, Param]:
+def comparison_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
     names = list(
         dict.fromkeys([*suite.environments, *(n for b in suite.benchmarks for n in b.environment)])
     )
-    shared, fields = form_fields(suite), {}
+    shared, fields = form_fields(suite, on_cluster), {}
     for side, name in (("baseline", names[0]), ("candidate", names[-1])):
-        fields[side] = Param(name, type="string", enum=names, title=side.title())
-        for key, what in (("framework_version", "version"), ("image_tag", "image_tag")):
-            title = f"{side.title()}'s {shared[key].schema['title'].lower()}"
-            schema = shared[key].schema | {"title": title}
-            fields[f"{side}_{what}"] = Param(None, shared[key].description, **schema)
+        title = side.title()
+        about = f"The environment to measure {'against' if side == 'baseline' else 'and judge'}."
+        fields[side] = Param(name, about, type="string", enum=names, title=title)
+        fields[f"{side}_version"] = _version(suite, on_cluster, f"{title}'s framework version")
+        fields[f"{side}_image_tag"] = _image_tag(on_cluster, f"{title}'s image tag")
     return fields | {
         "benchmarks": shared["benchmarks"],
         "overrides": shared["overrides"],
@@ -90,8 +86,38 @@ def comparison_fields(suite: Suite) -> dict[str, Param]:
             title="Seconds for a case",
             description="Leave empty for four times the benchmark's budget.",
         ),
-        "rough": Param(False, type="boolean", title="Stop early at a large difference"),
+        "rough": Param(
+            False,
+            type="boolean",
+            title="Stop early at a large difference",
+            description="Quicker, but the size of the difference is less exact.",
+        ),
     }
+
+
+def _version(suite: Suite, on_cluster: bool, title: str) -> Param:
+    if on_cluster:
+        return _unavailable(title, "Pods use an image, so give an image tag.")
+    for environment in suite.environments.values():
+        with suppress(ValueError):
+            with_version(environment, "1")
+            about = "Such as 2.13.0. Leave empty for what the suite says."
+            pattern = r"^([0-9][0-9A-Za-z.+!]*)?$"
+            return Param(None, about, type=["null", "string"], pattern=pattern, title=title)
+    return _unavailable(title, "No environment has its framework among its packages.")
+
+
+def _image_tag(on_cluster: bool, title: str) -> Param:
+    if not on_cluster:
+        return _unavailable(title, "Only pods use an image, and this DAG has no cluster.")
+    about = "Another tag of the suite's images."
+    return Param(None, about, type=["null", "string"], pattern=f"^$|{IMAGE_TAG}", title=title)
+
+
+def _unavailable(title: str, why: str) -> Param:
+    """Takes only an empty answer. Were it left out, Airflow's API would accept any."""
+    section = "Not available here"
+    return Param(None, why, type=["null", "string"], maxLength=0, title=title, section=section)
 
 
 def options_from(answers: Mapping[str, Any]) -> Options:

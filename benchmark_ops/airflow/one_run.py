@@ -11,6 +11,7 @@ import threading
 import time
 from pathlib import Path
 
+from benchmark_ops.cluster.settings import cluster_from_variables
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Options
 from benchmark_ops.report.progress import show_progress
@@ -27,7 +28,10 @@ def run_through_airflow(
     store: Store, warehouse: str | None, suite_file: Path, options: Options
 ) -> Run:
     suite = paired(load_suite(suite_file), options.pairing)
-    select(suite, options, suite_file)
+    chosen = select(suite, options, suite_file).suite
+    if options.only:  # the form takes names, not globs
+        options = options.model_copy(update={"only": tuple(chosen.benchmark)})
+    _check_builds(options)
     if not importlib.util.find_spec("airflow"):
         raise BadInput("--airflow needs benchmark-ops to be installed with its `airflow` extra")
     log.info("starting Airflow")
@@ -58,6 +62,15 @@ def run_through_airflow(
         outcome = json.loads((home / "outcome.json").read_text())
     log.info("Airflow's DAG run: %s", outcome["state"])
     return Run(store, suite.name, outcome["run_id"])
+
+
+def _check_builds(options: Options) -> None:
+    """The form would refuse these too, but with a traceback in Airflow's log."""
+    if cluster_from_variables():
+        if options.framework_version or any(side.version for side in options.sides):
+            raise BadInput("pods use an image, not `packages`: give an image tag, not a version")
+    elif options.image_tag or any(side.image_tag for side in options.sides):
+        raise BadInput("an image tag needs Kubernetes: local runs use no image")
 
 
 def airflow_variables(home: Path) -> dict[str, str]:

@@ -11,6 +11,7 @@ from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperato
 from airflow.providers.cncf.kubernetes.pod_generator import PodGenerator
 from kubernetes.client.exceptions import ApiException
 
+from benchmark_ops.airflow.links import ResultsLink
 from benchmark_ops.airflow.tasks import Steps
 from benchmark_ops.cluster.endings import Ending, diagnose
 from benchmark_ops.errors import BadInput
@@ -25,6 +26,7 @@ class StepPodOperator(KubernetesPodOperator):
     # The manifest holds users' text, so it is built after templates are rendered.
     template_fields = ()
     template_ext = ()
+    operator_extra_links = (ResultsLink(),)
 
     def __init__(self, *, steps: Steps, step: str, item: Any = None, **kwargs: Any) -> None:
         assert steps.cluster

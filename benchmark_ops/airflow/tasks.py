@@ -12,7 +12,7 @@ from airflow.sdk import get_current_context
 
 from benchmark_ops.airflow.form import comparison_from, options_from
 from benchmark_ops.cluster.settings import Cluster
-from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.errors import BadInput, StepFailed, suggest
 from benchmark_ops.records import Shard
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import open_store
@@ -37,7 +37,9 @@ class Steps:
         from benchmark_ops.pipeline.start import start
 
         with self._run() as run:
-            answers = get_current_context()["params"]
+            answers, fields = get_current_context()["params"], get_current_context()["dag"].params
+            for key in answers.keys() - set(fields):  # Airflow lets these through
+                raise BadInput(f"the form has no field {key!r}; {suggest(key, fields)}")
             options = comparison_from(answers) if self.compares else options_from(answers)
             begin = start_on_cluster if self.cluster else start
             return environments_of(begin(run.store, self.suite_file, options, run.id))
@@ -153,6 +155,10 @@ class Steps:
 
     def hosts_of(self, run_id: str, shard: int) -> int:
         return self._shard(run_id, shard).hosts
+
+    def case_ids(self, run_id: str, shard: int) -> list[str]:
+        plan = Run(open_store(self.store), self.suite_name, run_id).plan
+        return [case.id for case in plan.cases_of(shard)]
 
     def _shard(self, run_id: str, shard: int) -> Shard:
         return Run(open_store(self.store), self.suite_name, run_id).plan.shards[shard]

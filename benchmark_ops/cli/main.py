@@ -1,7 +1,10 @@
 """The `benchmark-ops` command. Each command imports what it needs when it runs, to start fast."""
 
+import os
 import signal
 import sys
+import threading
+from typing import Any, NoReturn
 
 import typer
 
@@ -68,14 +71,53 @@ app.command("import")(import_results.import_results)
 app.command(hidden=True)(step.step)
 
 
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
+
+
 def main() -> None:
-    # So that clean-up runs, and because a container's first process would ignore the signal.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    received = _raise_on_signals()
     try:
         app(prog_name="benchmark-ops")
-    except (BadInput, StepFailed, OSError) as error:
-        from benchmark_ops.redaction import scrub
-        from benchmark_ops.report.text import printable
+    except BaseException as error:
+        # From here on there is nothing to clean up, so another signal may simply end us.
+        for number in _INTERRUPTS:
+            signal.signal(number, signal.SIG_DFL)
+        if received:  # whatever a library has turned it into on the way
+            _leave("interrupted", error, 128 + received[0])
+        if isinstance(error, BadInput | StepFailed | OSError):
+            _leave(f"error: {error}", error, {BadInput: 2, Regression: 3}.get(type(error), 1))
+        raise
 
-        print(f"error: {printable(scrub(str(error), {}))}", file=sys.stderr)
-        sys.exit({BadInput: 2, Regression: 3}.get(type(error), 1))
+
+def _raise_on_signals() -> list[int]:
+    """So that clean-up runs, and because a container's first process would ignore SIGTERM."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    def again(lost: Any) -> None:
+        """Python drops what is raised inside a finalizer, and the run would go on."""
+        if not received:
+            sys.__unraisablehook__(lost)
+        elif isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
+            threading.Timer(0.01, os.kill, (os.getpid(), received[0])).start()
+
+    for number in _INTERRUPTS:
+        if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+    sys.unraisablehook = again
+    return received
+
+
+def _leave(message: str, error: BaseException | None, status: int) -> NoReturn:
+    from benchmark_ops.redaction import scrub
+    from benchmark_ops.report.text import printable
+
+    lines = [message]
+    while error:  # Typer wraps an interrupt, which may carry a note on how to resume
+        lines += getattr(error, "__notes__", [])
+        error = error.__context__
+    print(printable(scrub("\n".join(lines), {})), file=sys.stderr)
+    sys.exit(status)

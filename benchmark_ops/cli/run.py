@@ -1,4 +1,7 @@
+import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -12,7 +15,7 @@ from benchmark_ops.cli.arguments import (
     ThroughAirflow,
     WarehouseAddress,
 )
-from benchmark_ops.errors import BadInput, Unavailable
+from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 
 if TYPE_CHECKING:
     from benchmark_ops.records import Summary
@@ -74,17 +77,31 @@ def run(
         from benchmark_ops.airflow.one_run import run_through_airflow
 
         this_run = run_through_airflow(opened, warehouse, file, options)
-        summary = this_run.summary()
     else:
         this_run = start(opened, file, options, run_id, must_exist=retry_failed)
+    with _resumable(suite, {"--run-id": this_run.id, "--store": store, "--warehouse": warehouse}):
         from benchmark_ops.pipeline.in_order import run_steps
 
-        summary = run_steps(this_run, retry_failed)
-    if as_json:
-        print(summary.model_dump_json())
-    else:
-        print_summary(summary, opened.address)
-    publish_and_judge(this_run, summary, index)
+        summary = this_run.summary() if airflow else run_steps(this_run, retry_failed)
+        if as_json:
+            print(summary.model_dump_json())
+        else:
+            print_summary(summary, opened.address)
+        publish_and_judge(this_run, summary, index)
+
+
+@contextmanager
+def _resumable(suite: str, options: dict[str, str | None]) -> Iterator[None]:
+    """Leaves a note on whatever cuts the run short, which `main` prints."""
+    try:
+        yield
+    except (BadInput, StepFailed):  # it would end the same way again
+        raise
+    except BaseException as error:
+        given = [f"{name}={value}" for name, value in options.items() if value]
+        command = shlex.join(["benchmark-ops", "run", str(suite), *given])
+        error.add_note(f"What was measured is kept. To resume: {command}")
+        raise
 
 
 def publish_and_judge(run: "Run", summary: "Summary", warehouse: "Warehouse") -> None:

@@ -13,12 +13,14 @@ _PACKAGES = {
 }
 
 
+def interpreter(python: str) -> str:
+    """A path from the caller's folder, or else a name to look for on PATH."""
+    return str(Path(python).absolute()) if "/" in python else python
+
+
 def environment_for(framework: str, python: str | None, on_gpu: bool) -> dict[str, Any]:
     if python:
-        return {
-            "framework": framework,
-            "python": str(Path(python).absolute()) if "/" in python else python,
-        }
+        return {"framework": framework, "python": interpreter(python)}
     version = {"python_version": "3.11"} if framework == "mxnet" else {}
     return {"framework": framework, "packages": _PACKAGES[framework][on_gpu], **version}
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from benchmark_ops.records import Hardware, Provenance, Result
 
+DEEPEST = 32  # levels of nesting
+
 
 class OldResult(NamedTuple):
     """One result, named as the tool's own command names it, so that the two share a series."""

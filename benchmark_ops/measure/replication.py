@@ -13,6 +13,7 @@ from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.subjects import Observation, Subject
 from benchmark_ops.records import Metric, Stop
 from benchmark_ops.stats.intervals import is_tight, mean_interval
+from benchmark_ops.storage.disks import check_room, says_no_room
 from benchmark_ops.suite.schema import Benchmark
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,9 @@ def replicate(
     except Unavailable:  # another pod has gone, which is no fault of the benchmark
         raise
     except (CaseFailed, OSError) as error:
+        if isinstance(error, OSError) and says_no_room(error):  # our own write, not the trial's
+            raise Unavailable(f"{error.filename or rig.scratch.parent}: {error}") from None
+        check_room(rig.scratch)
         # The trials that happened to survive are no fair sample, so there are no numbers.
         done.failure = error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
         return done

@@ -3,6 +3,7 @@
 import gzip
 import logging
 import time
+import zlib
 
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.commands import CommandSubject
@@ -12,9 +13,11 @@ from benchmark_ops.measure.stepping import TRACED_STEPS
 from benchmark_ops.measure.subjects import KEPT
 from benchmark_ops.pipeline.kept_files import keep_files
 from benchmark_ops.pipeline.setting import setting_of, subject_for
-from benchmark_ops.records import Capture, Result, Samples
+from benchmark_ops.records import Capture, Profile, Result, Samples
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.runs import Run, read_record
+from benchmark_ops.storage.disks import check_cause
+from benchmark_ops.storage.runs import Run, intact_record
+from benchmark_ops.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +30,18 @@ def can_be_traced(run: Run, result: Result) -> bool:
 
 def capture_trace(run: Run, result: Result, bench: Bench, hosts: Hosts) -> None:
     """In a process of its own, since a profiler slows the steps. If it fails, the timing stands."""
-    key = f"{result.artifacts}/capture.json"
-    if run.store.exists(key):
+    key, trace_key = f"{result.artifacts}/capture.json", f"{result.artifacts}/trace.json.gz"
+    if intact_record(run.store, f"{result.artifacts}/profile.json", Profile):
         return
-    trials = read_record(run.store, f"{result.artifacts}/samples.json", Samples).trials
+    earlier = intact_record(run.store, key, Capture)
+    if earlier and (earlier.error or _is_whole(run.store, trace_key)):
+        return
+    if not (samples := intact_record(run.store, f"{result.artifacts}/samples.json", Samples)):
+        log.warning(
+            "no trace of %s: its samples, which tell its warm-up, are damaged", result.title
+        )
+        return
+    trials = samples.trials
     has_windows = run.suite.benchmark[result.benchmark].perfzero.profiler_windows
     if not (warmup := max(trial.warmup_steps for trial in trials)) and not has_windows:
         return  # its `step_time` is a number of its own
@@ -44,10 +55,21 @@ def capture_trace(run: Run, result: Result, bench: Bench, hosts: Hosts) -> None:
             if not (categories := subject.trace(rig, result.metrics, warmup, file)):
                 return  # it uses no framework that we can profile
             trace = gzip.compress(file.read_bytes(), 3)
-            run.store.create(f"{result.artifacts}/trace.json.gz", trace)
+            if not run.store.create(trace_key, trace) and not _is_whole(run.store, trace_key):
+                run.store.replace(trace_key, trace)
             keep_files(run.store, f"{result.artifacts}", rig.scratch / KEPT, None)
         steps, seconds = TRACED_STEPS if warmup else 1, time.monotonic() - started
         capture = Capture(steps=steps, kernel_categories=categories, seconds=seconds)
     except CaseFailed as failure:
+        check_cause(failure, bench.folder)
         capture = Capture(error=scrub(str(failure), bench.environment.env))
-    run.store.create(key, capture.model_dump_json().encode())
+    content = capture.model_dump_json().encode()
+    if not run.store.create(key, content) and not intact_record(run.store, key, Capture):
+        run.store.replace(key, content)
+
+
+def _is_whole(store: Store, trace_key: str) -> bool:
+    try:
+        return bool(gzip.decompress(store.read(trace_key)))
+    except (FileNotFoundError, EOFError, gzip.BadGzipFile, zlib.error):
+        return False

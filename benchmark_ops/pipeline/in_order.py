@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from benchmark_ops.changes.news import news_of
 from benchmark_ops.pipeline.compare import compare, comparisons_of, shards_to_compare
@@ -11,13 +12,16 @@ from benchmark_ops.pipeline.detect import detect
 from benchmark_ops.pipeline.measure import bench_for, measure_on
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.profile import profile
-from benchmark_ops.pipeline.publish import publish
+from benchmark_ops.pipeline.publish import mending_summaries, publish
 from benchmark_ops.pipeline.resolve import environments_of, resolve
 from benchmark_ops.pipeline.retry import retry_failed
 from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Comparison, Shard, Summary
 from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.folders import locked
+from benchmark_ops.storage.locations import cache_folder
+from benchmark_ops.storage.rows import short_digest
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -39,14 +43,21 @@ def run_steps(
                 if after_shard:
                     after_shard(run, number)
     profile(run)
+    # Two processes on one run would each confirm its suspects, and could tell different news.
+    lock = cache_folder() / "locks" / short_digest([run.store.address, run.folder])
+    with locked(lock, "another process to finish this run"):
+        return _conclude(run)
+
+
+def _conclude(run: Run) -> Summary:
     summary = summarize(run)
     try:
-        detect(run)
+        mending_summaries(run.store, partial(detect, run))
         for number in shards_to_confirm(run):
-            confirm(run, number)
+            mending_summaries(run.store, partial(confirm, run, number))
     except Exception as error:  # the results are published anyway, and `verdict` fails the run
         log.error("changes could not be looked for: %s", scrub(str(error) or repr(error), {}))
-    if any(news_of(run).values()):
+    if any(value != getattr(summary, name) for name, value in news_of(run).items()):
         summary = summarize(run)
     publish(run.store, summary)
     return summary

@@ -20,9 +20,11 @@ from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Result
 from benchmark_ops.redaction import scrub
 from benchmark_ops.report.numbers import outcome
+from benchmark_ops.storage.disks import check_cause, says_no_room
 from benchmark_ops.storage.folders import locked
 from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.cases import needs_of
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,9 @@ log = logging.getLogger(__name__)
 def bench_for(run: Run, shard_number: int) -> Bench:
     name = run.plan.shards[shard_number].environment
     environment = selection_of(run).suite.environments[name]
-    return Bench(name, run.pins(name).latest, environment, suite_folder(run))
+    if (pins := run.pins(name)).damage:
+        raise pins.damage
+    return Bench(name, pins.latest, environment, suite_folder(run))
 
 
 def measure(run: Run, shard_number: int, hosts: Hosts | None = None) -> None:
@@ -51,8 +55,13 @@ def measure_on(bench: Bench, run: Run, shard_number: int, hosts: Hosts | None = 
             attempts = run.results(case.id)
             result = attempts.latest
             if not result or attempts.is_pending:
+                if cause := _waits_for_data(run, case):
+                    log.error("%s is left until the run resumes: %s", case.title, cause)
+                    continue
                 log.info("measure %d/%d: %s", position + 1, len(run.plan.cases), case.title)
                 result = _measure_case(run, case, attempts.next, bench, hosts)
+                if result.failed:
+                    check_cause(result.cause, bench.folder)
                 attempts.add(result)
                 log.info("  %s", outcome(result))
         results.append(result)
@@ -66,6 +75,17 @@ def machine_of(run: Run) -> AbstractContextManager[None]:
     """Runs that share a store take turns on a machine, or they would measure each other."""
     name = hashlib.sha256(run.store.address.encode()).hexdigest()[:16]
     return locked(cache_folder() / "locks" / name, "another run's case to finish on this machine")
+
+
+def _waits_for_data(run: Run, case: Case) -> str | None:
+    """Why its data is missing, if that is the disk's or the store's fault. Other cases go on."""
+    for need in filter(None, needs_of(selection_of(run).suite, case)):
+        stagings = run.stagings(need)
+        if stagings.damage:
+            return str(stagings.damage)
+        if stagings.latest and says_no_room(stagings.latest.error):
+            return f"data set {need}: {stagings.latest.error}"
+    return None
 
 
 def _measure_case(run: Run, case: Case, attempt: int, bench: Bench, hosts: Hosts) -> Result:

@@ -9,6 +9,7 @@ from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.pipeline.findings import check_gpus, keep_artifacts, result_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case
+from benchmark_ops.storage.disks import check_cause
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,12 @@ def _measure_group(run: Run, cases: list[Case], bench: Bench) -> None:
                     flags=sorted(rig.monitor.flags),
                     artifacts=keep_artifacts(run, case, bench, done, outputs),
                 )
+                if result.failed:
+                    check_cause(result.cause, bench.folder)
                 attempts.add(result)
     except CaseFailed as failure:  # the environment's, not one operator's
+        if failure.status != "skipped":
+            check_cause(failure, bench.folder)
         for case in cases:
             if attempts_left := pending.get(case.id):
                 attempts_left.add(

@@ -1,16 +1,23 @@
 """Makes a summary visible to queries, once and whole."""
 
 import logging
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import unquote
 
-from benchmark_ops.errors import BadInput, Unavailable
+from benchmark_ops.errors import BadInput, StepFailed, Unavailable
+from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Summary
+from benchmark_ops.storage.damage import Damaged
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import publication_id
-from benchmark_ops.storage.runs import latest_keys, path_name, read_record
+from benchmark_ops.storage.runs import Run, latest_keys, path_name, read_record
 from benchmark_ops.storage.store import Store
 from benchmark_ops.storage.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) -> None:
@@ -25,6 +32,27 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
         raise Unavailable(f"{error}\n{later}") from None
 
 
+def mending_summaries(store: Store, read: Callable[[], T]) -> T:
+    """Calls `read`. A run whose summary it finds damaged is summarized and published again."""
+    mended = set()
+    while True:
+        try:
+            return read()
+        except Damaged as damage:
+            if not (run := _run_of(store, damage.key)) or damage.key in mended:
+                raise
+            mended.add(damage.key)
+            publish(store, summarize(run))
+
+
+def _run_of(store: Store, key: str) -> Run | None:
+    match key.split("/"):
+        case ["summaries", suite, name, _] if unquote(name).isprintable():
+            run = Run(store, suite, unquote(name))
+            return run if run.exists("plan.json") else None  # an imported run has only its summary
+    return None
+
+
 def publish_stored(store: Store, warehouse: Warehouse, run_id: str | None) -> int:
     """Publishes the runs with this id, or all runs, that `warehouse` lacks. Returns how many."""
     keys = latest_keys(store, "summaries")
@@ -32,12 +60,27 @@ def publish_stored(store: Store, warehouse: Warehouse, run_id: str | None) -> in
         keys = [key for key in keys if key.split("/")[2] == path_name(run_id)]
         if not keys:
             raise BadInput(f"{store.address} has no finished run {run_id}")
-    published, count = warehouse.publications(), 0
+    published, count, lost = warehouse.publications(), 0, []
     for key in keys:
-        summary = read_record(store, key, Summary)
+        try:
+            summary = _latest_summary(store, key)
+        except Damaged as damage:  # the other runs are still published
+            lost.append(damage.key)
+            continue
         if publication_id(summary) in published:
-            write_tables(store, summary)  # mends a table file that was lost
+            write_tables(store, summary)  # mends a table file that was lost or cut short
         else:
             publish(store, summary, warehouse)
             count += 1
+    if lost:
+        raise StepFailed(f"in {store.address}, damaged beyond mending: {', '.join(lost)}")
     return count
+
+
+def _latest_summary(store: Store, key: str) -> Summary:
+    try:
+        return read_record(store, key, Summary)
+    except Damaged:
+        if run := _run_of(store, key):
+            return summarize(run)
+        raise

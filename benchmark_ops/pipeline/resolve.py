@@ -12,6 +12,7 @@ from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Pin
 from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.disks import says_no_room
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.selection import Selection
 
@@ -41,6 +42,8 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
         raise
     except (StepFailed, OSError) as error:
         cause = scrub(str(error), environment.env)
+        if says_no_room(cause):
+            raise Unavailable(f"environment {name}: {cause}") from None
         log.error("environment %s: %s", name, cause)
         return Pin(environment=name, error=cause)
     pin = pin.model_copy(update={"commits": commits})

@@ -11,6 +11,7 @@ from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Dataset, Staging
 from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.disks import says_no_room
 from benchmark_ops.storage.locations import data_root
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import gpus_needed, needs_of
@@ -32,21 +33,23 @@ def stage(run: Run) -> None:
     for need in datasets_of(run):
         stagings = run.stagings(need)
         staged = stagings.latest and stagings.latest.dataset
-        if stagings.is_pending or (staged and not Path(staged.path).exists()):
+        had_no_room = stagings.latest and says_no_room(stagings.latest.error)
+        if stagings.is_pending or had_no_room or (staged and not Path(staged.path).exists()):
             log.info("stage: %s", need)
+            folder = suite_folder(run)  # if the store fails here, the data set is not at fault
             try:
-                staging = Staging(dataset=_stage(run, need))
+                staging = Staging(dataset=_stage(run, need, folder))
             except (BadInput, StepFailed, OSError) as error:
                 staging = Staging(error=scrub(str(error), {}))
                 log.error("data set %s: %s", need, staging.error)
             stagings.add(staging)
 
 
-def _stage(run: Run, need: Need) -> Dataset:
+def _stage(run: Run, need: Need, folder: Path) -> Dataset:
     if need.layout == "weights":
-        return stage_weights(data_root(), need.name, suite_folder(run))
+        return stage_weights(data_root(), need.name, folder)
     spec = source_named(selection_of(run).suite.datasets, need.name, need.split)
     assert spec
     if spec.url:
-        return stage_file(data_root(), spec, suite_folder(run))
-    return stage_imagenet(data_root(), spec, need.split, need.layout, suite_folder(run))
+        return stage_file(data_root(), spec, folder)
+    return stage_imagenet(data_root(), spec, need.split, need.layout, folder)

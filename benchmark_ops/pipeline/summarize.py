@@ -7,7 +7,7 @@ from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.pipeline.results import new_result
 from benchmark_ops.records import Profile, ProfiledResult, Summary
 from benchmark_ops.stats.scaling import scaling_efficiency
-from benchmark_ops.storage.runs import Run, read_records
+from benchmark_ops.storage.runs import Run, intact_records
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.suite.placement import hosts_of
 
@@ -42,7 +42,7 @@ def summarize(run: Run) -> Summary:
 def _results(run: Run) -> tuple[ProfiledResult, ...]:
     measured = run.latest_results()
     keys = [key for key in run.store.keys(f"{run.folder}/cases") if key.endswith("/profile.json")]
-    profiles = dict(zip(keys, read_records(run.store, keys, Profile), strict=True))
+    profiles = dict(intact_records(run.store, keys, Profile))
     results = []
     for case in run.plan.cases:
         # A lost case's result is not stored on its own, so that resuming the run measures it.

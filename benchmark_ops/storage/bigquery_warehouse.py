@@ -48,7 +48,7 @@ class BigQueryWarehouse:
         self._project, self._name = parts.groups()
         self._dataset = f"{self._project}.{self._name}"
         self._retry = bigquery.DEFAULT_RETRY.with_timeout(google_errors.RETRY_SECONDS)
-        self._call: dict[str, Any] = {"retry": self._retry, "timeout": 60}
+        self._call: dict[str, Any] = {"retry": self._retry, "timeout": google_errors.CALL_SECONDS}
 
     @cached_property
     def _client(self) -> bigquery.Client:
@@ -125,7 +125,7 @@ class BigQueryWarehouse:
             return self._client.load_table_from_uri(uri, target, **job, **self._call)
         content = self._store.read(key)
         return self._client.load_table_from_file(
-            io.BytesIO(content), target, size=len(content), timeout=60, **job
+            io.BytesIO(content), target, size=len(content), timeout=self._call["timeout"], **job
         )
 
     def _has_rows(self, table: str, summary: Summary) -> bool:
@@ -144,6 +144,6 @@ class BigQueryWarehouse:
             job_config=config,
             retry=self._retry,
             job_retry=bigquery.retry.DEFAULT_JOB_RETRY.with_timeout(google_errors.RETRY_SECONDS),
-            api_timeout=60,
+            api_timeout=self._call["timeout"],
             wait_timeout=_JOB_SECONDS,
         )

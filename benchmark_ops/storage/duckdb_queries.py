@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from benchmark_ops.errors import BadInput, StepFailed, suggest
 from benchmark_ops.storage import sql
-from benchmark_ops.storage.parquet import arrow_schema
+from benchmark_ops.storage.parquet import arrow_schema, whole_files
 from benchmark_ops.storage.rows import TABLES, publication_in
 from benchmark_ops.storage.store import Store
 
@@ -50,7 +50,7 @@ class DuckDB:
         database.register(f"empty_{table}", arrow_schema(table).empty_table())
         if not keys:
             return f"FROM empty_{table}"
-        files = (glob.escape(str(file)) for file in self._store.local_files(keys))
+        files = (glob.escape(str(file)) for file in whole_files(self._store, keys))
         paths = ", ".join(exp.Literal.string(file).sql("duckdb") for file in files)
         options = "union_by_name = true, hive_partitioning = false"
         return f"FROM empty_{table} UNION ALL BY NAME FROM read_parquet([{paths}], {options})"

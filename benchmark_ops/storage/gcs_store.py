@@ -29,23 +29,20 @@ class GCSStore:
         if not parts:
             raise BadInput("a store in Cloud Storage is gs://BUCKET or gs://BUCKET/PREFIX")
         self._bucket_name, self._prefix = parts[1], f"{parts[2]}/".lstrip("/")
-        self._retry = DEFAULT_RETRY.with_timeout(google_errors.RETRY_SECONDS)
+        retry = DEFAULT_RETRY.with_timeout(google_errors.RETRY_SECONDS)
+        self._call = {"retry": retry, "timeout": google_errors.CALL_SECONDS}
+        name = hashlib.sha256(self.address.encode()).hexdigest()[:16]
+        self._copy = FolderStore(cache_folder() / "stores" / name)
 
     @cached_property
     def _bucket(self) -> Bucket:
         return Client(project=None).bucket(self._bucket_name)
 
     def create(self, key: str, content: bytes) -> bool:
-        kind = "text/plain; charset=utf-8" if key.endswith((".txt", ".json")) else None
-        kind = (
-            "text/html; charset=utf-8"
-            if re.search(r"^[^/]+/[^/]+/[^/]+/report-\d+\.html$", key)
-            else kind
-        )
         with as_unavailable(self.address):
             try:
                 self._bucket.blob(self._prefix + key).upload_from_string(
-                    content, kind, if_generation_match=0, retry=self._retry
+                    content, _content_type(key), if_generation_match=0, **self._call
                 )
             except PreconditionFailed:
                 return False
@@ -55,17 +52,21 @@ class GCSStore:
                 return False
         return True
 
+    def replace(self, key: str, content: bytes) -> None:
+        self._copy.delete(key)
+        with as_unavailable(self.address):
+            blob = self._bucket.blob(self._prefix + key)
+            blob.upload_from_string(content, _content_type(key), **self._call)
+
     def copy_in(self, key: str, file: Path) -> None:
         """For a file too large to hold. It replaces what is there, so it is not for the store."""
         with as_unavailable(self.address):
-            self._bucket.blob(self._prefix + key).upload_from_filename(file, retry=self._retry)
+            self._bucket.blob(self._prefix + key).upload_from_filename(file, **self._call)
 
     def read(self, key: str) -> bytes:
         with as_unavailable(self.address):
             try:
-                return bytes(
-                    self._bucket.blob(self._prefix + key).download_as_bytes(retry=self._retry)
-                )
+                return bytes(self._bucket.blob(self._prefix + key).download_as_bytes(**self._call))
             except NotFound:
                 raise FileNotFoundError(f"{self.address}/{key} does not exist") from None
 
@@ -75,7 +76,7 @@ class GCSStore:
 
     def exists(self, key: str) -> bool:
         with as_unavailable(self.address):
-            return bool(self._bucket.blob(self._prefix + key).exists(retry=self._retry))
+            return bool(self._bucket.blob(self._prefix + key).exists(**self._call))
 
     def keys(self, folder: str) -> list[str]:
         return sorted(self.sizes(folder))
@@ -85,20 +86,24 @@ class GCSStore:
             blobs = self._bucket.list_blobs(
                 prefix=f"{self._prefix}{folder}/",
                 fields="items(name,size),nextPageToken",
-                retry=self._retry,
+                **self._call,
             )
             files = (blob for blob in blobs if not blob.name.endswith("/"))  # folder placeholders
             return {blob.name.removeprefix(self._prefix): blob.size or 0 for blob in files}
 
     def delete(self, key: str) -> None:
         with as_unavailable(self.address), suppress(NotFound):
-            self._bucket.blob(self._prefix + key).delete(retry=self._retry)
+            self._bucket.blob(self._prefix + key).delete(**self._call)
 
     def local_files(self, keys: list[str]) -> list[Path]:
         """Files never change, so each is fetched once."""
-        name = hashlib.sha256(self.address.encode()).hexdigest()[:16]
-        copy = FolderStore(cache_folder() / "stores" / name)
-        missing = [key for key in keys if not copy.exists(key)]
+        missing = [key for key in keys if not self._copy.exists(key)]
         for key, content in zip(missing, self.read_all(missing), strict=True):
-            copy.create(key, content)
-        return copy.local_files(keys)
+            self._copy.create(key, content)
+        return self._copy.local_files(keys)
+
+
+def _content_type(key: str) -> str | None:
+    if re.search(r"^[^/]+/[^/]+/[^/]+/report-\d+\.html$", key):
+        return "text/html; charset=utf-8"
+    return "text/plain; charset=utf-8" if key.endswith((".txt", ".json")) else None

@@ -10,6 +10,7 @@ from benchmark_ops.errors import Unavailable
 
 # Google's clients retry what is worth retrying. This is how long they may go on.
 RETRY_SECONDS = 120
+CALL_SECONDS = 60  # without a byte from the other side
 _FAULTS = (GoogleAPIError, GoogleAuthError, DataCorruption, RequestException, TimeoutError)
 
 

@@ -1,6 +1,7 @@
 """The rows as Parquet files in the store, which is what every warehouse reads."""
 
 import io
+import os
 import typing
 from collections.abc import Iterator
 from datetime import datetime
@@ -12,8 +13,10 @@ import pyarrow.parquet as pq
 
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
+from benchmark_ops.storage.damage import put_back, summary_of
+from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
-from benchmark_ops.storage.store import Store, check_format
+from benchmark_ops.storage.store import FolderStore, Store, check_format
 
 _ARROW_TYPES = {
     str: pa.string(),
@@ -23,6 +26,8 @@ _ARROW_TYPES = {
     datetime: pa.timestamp("us", tz="UTC"),
 }
 _RUNS_OF_HISTORY = 5
+_END = b"PAR1"
+_SHORTEST = 12  # it begins with the same four bytes
 
 
 def column_types(table: str) -> dict[str, type]:
@@ -41,17 +46,51 @@ def table_key(table: str, summary: Summary) -> str:
 
 def write_tables(store: Store, summary: Summary) -> None:
     for table, rows in rows_of(summary).items():
-        if rows and not store.exists(table_key(table, summary)):
-            content = io.BytesIO()
-            pq.write_table(
-                pa.Table.from_pylist(rows, arrow_schema(table)), content, compression="zstd"
-            )
-            store.create(table_key(table, summary), content.getvalue())
+        key = table_key(table, summary)
+        if rows and not store.exists(key):
+            store.create(key, _encoded(table, rows))
+        elif rows and not _is_whole(io.BytesIO(store.read(key))):
+            store.replace(key, _encoded(table, rows))
+
+
+def whole_files(store: Store, keys: list[str]) -> list[Path]:
+    """The tables' files on this machine. One that was cut short is made again from its summary."""
+    files = store.local_files(keys)
+    for at, key in enumerate(keys):
+        with files[at].open("rb", buffering=0) as file:
+            if not _is_whole(file):
+                files[at] = _rebuilt(store, key)
+    return files
+
+
+def _rebuilt(store: Store, key: str) -> Path:
+    _, table, suite, *_ = key.split("/")
+    if not (summary := summary_of(store, suite, publication_in(key))):
+        remedy = "delete it, and run `benchmark-ops publish`"
+        raise StepFailed(f"{store.address}/{key} is damaged, and so is its summary: {remedy}")
+    content = _encoded(table, rows_of(summary)[table])
+    if not put_back(store, key, content):
+        store = FolderStore(cache_folder() / "mended")
+        store.replace(key, content)
+    return store.local_files([key])[0]
+
+
+def _encoded(table: str, rows: list[Any]) -> bytes:
+    content = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows, arrow_schema(table)), content, compression="zstd")
+    return content.getvalue()
+
+
+def _is_whole(file: typing.BinaryIO) -> bool:
+    if file.seek(0, os.SEEK_END) < _SHORTEST:
+        return False
+    file.seek(-len(_END), os.SEEK_END)
+    return file.read(len(_END)) == _END
 
 
 def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dict[str, Any]]:
     """Rows of the suite's last few runs, oldest first, without those of ad hoc runs."""
-    for file in store.local_files(store.keys(f"tables/results/{suite}")[-_RUNS_OF_HISTORY:]):
+    for file in whole_files(store, store.keys(f"tables/results/{suite}")[-_RUNS_OF_HISTORY:]):
         rows = read_table(file, [*columns, "ad_hoc"]).to_pylist()
         yield from (row for row in rows if not row["ad_hoc"])
 
@@ -66,7 +105,7 @@ def table_files(store: Store, table: str, suite: str, publications: list[str]) -
     """For each publication that has rows in the table, in the order given."""
     stored = {publication_in(key): key for key in store.keys(f"tables/{table}/{suite}")}
     names = [name for name in publications if name in stored]
-    return dict(zip(names, store.local_files([stored[name] for name in names]), strict=True))
+    return dict(zip(names, whole_files(store, [stored[name] for name in names]), strict=True))
 
 
 def read_table(file: Path, columns: list[str]) -> pa.Table:

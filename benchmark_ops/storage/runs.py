@@ -1,6 +1,9 @@
 """One run's files in the store. docs/results.md shows the layout."""
 
 import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Generic, TypeVar
 from urllib.parse import quote
@@ -18,10 +21,13 @@ from benchmark_ops.records import (
     Stored,
     Summary,
 )
+from benchmark_ops.storage.damage import Damaged, create_with_spare, other_copy, put_back
 from benchmark_ops.storage.store import Store, check_format
 from benchmark_ops.suite.datasets import Need
 from benchmark_ops.suite.fields import explain
 from benchmark_ops.suite.schema import Suite
+
+log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Stored)
 
@@ -31,12 +37,37 @@ class _Versioned(BaseModel):
 
 
 def read_record(store: Store, key: str, kind: type[R]) -> R:
-    return _parse(store, key, store.read(key), kind)
+    return _mended(store, key, store.read(key), kind)
 
 
 def read_records(store: Store, keys: list[str], kind: type[R]) -> list[R]:
     contents = zip(keys, store.read_all(keys), strict=True)
-    return [_parse(store, key, content, kind) for key, content in contents]
+    return [_mended(store, key, content, kind) for key, content in contents]
+
+
+def intact_records(store: Store, keys: list[str], kind: type[R]) -> Iterator[tuple[str, R]]:
+    """Without those that are damaged beyond mending, for a step that can make them again."""
+    for key, content in zip(keys, store.read_all(keys), strict=True):
+        with suppress(Damaged):
+            yield key, _mended(store, key, content, kind)
+
+
+def intact_record(store: Store, key: str, kind: type[R]) -> R | None:
+    try:
+        return read_record(store, key, kind)
+    except (FileNotFoundError, Damaged):
+        return None
+
+
+def _mended(store: Store, key: str, content: bytes, kind: type[R]) -> R:
+    try:
+        return _parse(store, key, content, kind)
+    except Damaged:
+        if not (copy := other_copy(store, key)):
+            raise
+    record = _parse(store, key, copy, kind)
+    put_back(store, key, record.model_dump_json().encode())
+    return record
 
 
 def _parse(store: Store, key: str, content: bytes, kind: type[R]) -> R:
@@ -44,7 +75,10 @@ def _parse(store: Store, key: str, content: bytes, kind: type[R]) -> R:
         check_format(_Versioned.model_validate_json(content).format, f"{store.address}/{key}")
         return kind.model_validate_json(content)
     except ValidationError as error:
-        raise StepFailed(f"{store.address}/{key} is damaged: {error.errors()[0]['msg']}") from None
+        # Whole JSON that says something else may be another version's, and is never written over.
+        if (first := error.errors()[0])["type"] == "json_invalid":
+            raise Damaged(store, key) from None
+        raise StepFailed(f"{store.address}/{key} is damaged: {first['msg']}") from None
 
 
 def path_name(name: str) -> str:
@@ -56,20 +90,33 @@ def path_name(name: str) -> str:
 
 
 class Attempts(Generic[R]):
-    """Numbered files in one folder. A retry adds one, and readers see the latest."""
+    """Numbered files in one folder. A retry adds one, and readers see the latest.
 
-    def __init__(self, store: Store, folder: str, kind: type[R]) -> None:
-        self._store, self._folder = store, folder
+    If that is damaged there is none, and the step is pending: an older one could be out of date.
+    """
+
+    def __init__(self, store: Store, folder: str, kind: type[R], has_spares: bool = False) -> None:
+        self._store, self._folder, self._has_spares = store, folder, has_spares
         keys = store.keys(folder)
         files = [key for key in keys if key.endswith(".json")]
-        self.next = len(files) + 1
-        self.latest = read_record(store, files[-1], kind) if files else None
-        self.is_pending = not files or self._retry_mark() in keys
+        numbers = [name for key in files if (name := key[len(folder) + 1 : -5]).isdecimal()]
+        self.next = max(map(int, numbers), default=0) + 1
+        self.latest: R | None = None
+        self.damage: Damaged | None = None
+        try:
+            self.latest = read_record(store, files[-1], kind) if files else None
+        except Damaged as damage:
+            self.damage = damage
+        self.is_pending = not self.latest or self._retry_mark() in keys
 
     def add(self, record: R) -> bool:
         """Returns false if another process added this attempt first."""
-        key = f"{self._folder}/{self.next:06}.json"
-        return self._store.create(key, record.model_dump_json().encode())
+        key, content = f"{self._folder}/{self.next:06}.json", record.model_dump_json().encode()
+        if self.damage:
+            log.warning("%s is damaged, and the next attempt takes its place", self.damage.key)
+        if self._has_spares:
+            return create_with_spare(self._store, key, content)
+        return self._store.create(key, content)
 
     def ask_for_another(self) -> None:
         # A mark in the store, so that a retry that is itself interrupted still resumes.
@@ -98,7 +145,8 @@ class Run:
             raise StepFailed(cause) from None
 
     def write(self, name: str, record: Stored) -> bool:
-        return self.store.create(f"{self.folder}/{name}", record.model_dump_json().encode())
+        content = record.model_dump_json().encode()
+        return create_with_spare(self.store, f"{self.folder}/{name}", content)
 
     @cached_property
     def request(self) -> Request:
@@ -120,11 +168,13 @@ class Run:
         return self.read("plan.json", Plan)
 
     def pins(self, environment: str) -> Attempts[Pin]:
-        return Attempts(self.store, f"{self.folder}/pins/{path_name(environment)}", Pin)
+        return Attempts(
+            self.store, f"{self.folder}/pins/{path_name(environment)}", Pin, has_spares=True
+        )
 
     def stagings(self, need: Need) -> Attempts[Staging]:
         name = f"{path_name(need.name)}/{need.split}-{need.layout}"
-        return Attempts(self.store, f"{self.folder}/datasets/{name}", Staging)
+        return Attempts(self.store, f"{self.folder}/datasets/{name}", Staging, has_spares=True)
 
     def results(self, case_id: str) -> Attempts[Result]:
         return Attempts(self.store, f"{self.folder}/results/{case_id}", Result)
@@ -134,17 +184,18 @@ class Run:
 
     def latest_results(self) -> dict[str, Result]:
         keys = latest_keys(self.store, f"{self.folder}/results")
-        return {result.id: result for result in read_records(self.store, keys, Result)}
+        return {result.id: result for _, result in intact_records(self.store, keys, Result)}
 
     def summaries(self) -> Attempts[Summary]:
         # Apart from the runs, so that listing every summary does not list every log.
         return Attempts(self.store, f"summaries/{self._name}", Summary)
 
     def summary(self) -> Summary:
-        summary = self.summaries().latest
-        if summary is None:
-            raise StepFailed(f"run {self.id} has no summary: an earlier step failed")
-        return summary
+        summaries = self.summaries()
+        if summaries.latest is None:
+            cause = f"run {self.id} has no summary: an earlier step failed"
+            raise summaries.damage or StepFailed(cause)
+        return summaries.latest
 
 
 def latest_keys(store: Store, folder: str) -> list[str]:

@@ -3,12 +3,12 @@
 import json
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from benchmark_ops.errors import BadInput
+from benchmark_ops.errors import BadInput, Unavailable
 from benchmark_ops.records import FORMAT
 from benchmark_ops.storage.locations import default_store
 
@@ -18,6 +18,9 @@ class Store(Protocol):
 
     def create(self, key: str, content: bytes) -> bool:
         """Returns false, and changes nothing, if `key` exists."""
+
+    def replace(self, key: str, content: bytes) -> None:
+        """Only for a damaged file. Unlike deleting it first, this leaves no moment without one."""
 
     def read(self, key: str) -> bytes:
         """Raises `FileNotFoundError` if `key` does not exist."""
@@ -33,7 +36,7 @@ class Store(Protocol):
         """The same, each with its bytes."""
 
     def delete(self, key: str) -> None:
-        """For `prune`, and for a file that is damaged. It need not exist."""
+        """For `prune`. It need not exist."""
 
     def local_files(self, keys: list[str]) -> list[Path]:
         """The files on this machine's disk, for readers that need a path."""
@@ -68,6 +71,12 @@ def _at(address: str) -> Store:
     return FolderStore(Path(address))
 
 
+def _unless_absent(error: OSError) -> None:
+    """A folder that cannot be listed must not pass for an empty one."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise Unavailable(f"{error.filename}: {error.strerror}")
+
+
 class FolderStore:
     def __init__(self, root: Path) -> None:
         self._root = root.expanduser().resolve()
@@ -76,19 +85,29 @@ class FolderStore:
             raise BadInput(f"{root}: a store is a folder, and this is a file")
 
     def create(self, key: str, content: bytes) -> bool:
+        # Unlike a rename, a link fails if the name is taken.
+        return not self.exists(key) and self._write(key, content, os.link)
+
+    def replace(self, key: str, content: bytes) -> None:
+        self._write(key, content, os.replace)
+
+    def _write(self, key: str, content: bytes, name: Callable[[Path, Path], None]) -> bool:
         path = self._root / key
-        path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{uuid.uuid4().hex}.draft")
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            os.link(draft, path)  # unlike a rename, this fails if the name is taken
-        except FileExistsError:
-            return False
+            name(draft, path)
+        except OSError as error:
+            if isinstance(error, FileExistsError) and path.exists():
+                return False
+            raise Unavailable(f"{self.address}: cannot write {key}: {error.strerror}") from None
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
         return True
 
     def read(self, key: str) -> bytes:
@@ -103,7 +122,7 @@ class FolderStore:
     def keys(self, folder: str) -> list[str]:
         return sorted(
             f"{parent.removeprefix(self.address).lstrip('/')}/{name}"
-            for parent, _, names in os.walk(self._root / folder)
+            for parent, _, names in os.walk(self._root / folder, onerror=_unless_absent)
             for name in names
             if not name.startswith(".")
         )

@@ -145,14 +145,18 @@ def check_param(value: JsonValue) -> JsonValue:
     return value
 
 
-def _pattern(text: str) -> str:
-    if math.prod(max(1, int(count)) for count in re.findall(r"\)\{(\d+)", text)) > 100:
+def groups_in(pattern: str) -> int:
+    """Raises `ValueError` for a pattern that cannot be used."""
+    if math.prod(max(1, int(count)) for count in re.findall(r"\)\{(\d+)", pattern)) > 100:
         raise ValueError("the pattern repeats its groups more than the limit of 100 times")
     try:
-        groups = regex.compile(text).groups
+        return regex.compile(pattern).groups
     except (regex.error, RecursionError) as error:
         raise ValueError(f"bad pattern: {error}") from None
-    if groups > 1:
+
+
+def _pattern(text: str) -> str:
+    if (groups := groups_in(text)) > 1:
         raise ValueError(f"the pattern has {groups} groups; write all but the number's as (?:…)")
     return text
 

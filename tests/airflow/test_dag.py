@@ -68,9 +68,53 @@ def test_the_forms_answers_shape_the_run(project, airflow):
 
 def test_an_answer_beyond_the_suite_fails_the_run_before_anything_is_measured(project, airflow):
     project.write(command("a", "touch ran"))
-    outcome = airflow.run(overrides=["LD_PRELOAD=/tmp/x.so"])
+    outcome = airflow.run(benchmark=["misspelt field"])
     assert (outcome.state, outcome.states[("start", None)]) == ("failed", "failed")
     assert not (project.folder / "ran").exists()
+
+
+def test_the_forms_refuse_what_cannot_run(project, airflow):
+    torch = {"framework": "pytorch", "packages": ["torch"]}
+    project.write(command("a (b)", "true", params={"size": 1}), environments={"torch": torch})
+    answers = [  # on a cluster, field, answer, whether it is taken
+        (False, "benchmarks", ["a (b)"], True),
+        (False, "benchmarks", ["a"], False),
+        (False, "overrides", ["size=2", "", "budget=1s"], True),
+        (False, "overrides", ["LD_PRELOAD=size=2"], False),
+        (False, "overrides", ["size"], False),
+        (False, "trials", 0, False),
+        (False, "baseline", "nope", False),
+        *((pods, "framework_version", "2.13.0", not pods) for pods in (False, True)),
+        *((pods, "candidate_version", "2.13.0", not pods) for pods in (False, True)),
+        *((pods, "image_tag", "v2", pods) for pods in (False, True)),
+        *((pods, "baseline_image_tag", "", True) for pods in (False, True)),
+    ]
+    script = f"""
+from pathlib import Path
+from benchmark_ops.airflow.form import comparison_fields, form_fields
+from benchmark_ops.suite.loading import load_suite
+suite = load_suite(Path({str(project.file)!r}))
+for pods, field, answer, is_taken in {answers!r}:
+    param = (form_fields(suite, pods) | comparison_fields(suite, pods))[field]
+    assert (param.resolve(answer, suppress_exception=True) is not None) == is_taken, (field, answer)
+"""
+    airflow.python("-c", script)
+
+
+def test_every_task_links_to_its_results_below_the_base_url(project, airflow):
+    project.write(command("a", "true"))
+    project.variables["AIRFLOW__API__BASE_URL"] = "http://127.0.0.1:1/team/"
+    script = f"""
+from types import SimpleNamespace
+from benchmark_ops.airflow.dag import Cluster, benchmark_dag
+for cluster in (None, Cluster(namespace="x")):
+    dag = benchmark_dag({str(project.file)!r}, store="gs://bucket", cluster=cluster)
+    assert all([it.name for it in task.operator_extra_links] == ["Results"] for task in dag.tasks)
+stage = dag.get_task("stage")
+print(stage.operator_extra_links[0].get_link(stage, ti_key=SimpleNamespace(run_id="a+b")))
+"""
+    link = "/team/benchmark-ops/?suite=demo&run=a%2Bb#view=night&suite=demo&run=a%2Bb"
+    assert airflow.python("-c", script).splitlines()[-1] == link
 
 
 def test_the_shipped_dags_parse_without_heavy_imports(airflow):
@@ -80,7 +124,9 @@ import airflow.sdk
 del os.environ["BENCHMARK_OPS_SUITE"]
 before = set(sys.modules)
 dags = [runpy.run_path(f"{REPOSITORY}/dags/{{name}}.py")["dag"] for name in ("nightly", "smoke")]
-heavy = {{"numpy", "scipy", "pyarrow", "duckdb", "sqlglot"}} & (set(sys.modules) - before)
+runpy.run_path("{REPOSITORY}/plugins/benchmark_ops_trends.py")
+heavy = {{"benchmark_ops.airflow.routes", "numpy", "scipy", "pyarrow", "duckdb", "sqlglot"}}
+heavy &= (set(sys.modules) - before)
 print(json.dumps([[(dag.dag_id, dag.schedule) for dag in dags], sorted(heavy)]))
 """
     parsed = json.loads(airflow.python("-c", script).splitlines()[-1])

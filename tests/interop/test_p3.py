@@ -202,7 +202,7 @@ def test_a_bad_test_stops_the_batch_before_it_starts(tmp_path, test, cause):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("t.json", b"[\n{,", "t.json:2: invalid JSON"),
+        ("t.json", b"[\n{,", "t.json:2:2: not JSON"),
         ("t.json", b"[" * 100_000, "nested deeper"),
         ("t.json", b"[" * 30 + b"]" * 30, "nested deeper"),
         ("t.json", b'["\\ud800"]', "not UTF-8"),

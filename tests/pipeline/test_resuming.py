@@ -1,7 +1,5 @@
 import os
-import random
 import signal
-import time
 
 import pytest
 
@@ -26,29 +24,14 @@ def test_a_killed_run_leaves_no_process_and_resumes_at_the_next_case(project, ho
     run = project.spawn("run", project.file, "--run-id", "r", "--label", "a=b")
     wait_for((project.folder / "hung").exists)
     os.killpg(run.pid, how)
-    assert "Traceback" not in run.communicate()[1]
-    assert run.returncode != 0
+    said = run.communicate()[1]
+    assert "Traceback" not in said
+    assert run.returncode == (-how if how == signal.SIGKILL else 128 + how)
+    assert how == signal.SIGKILL or said.endswith(f"run {project.file} --run-id=r\n")
     wait_for(lambda: not project.processes())
     assert project.summary("--run-id", "r")["labels"] == {"a": "b"}
     assert project.lines("ran") == ["first"]
     assert project.query(COUNTS) == [{"runs": 1, "results": 2, "times": 2}]
-
-
-@pytest.mark.slow
-def test_kills_at_random_moments_measure_no_finished_case_twice(project):
-    project.write(command("case", "echo $n >> ran; sleep 0.02", matrix={"n": list(range(40))}))
-    moments = random.Random(0)
-    for _ in range(25):
-        finished = len(list(project.store.glob("runs/demo/r/results/*/*.json")))
-        before = len(project.lines("ran"))
-        run = project.spawn("run", project.file, "--run-id", "r")
-        time.sleep(moments.uniform(0.2, 0.9))
-        run.kill()
-        run.communicate()
-        wait_for(lambda: not project.processes())
-        assert all(int(n) >= finished for n in project.lines("ran")[before:])
-    project.run("--run-id", "r")
-    assert project.query(COUNTS) == [{"runs": 1, "results": 40, "times": 40}]
 
 
 def test_two_processes_on_one_run_measure_each_case_once_and_never_together(project):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.aws.names import SUITE, benchmark_name, suffix_params
 from benchmark_ops.interop.aws.template import WORKERS, Section, read_section
+from benchmark_ops.interop.environments import interpreter
 from benchmark_ops.records import Params
 from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT
 from benchmark_ops.suite.yaml_file import Place
@@ -54,11 +55,9 @@ def to_suite(flags: Flags) -> tuple[dict[str, Any], Callable[[Place], str]]:
     }
     # The command's `python` is the caller's, which has the framework, and not this tool's own.
     python = flags.python or shutil.which("python") or shutil.which("python3")
-    if python and "/" in python:
-        python = str(Path(python).absolute())
     suite = {
         "name": SUITE,
-        "environments": {DEFAULT_ENVIRONMENT: {"python": python}},
+        "environments": {DEFAULT_ENVIRONMENT: {"python": python and interpreter(python)}},
         "benchmarks": [benchmark],
     }
     origins = {

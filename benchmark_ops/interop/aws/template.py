@@ -2,15 +2,17 @@
 
 import ast
 import configparser
+import io
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.interop.aws.patterns import whole_numbers
+from benchmark_ops.interop.documents import read_text
 from benchmark_ops.measure.directions import direction_of
 
-MAX_BYTES = 1 << 20
+LARGEST_MIB = 1
 MAX_METRICS = 1000
 WORKERS = "DEEPLEARNING_WORKERS_COUNT"
 
@@ -95,17 +97,11 @@ def read_section(file: Path, name: str) -> Section:
 
 
 def _parse(file: Path) -> configparser.ConfigParser:
+    if not file.exists():
+        raise BadInput(f"{file}: No such file or directory; name the file with --metrics-template")
     parser = configparser.ConfigParser(interpolation=None)
     try:
-        with file.open(encoding="utf-8-sig") as opened:
-            text = opened.read(MAX_BYTES + 1)
-        if len(text.encode()) > MAX_BYTES:
-            raise BadInput(f"{file}: larger than the limit of 1 MiB")
-        parser.read_string(text, str(file))
-    except OSError as error:
-        raise BadInput(f"{file}: {error.strerror}; name the file with --metrics-template") from None
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{file}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+        parser.read_file(io.StringIO(read_text(file, LARGEST_MIB), newline=None), str(file))
     except configparser.Error as error:
         raise BadInput(f"{file}: {' '.join(str(error).split())[:400]}") from None
     return parser

@@ -64,7 +64,8 @@ class Flags:
 
 
 def to_suite(flags: Flags) -> dict[str, Any]:
-    problem, frameworks = _problem(flags), _frameworks(flags)
+    problem = _problem(flags)
+    frameworks = _frameworks(flags, problem)
     batch_size, steps, shape = _sizes(flags, problem)
     mode = _choice(flags.mode or ("inference" if problem == "gemm" else "training"), MODES, "mode")
     if flags.options and not problem.startswith("conv"):
@@ -127,8 +128,8 @@ def _problem(flags: Flags) -> str:
     return problem
 
 
-def _frameworks(flags: Flags) -> list[str]:
-    zoo = PROBLEMS.get(_problem(flags), _problem(flags)).rpartition(":")[0].lower()
+def _frameworks(flags: Flags, problem: str) -> list[str]:
+    zoo = PROBLEMS.get(problem, problem).rpartition(":")[0].lower()
     able = [name for name, it in FRAMEWORKS.items() if not zoo or zoo in it.ZOOS] or [*FRAMEWORKS]
     if not flags.framework:
         if not flags.sweep:

@@ -18,6 +18,7 @@ from benchmark_ops.interop.benchmarker.problems import (
     problem_named,
 )
 from benchmark_ops.interop.benchmarker.result_files import TIME_FORMAT
+from benchmark_ops.interop.documents import first_fault
 from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.measure.model_metrics import METRICS
 from benchmark_ops.records import Metric, Params, Result
@@ -96,8 +97,7 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
     try:
         return [_old_result(_File.model_validate(document))]
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise BadInput(f"{file}: {'.'.join(map(str, fault['loc'][:3]))}: {fault['msg']}") from None
+        raise first_fault(error, file) from None
     except ValueError as error:
         raise BadInput(f"{file}: {error}") from None
 

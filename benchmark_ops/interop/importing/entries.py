@@ -3,14 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.benchmarker.old_results import time_in
+from benchmark_ops.interop.documents import in_each_named_text
 from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.measure.machine.gpus import visible_gpus
 from benchmark_ops.measure.machine.hardware import describe_hardware
@@ -138,9 +138,9 @@ def _without_secrets(
     data = result.model_dump(mode="json")
     data["params"] |= params
     texts: dict[str, str] = {}
-    _map_texts(data, "", lambda name, text: texts.setdefault(f"{len(texts)}_{name}", text))
+    in_each_named_text(data, lambda name, text: texts.setdefault(f"{len(texts)}_{name}", text))
     safe = iter(withhold(texts).values())
-    data = _map_texts(data, "", lambda _name, _text: next(safe))
+    data = in_each_named_text(data, lambda _name, _text: next(safe))
     data["id"] = make_case(data["benchmark"], data["environment"], data["params"]).id
     data["labels"] |= labels
     try:  # as the store will, so that nothing fails once writing has begun
@@ -148,11 +148,3 @@ def _without_secrets(
         return ProfiledResult.model_validate_json(text)
     except ValueError:
         raise BadInput(f"{file}: it has broken Unicode, or NaN among its params") from None
-
-
-def _map_texts(value: Any, name: str, change: Callable[[str, str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_texts(item, key, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_texts(item, name, change) for item in value]
-    return change(name, value) if isinstance(value, str) else value

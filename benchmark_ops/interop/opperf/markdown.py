@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.interop.documents import parse_json
+from benchmark_ops.interop.old_results import DEEPEST
 from benchmark_ops.interop.opperf.result_files import NATIVE, PYTHON
 
 _LONGEST_INPUTS = 10_000
@@ -68,7 +70,7 @@ def _inputs(text: str, place: str) -> Any:
     # opperf shows an array as <NDArray 3x4 @cpu(0)>, sometimes with no quotes around it.
     quoted = re.sub(r"(?<!['\"])<[^<>'\"]*>", lambda found: repr(found[0]), text)
     try:
-        inputs = json.loads(json.dumps(ast.literal_eval(quoted), allow_nan=False))
+        inputs = parse_json(json.dumps(ast.literal_eval(quoted), allow_nan=False), place, DEEPEST)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         inputs = None
     if not isinstance(inputs, dict):

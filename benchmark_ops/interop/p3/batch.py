@@ -3,14 +3,12 @@
 import logging
 import re
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.interop.documents import checked
 from benchmark_ops.interop.p3.documents import name_of, read_document
 from benchmark_ops.interop.p3.settings import GROUP_PREFIX, AgentGroup, Settings
-from benchmark_ops.suite.fields import explain
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +18,6 @@ _SPELLINGS = {key.lower(): key for key in (*Settings.model_fields, _COMMON)}
 _DEFAULTS = {"max_test_attempts": 1, "noop": False, "print_output": True}
 # With these, P3's storage plugin changes the filer. Without the change, the test is another test.
 _FILER_SETTING = re.compile(r"block_size_MiB|isilon_hdfs_(server_threads|log_level)|isilon_sysctl_")
-
-M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ def _mapping(record: Any, where: str) -> dict[str, Any]:
 
 
 def _test(keys: dict[str, Any], where: str) -> P3Test:
-    settings = checked(Settings, {k: v for k, v in keys.items() if v is not None}, where)
+    settings = checked(Settings, keys, where)
     groups = [
         checked(AgentGroup, group, f"{where}: {key}")
         for key, group in keys.items()
@@ -71,15 +67,6 @@ def _test(keys: dict[str, Any], where: str) -> P3Test:
     if cause := _refusal(keys, settings, groups):
         raise BadInput(f"{where}: {cause}")
     return P3Test(where, keys | {"test": settings.test}, settings, groups)
-
-
-def checked(kind: type[M], data: Any, where: str) -> M:
-    try:
-        return kind.model_validate(data)
-    except ValidationError as error:
-        fault = explain(error)[0]
-        place = ".".join(map(str, fault.place))
-        raise BadInput(": ".join(filter(None, [where, place, str(fault)]))) from None
 
 
 def _refusal(keys: dict[str, Any], settings: Settings, groups: list[AgentGroup]) -> str | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from benchmark_ops.interop.documents import checked
 from benchmark_ops.interop.old_results import OldResult
-from benchmark_ops.interop.p3.batch import checked
 from benchmark_ops.interop.p3.naming import SUITE, case_of
 from benchmark_ops.interop.p3.privacy import is_private, passwords_in
 from benchmark_ops.interop.p3.settings import Settings
@@ -43,7 +43,7 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
 
 def _result(record: Any, where: str) -> OldResult:
     outcome = checked(_Outcome, record, where)
-    settings = checked(Settings, {k: v for k, v in record.items() if v is not None}, where)
+    settings = checked(Settings, record, where)
     printed, _ = objects_in(settings.json_regex, outcome.output.encode(errors="replace"))
     status, cause = _status(outcome, settings)
     metrics = {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from benchmark_ops.interop.documents import in_each_named_text
 from benchmark_ops.redaction import WITHHELD, is_secret, scrub
 
 _PASSWORD = re.compile(
@@ -32,11 +33,7 @@ def passwords_in(value: Any, key: str = "") -> dict[str, str]:
     return {f"SECRET_{number}": text for number, text in enumerate(found)}
 
 
-def without_passwords(value: Any, passwords: Mapping[str, str], key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {k: without_passwords(v, passwords, k) for k, v in value.items()}
-    if isinstance(value, list):
-        return [without_passwords(item, passwords, key) for item in value]
-    if isinstance(value, str):
-        return WITHHELD if is_password(key) else scrub(value, passwords)
-    return value
+def without_passwords(value: Any, passwords: Mapping[str, str]) -> Any:
+    return in_each_named_text(
+        value, lambda key, text: WITHHELD if is_password(key) else scrub(text, passwords)
+    )

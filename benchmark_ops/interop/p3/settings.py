@@ -2,10 +2,9 @@
 
 from typing import Annotated, Any
 
-import regex
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from benchmark_ops.suite.fields import AnyCase, Name, Text, VariableName
+from benchmark_ops.suite.fields import AnyCase, Name, Text, VariableName, groups_in
 
 GROUP_PREFIX = "metrics_group:"
 
@@ -19,11 +18,7 @@ def _command(value: Any) -> str | list[str]:
 
 
 def _has_a_group(pattern: str) -> str:
-    try:
-        groups = regex.compile(pattern).groups
-    except (regex.error, RecursionError) as error:
-        raise ValueError(f"bad pattern: {error}") from None
-    if not groups:
+    if not groups_in(pattern):
         raise ValueError("the pattern needs a group around the JSON")
     return pattern
 
@@ -69,3 +64,8 @@ class Settings(_Keys):
     storage_type: Annotated[str | None, AnyCase] = None
     status_html: str | None = None
     test_driver_log_filename: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_no_key(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in keys.items() if value is not None}

@@ -1,6 +1,5 @@
 """PerfZero's flags as a suite."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -9,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.interop.documents import parse_json
 from benchmark_ops.interop.environments import environment_for
 from benchmark_ops.measure.machine.gpus import visible_gpus
-from benchmark_ops.suite.yaml_file import Place
+from benchmark_ops.suite.yaml_file import MAX_DEPTH, Place
 from benchmark_ops.worker.python.targets import FILTER
 
 SUITE, ENVIRONMENT = "perfzero", "tensorflow"
@@ -149,10 +149,7 @@ def _code(flags: Flags) -> dict[str, Any]:
 
 
 def _json_object(flags: Flags, name: str) -> dict[str, Any]:
-    try:
-        value = json.loads(flags[name] or "{}")
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"--{name} is not JSON: {error}") from None
+    value = parse_json(flags[name] or "{}", f"--{name}", MAX_DEPTH)
     if not isinstance(value, dict):
         raise BadInput(f"--{name} should be a JSON object")
     return value

@@ -1,47 +1,136 @@
 """Reads `perfzero_summary.json`, and rows exported from PerfZero's BigQuery table."""
 
-import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, JsonValue, field_validator
+from pydantic_core import from_json
+
+from benchmark_ops.errors import BadInput
+from benchmark_ops.interop.documents import checked
 from benchmark_ops.interop.old_results import OldResult
 from benchmark_ops.interop.perfzero.flags import ENVIRONMENT, SUITE, class_and_method
+from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.python.readings import from_reports
-from benchmark_ops.records import Result
+from benchmark_ops.records import Params, Result
 from benchmark_ops.suite.cases import make_case
 
 
+def _unpacked(value: Any) -> Any:
+    return from_json(value) if isinstance(value, str) and value else value or {}
+
+
+def _names_a_method(name: str) -> str:
+    class_and_method(name)
+    return name
+
+
+T = TypeVar("T")
+_Packed = Annotated[T, BeforeValidator(_unpacked)]  # the table holds JSON text
+_Count = Annotated[int, Field(ge=0, lt=1 << 31)]
+
+
+class _Metric(BaseModel):
+    name: str
+    value: float | str | None
+    min_value: float | None = None
+    max_value: float | None = None
+
+
+class _Extra(BaseModel):
+    name: str
+    value: JsonValue
+
+
+class _Reported(BaseModel):
+    name: Annotated[str, AfterValidator(_names_a_method)]
+    succeeded: bool
+    wall_time: float | None
+    cpu_time: float | None = None
+    throughput: float | None = None
+    iters: float | None = None
+    metrics: list[_Metric] = []
+    extras: list[_Extra] = []
+
+
+class _Flags(BaseModel):
+    perfzero_constructor_args: _Packed[Params] = {}
+
+
+class _Info(BaseModel):
+    has_exception: bool | None = None
+    execution_label: str | None = None
+    flags: _Flags = _Flags()
+
+
+class _Framework(BaseModel):
+    version: str | None = None
+    build_label: str | None = None
+
+
+class _System(BaseModel):
+    platform_name: str | None = None
+    system_name: str | None = None
+    hostname: str | None = None
+    accelerator_count: _Count = 0
+    accelerator_model: str | None = None
+    logical_cpu_count: _Count | None = None
+    cpu_model: str | None = None
+
+    @property
+    def kind(self) -> str | None:
+        count, model = self.logical_cpu_count, self.cpu_model
+        if self.accelerator_count:
+            count, model = self.accelerator_count, self.accelerator_model
+        return f"{count} × {model}" if count and model else None
+
+
+class _Summary(BaseModel):
+    benchmark_result: _Packed[_Reported]
+    benchmark_info: _Packed[_Info] = _Info()
+    ml_framework_info: _Packed[_Framework] = _Framework()
+    system_info: _Packed[_System] = _System()
+    execution_timestamp: datetime | None = None
+
+    @field_validator("execution_timestamp", mode="before")
+    @classmethod
+    def _as_bigquery_exports_it(cls, stamp: Any) -> Any:
+        return (stamp.removesuffix(" UTC") if isinstance(stamp, str) else stamp) or None
+
+
 def results_in(document: Any, file: Path) -> list[OldResult] | None:
-    summaries = document if isinstance(document, list) else [document]
-    if not summaries or not all(isinstance(s, dict) and "benchmark_result" in s for s in summaries):
+    rows = document if isinstance(document, list) else [document]
+    if not rows or not all(isinstance(row, dict) and "benchmark_result" in row for row in rows):
         return None
-    return list(map(_old_result, summaries))
+    return [
+        _old_result(row, f"{file}: row {number}" if rows is document else str(file))
+        for number, row in enumerate(rows, 1)
+    ]
 
 
-def _old_result(summary: dict[str, Any]) -> OldResult:
-    def part(name: str) -> Any:
-        value = summary.get(name) or {}
-        return json.loads(value) if isinstance(value, str) else value  # the table holds JSON text
-
-    reported, info, system = map(part, ("benchmark_result", "benchmark_info", "system_info"))
-    owner, method = class_and_method(reported["name"])
-    arguments = json.loads(info.get("flags", {}).get("perfzero_constructor_args") or "{}")
-    has_exception = info.get("has_exception") or (
-        reported["wall_time"] == -1 and not reported["succeeded"]
-    )
-    readings = from_reports([] if has_exception else [reported], method)
+def _old_result(row: dict[str, Any], where: str) -> OldResult:
+    summary = checked(_Summary, row, where)
+    reported, info, system = summary.benchmark_result, summary.benchmark_info, summary.system_info
+    owner, method = class_and_method(reported.name)
+    has_exception = info.has_exception or (reported.wall_time == -1 and not reported.succeeded)
+    reports = [] if has_exception else [reported.model_dump(exclude_unset=True)]
+    try:
+        readings = from_reports(reports, method)
+    except CaseFailed as failure:
+        raise BadInput(f"{where}: benchmark_result: {failure}") from None
     why = "it raised an exception" if has_exception else "a metric was outside its bounds"
-    cause = None if reported["succeeded"] and not has_exception else why
-    framework = part("ml_framework_info")
+    cause = None if reported.succeeded and not has_exception else why
     labels = {
-        "ml_framework_version": framework.get("version"),
-        "ml_framework_build_label": framework.get("build_label"),
-        "execution_label": info.get("execution_label"),
-        **{name: system.get(name) for name in ("platform_name", "system_name")},
+        "ml_framework_version": summary.ml_framework_info.version,
+        "ml_framework_build_label": summary.ml_framework_info.build_label,
+        "execution_label": info.execution_label,
+        "platform_name": system.platform_name,
+        "system_name": system.system_name,
     }
+    params = {"method": method, **info.flags.perfzero_constructor_args}
     result = Result(
-        **dict(make_case(owner, ENVIRONMENT, {"method": method} | arguments)),
+        **dict(make_case(owner, ENVIRONMENT, params)),
         status="failed" if cause else "ok",
         cause=cause,
         trials=0 if has_exception else 1,
@@ -50,21 +139,10 @@ def _old_result(summary: dict[str, Any]) -> OldResult:
             for name, metric in readings.metrics.items()
         },
         labels=readings.labels | {name: text for name, text in labels.items() if text},
-        node=system.get("hostname"),
-        gpus=system.get("accelerator_count", 0),
+        node=system.hostname,
+        gpus=system.accelerator_count,
         framework="tensorflow",
     )
-    return OldResult(SUITE, result, _time(summary.get("execution_timestamp")), None, _kind(system))
-
-
-def _time(stamp: str | float | None) -> datetime | None:
-    if isinstance(stamp, str) and ":" in stamp:  # as BigQuery exports it
-        return datetime.fromisoformat(stamp.removesuffix(" UTC")).replace(tzinfo=UTC)
-    return datetime.fromtimestamp(float(stamp), UTC) if stamp else None
-
-
-def _kind(system: dict[str, Any]) -> str | None:
-    if system.get("accelerator_count"):
-        return f"{system['accelerator_count']} × {system['accelerator_model']}"
-    has_cpu = system.get("logical_cpu_count") and system.get("cpu_model")
-    return f"{system['logical_cpu_count']} × {system['cpu_model']}" if has_cpu else None
+    stamp = summary.execution_timestamp
+    started = stamp and stamp.replace(tzinfo=stamp.tzinfo or UTC)
+    return OldResult(SUITE, result, started, None, system.kind)

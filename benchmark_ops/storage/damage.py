@@ -1,0 +1,89 @@
+"""Finds what a file held before it was cut short: in its spare, or in its run's summary."""
+
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from pydantic import ValidationError
+
+from benchmark_ops.errors import StepFailed
+from benchmark_ops.records import Summary
+from benchmark_ops.storage.rows import publication_id
+from benchmark_ops.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Damaged(StepFailed):
+    def __init__(self, store: Store, key: str) -> None:
+        remedy = "restore it from a backup"
+        if key.startswith("summaries/"):
+            remedy = "`benchmark-ops publish` makes it again from the run's results"
+        elif key.startswith("runs/"):
+            remedy += ", or use a new run id"
+        super().__init__(f"{store.address}/{key} is damaged: {remedy}")
+        self.key = key
+
+
+def create_with_spare(store: Store, key: str, content: bytes) -> bool:
+    """For a choice that could come out otherwise if it were made again, such as a pin."""
+    is_ours = store.create(key, content)
+    store.create(f"{key}.spare", content if is_ours else store.read(key))
+    return is_ours
+
+
+def other_copy(store: Store, key: str) -> bytes | None:
+    """JSON with all of the record's fields, and perhaps more."""
+    with suppress(FileNotFoundError):
+        return store.read(f"{key}.spare")
+    match key.removesuffix(".json").split("/"):
+        case ["messages", suite, _, publication]:
+            summary = summary_of(store, suite, publication)
+            return summary.model_dump_json().encode() if summary else None
+        case ["runs", suite, run, *_]:
+            for each in reversed(store.keys(f"summaries/{suite}/{run}")):
+                summary = _summary(store, each)
+                for it in summary.results if summary else ():
+                    own = f"runs/{suite}/{run}/results/{it.id}/{it.attempt:06}.json"
+                    if key == own and it.status != "lost":
+                        return it.model_dump_json().encode()
+                    if key == f"{it.artifacts}/profile.json" and it.profile:
+                        return it.profile.model_dump_json().encode()
+    return None
+
+
+def put_back(store: Store, key: str, content: bytes) -> bool:
+    """Returns false if the store takes no writes, which need not stop a reader."""
+    try:
+        store.replace(key, content)
+    except OSError:
+        log.warning("%s is damaged, and was read from another copy", key)
+        return False
+    log.warning("%s was damaged, and is written again", key)
+    return True
+
+
+def summary_of(store: Store, suite: str, publication: str) -> Summary | None:
+    try:
+        time, _, revision = publication.split("-")
+        started = datetime.strptime(time, "%Y%m%dT%H%M%S%f").replace(tzinfo=UTC)
+        known = Summary.model_construct(suite=suite, started=started, revision=int(revision))  # type: ignore[call-arg]
+    except ValueError:
+        return None
+
+    def is_unlikely(key: str) -> bool:
+        """A folder's name nearly always gives the run's id, which spares reading the others."""
+        guess = known.model_copy(update={"run_id": unquote(key.split("/")[2])})
+        return publication_id(guess) != publication
+
+    keys = [key for key in store.keys(f"summaries/{suite}") if key.endswith(f"/{revision}.json")]
+    found = (_summary(store, key) for key in sorted(keys, key=is_unlikely))
+    return next((it for it in found if it and publication_id(it) == publication), None)
+
+
+def _summary(store: Store, key: str) -> Summary | None:
+    try:
+        return Summary.model_validate_json(store.read(key))
+    except ValidationError:
+        return None

@@ -1,0 +1,112 @@
+import itertools
+
+import pytest
+
+from tests.faults.nights import IS_FULL, TALLY, Night, draws, only_in_full
+from tests.faults.proxy import FAULTS, proxy
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("google")]
+
+SERVICES = {"GCS": "STORAGE_EMULATOR_HOST", "BigQuery": "BIGQUERY_EMULATOR_HOST"}
+
+
+@pytest.fixture
+def night(project, google):
+    project.variables["BENCHMARK_OPS_STORE"] = google.new_store()
+    project.variables["BENCHMARK_OPS_CACHE"] = str(project.root / "cache")
+    night = Night(project)
+    night.make_history()
+    project.variables["BENCHMARK_OPS_WAREHOUSE"] = google.new_warehouse()
+    return night
+
+
+def run_through(night, google, choices, **settings):
+    """`choices` has a function for each service, which chooses a request's fault."""
+
+    def counted(service):
+        def choose(method, path):
+            if fault := choices.get(service, lambda *_: None)(method, path):
+                TALLY[f"{service}: {fault}"] += 1
+            return fault
+
+        return proxy(google.variables[SERVICES[service]], choose)
+
+    with counted("GCS") as storage, counted("BigQuery") as bigquery:
+        addresses = dict(zip(SERVICES.values(), (storage, bigquery), strict=True))
+        return night.run(variables=addresses | {"TEST_CALL_SECONDS": "1"} | settings)
+
+
+def is_write(method, path):
+    return method != "GET" and "/queries" not in path
+
+
+def check_loaded_once(night, why):
+    night.resume(why)
+    stored = night.rows("SELECT publication, case_id FROM stored_results")
+    assert len(stored) == len(set(stored)) == 3
+
+
+def spoiling(faults, draw, share):
+    """Never twice running, so that each retry comes soon."""
+    left, last = list(faults), [None]
+
+    def choose(method, path):
+        fits = left and (left[-1] != "lost answer" or is_write(method, path))
+        last[0] = left.pop() if fits and not last[0] and draw.random() < share else None
+        return last[0]
+
+    return choose, left
+
+
+@pytest.mark.parametrize("number", range(3 if IS_FULL else 1))
+def test_passing_faults_do_not_stop_a_run(night, google, number):
+    draw = draws("passing", number)
+    faults = [draw.sample(FAULTS, len(FAULTS)) for _ in SERVICES]
+    (storage, left), (bigquery, more) = map(spoiling, faults, (draw, draw), (0.15, 0.5))
+    ending = run_through(night, google, {"GCS": storage, "BigQuery": bigquery})
+    assert (ending.status, ending.errors.splitlines()[-1].count(";")) == (3, 0), ending.errors
+    assert len(left) < len(faults[0]) and len(more) < len(faults[1])
+    check_loaded_once(night, faults)
+
+
+@only_in_full
+def test_writes_whose_answers_are_lost_count_once(night, google):
+    def losing(service):
+        writes = itertools.count()
+
+        def choose(method, path):
+            # Every other one is the client's second try. BigQuery's writes of rows are its jobs.
+            if is_write(method, path) and (service == "GCS" or "/jobs" in path):
+                return None if next(writes) % 2 else "lost answer"
+
+        return choose
+
+    ending = run_through(night, google, {service: losing(service) for service in SERVICES})
+    assert (ending.status, ending.errors.splitlines()[-1].count(";")) == (3, 0), ending.errors
+    check_loaded_once(night, "lost answers")
+
+
+def failing_after(writes, fault):
+    """It goes down at a write, and stays down."""
+    seen = []
+
+    def choose(method, path):
+        if is_write(method, path) and ("/storage/" in path or "/jobs" in path):
+            seen.append(path)
+        return fault if len(seen) > writes else None
+
+    return choose
+
+
+@only_in_full
+@pytest.mark.parametrize("service", SERVICES)
+def test_an_outage_stops_the_run_with_a_message_and_it_resumes(night, google, service):
+    draw = draws("outage")
+    for fault in FAULTS:
+        # The first three writes to the bucket open the run.
+        choose = failing_after(draw.randint(4, 7) if service == "GCS" else 0, fault)
+        ending = run_through(night, google, {service: choose}, TEST_RETRY_SECONDS="0.1")
+        status, advice = (1, "--run-id=tonight") if service == "GCS" else (3, "safe in the store")
+        assert (ending.status, advice in ending.errors) == (status, True), (fault, ending.errors)
+        night.check_no_process_is_left()
+    check_loaded_once(night, service)
