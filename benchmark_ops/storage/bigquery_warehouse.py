@@ -6,7 +6,8 @@ import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ _PASSING_FAULTS = {
     *("backendError", "internalError", "rateLimitExceeded"),
     *("jobBackendError", "jobInternalError", "jobRateLimitExceeded"),
 }
+_QUERY_TRIES = 4
 _PAUSES = (2, 5, 10, 30)
 
 
@@ -139,7 +141,8 @@ class BigQueryWarehouse:
 
     def _rows(self, sql: str, *parameters: bigquery.ScalarQueryParameter) -> Any:
         config = bigquery.QueryJobConfig(default_dataset=self._dataset, query_parameters=parameters)
-        return self._client.query_and_wait(
+        ask = partial(
+            self._client.query_and_wait,
             sql,
             job_config=config,
             retry=self._retry,
@@ -147,3 +150,8 @@ class BigQueryWarehouse:
             api_timeout=self._call["timeout"],
             wait_timeout=_JOB_SECONDS,
         )
+        # After a lost answer, the client's own retry can collide with its first try.
+        for _ in range(_QUERY_TRIES - 1):
+            with suppress(Conflict):
+                return ask()
+        return ask()
