@@ -16,7 +16,7 @@ _PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
 
 
 def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
-    keys = [*sorted({key for b in suite.benchmarks for key in _settable(b)}), *_SETTINGS]
+    keys = sorted({key for b in suite.benchmarks for key in (*_settable(b), *_SETTINGS)})
     return {
         "benchmarks": Param(
             None,
@@ -31,7 +31,7 @@ def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
             type=["null", "array"],
             items={"type": "string", "pattern": f"^$|^({'|'.join(map(re.escape, keys))})="},
             title="Param overrides",
-            description=f"One KEY=VALUE a line. Any other key than these is refused: {', '.join(dict.fromkeys(keys))}.",
+            description=f"One KEY=VALUE a line. Only these keys are taken: {', '.join(keys)}.",
         ),
         "trials": Param(
             None,

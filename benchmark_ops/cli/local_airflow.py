@@ -1,5 +1,4 @@
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -51,5 +50,4 @@ def airflow(
         print("Ctrl-C stops it.", flush=True)
 
     print("Starting Airflow…", file=sys.stderr)
-    with suppress(KeyboardInterrupt):
-        serve(suites or [], address, home or default_home(address), port, schedule, announce)
+    serve(suites or [], address, home or default_home(address), port, schedule, announce)

@@ -107,6 +107,6 @@ def test_from_init_to_trends(project, browser, started):
     page.context.close()
 
     os.killpg(server.pid, signal.SIGINT)
-    assert server.wait(30) == 0
+    assert server.wait(30) == 130
     assert not project.processes()
     assert not [it for it in family if it.is_running() and it.status() != psutil.STATUS_ZOMBIE]
