@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark_ops.changes.explaining import with_finding
 from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import confirmations, detections
+from benchmark_ops.changes.records import confirmations, detection_of
 from benchmark_ops.changes.settling import Settlement
 from benchmark_ops.changes.standing import undone_by
 from benchmark_ops.changes.suspects import size_of
@@ -14,7 +14,7 @@ from benchmark_ops.storage.runs import Run
 
 
 def news_of(run: Run) -> dict[str, Any]:
-    if not (detection := detections(run).latest):
+    if not (detection := detection_of(run)):
         return {}
     confirmed = {id: it for id in detection.chosen if (it := confirmations(run, id).latest)}
     settled, unsettled, dismissed = [], [], 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from benchmark_ops.records import Change, ProfiledResult, Summary
+from benchmark_ops.records import Change, Profile, ProfiledResult, Summary
 from benchmark_ops.storage.parquet import publications_of, read_table, table_files
-from benchmark_ops.storage.runs import Run
+from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import Store
 
 MOST_RUNS = 1000
@@ -30,7 +30,7 @@ class Past:
         self._store, self._suite = store, suite
         end = f"{before:%Y%m%dT%H%M%S%f}" if before else "~"
         self._publications = [name for name in publications_of(store, suite) if name < end]
-        self._results: dict[str, dict[str, ProfiledResult]] = {}
+        self._summarized = lru_cache(32)(self._read_summarized)
 
     def values(self, series: list[str]) -> tuple[list[Night], NDArray[np.float64]]:
         """A row for each series and a column for each night, with NaN where it has no number."""
@@ -63,9 +63,15 @@ class Past:
         return Run(self._store, self._suite, run_id)
 
     def result(self, run_id: str, case_id: str) -> ProfiledResult:
-        if run_id not in self._results:
-            self._results[run_id] = {it.id: it for it in self.run(run_id).summary().results}
-        return self._results[run_id][case_id]
+        """From its own small file if it has one. An imported result is only in its summary."""
+        if not (result := self.run(run_id).results(case_id).latest):
+            return self._summarized(run_id)[case_id]
+        key = f"{result.artifacts}/profile.json"
+        profile = read_record(self._store, key, Profile) if self._store.exists(key) else None
+        return ProfiledResult(**dict(result), profile=profile)
+
+    def _read_summarized(self, run_id: str) -> dict[str, ProfiledResult]:
+        return {result.id: result for result in self.run(run_id).summary().results}
 
     def _tables(
         self, table: str, publications: list[str], columns: list[str]

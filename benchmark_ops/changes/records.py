@@ -1,5 +1,7 @@
 """What `detect` and `confirm` leave in a run's folder."""
 
+from functools import lru_cache
+
 from benchmark_ops.changes.settling import Settlement
 from benchmark_ops.changes.suspects import Suspect
 from benchmark_ops.records import Change, Result, Stored
@@ -29,6 +31,16 @@ def digest_of(results: tuple[Result, ...]) -> str:
 
 def detections(run: Run) -> Attempts[Detection]:
     return Attempts(run.store, f"{run.folder}/detections", Detection)
+
+
+def detection_of(run: Run) -> Detection | None:
+    """It can be megabytes, and is asked for once a shard, so it is parsed only when it changes."""
+    return _parsed(run, tuple(run.store.sizes(f"{run.folder}/detections").items()))
+
+
+@lru_cache(maxsize=1)
+def _parsed(run: Run, _files: tuple[tuple[str, int], ...]) -> Detection | None:
+    return detections(run).latest
 
 
 def confirmations(run: Run, case_id: str) -> Attempts[Confirmation]:

@@ -4,7 +4,7 @@ import logging
 import time
 
 from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import Confirmation, confirmations, detections
+from benchmark_ops.changes.records import Confirmation, confirmations, detection_of
 from benchmark_ops.changes.settling import Inquiry
 from benchmark_ops.changes.suspects import Suspect
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def chosen_suspects(run: Run) -> list[Suspect]:
-    if not (detection := detections(run).latest):
+    if not (detection := detection_of(run)):
         return []
     chosen = set(detection.chosen)
     return [suspect for suspect in detection.suspects if suspect.change.case_id in chosen]
@@ -37,7 +37,7 @@ def pending_suspects(run: Run, shard: int) -> list[Suspect]:
 
 def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     cases, suspects = {it.id: it for it in run.plan.cases_of(shard)}, pending_suspects(run, shard)
-    past, detection = Past(run.store, run.suite_name), detections(run).latest
+    past, detection = Past(run.store, run.suite_name), detection_of(run)
     allowed = detection.chosen if detection else {}
     with bench_for(run, shard) as bench:
         hosts = hosts or MpiHosts(bench.environment.machines)

@@ -4,7 +4,7 @@ import logging
 
 from benchmark_ops.changes.coverage import lost_cases
 from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import Detection, detections, digest_of
+from benchmark_ops.changes.records import Detection, detection_of, detections, digest_of
 from benchmark_ops.changes.standing import open_changes
 from benchmark_ops.changes.suspects import Suspect, find_suspects
 from benchmark_ops.records import Summary
@@ -18,7 +18,7 @@ _USUAL_REPEATS = 8  # what a real change costs; a blip costs one
 
 def is_detected(run: Run, summary: Summary) -> bool:
     """An ad hoc run measured something else than its history did, so it is not tested."""
-    latest = detections(run).latest
+    latest = detection_of(run)
     return summary.ad_hoc or bool(latest and latest.results == digest_of(summary.results))
 
 

@@ -47,6 +47,8 @@ function headerOf(suite, tab) {
     suites.length > 1
       ? h("select", { id: "suite", "aria-label": "Suite", change: (event) => (location.hash = address(tab, { name: event.target.value })) }, suites)
       : quiet(suite?.name),
+    // Airflow's address bar does not follow the page that it frames.
+    self === top ? "" : h("a", { href: location.href, title: "Copy this link" }, "Link to this view"),
     h("button", { id: "theme", click: switchTheme }, `Theme: ${["auto", "light", "dark"][theme]}`),
   ];
 }
