@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -20,7 +21,7 @@ from benchmark_ops.suite.model_params import (
     SYNTHETIC,
     ModelParams,
 )
-from benchmark_ops.suite.operators import OperatorParams, check_inputs, operator_params
+from benchmark_ops.suite.operators import OperatorParams, check_inputs, count_of
 from benchmark_ops.suite.placement import Placement, placement_of
 from benchmark_ops.suite.schema import Benchmark, Suite
 from benchmark_ops.suite.yaml_file import Place
@@ -29,41 +30,50 @@ from benchmark_ops.worker.models import KERNEL_OPTIONS, MODELS, graph_of
 
 MAX_CASES = 100_000
 MAX_RULE_MATCHES = 1_000_000
+MAX_PARAM_MIB = 64
 
 
 def check_cases(suite: Suite) -> None:
     """Raises `Invalid` for a suite that is too large, before anything is expanded."""
-    cases = matches = 0
+    cases = matches = param_bytes = 0
     for position, benchmark in enumerate(suite.benchmarks):
+        copies = len(benchmark.environment)
         with _within(["benchmarks", position]):
             if benchmark.operators:
                 check_inputs(benchmark.operators, benchmark.inputs)
+                copies *= count_of(benchmark.operators, benchmark.inputs)
         with _within(["benchmarks", position, "matrix"]):
             grid = Grid(benchmark.matrix) if benchmark.matrix else None
-            size = (grid.size() if grid else 1) * len(benchmark.environment)
-            if (
-                benchmark.model
-                and size <= MAX_CASES
-                and (not grid or grid.rule_matches() <= MAX_RULE_MATCHES)
-            ):
-                size = max(size, len(param_sets(benchmark)) * len(benchmark.environment))  # sweeps
-            if benchmark.operators:
-                size *= len(operator_params(benchmark.operators, benchmark.inputs, None))
-            cases += size
             matches += grid.rule_matches() if grid else 0
-            if cases > MAX_CASES:
-                raise Invalid([], f"the suite has more than the limit of {MAX_CASES:,} cases")
+            size, fixed = grid.size() if grid else 1, len(identity(benchmark.params))
+            param_bytes += copies * (size * fixed + (grid.bytes() if grid else 0))
+            check_size(cases + copies * size, param_bytes)
             if matches > MAX_RULE_MATCHES:
                 limit = f"{MAX_RULE_MATCHES:,} combinations"
                 raise Invalid([], f"`include` and `exclude` match more than the limit of {limit}")
+            if benchmark.model:  # sweeps are known only from the combinations
+                size = max(size, sum(1 for _ in islice(_each_set(benchmark), MAX_CASES + 1)))
+            cases += copies * size
+            check_size(cases, param_bytes)
     for position, benchmark in enumerate(suite.benchmarks):
         with _within(["benchmarks", position]):
             _check_benchmark(suite, benchmark)
 
 
+def check_size(cases: int, param_bytes: int) -> None:
+    if cases > MAX_CASES:
+        raise Invalid([], f"the suite has more than the limit of {MAX_CASES:,} cases")
+    if param_bytes > MAX_PARAM_MIB << 20:
+        raise Invalid([], f"all cases' params come to more than the limit of {MAX_PARAM_MIB} MiB")
+
+
 def param_sets(benchmark: Benchmark) -> list[Params]:
-    combinations = Grid(benchmark.matrix).combinations() if benchmark.matrix else [{}]
-    return [params for each in combinations for params in swept(benchmark, benchmark.params | each)]
+    return list(_each_set(benchmark))
+
+
+def _each_set(benchmark: Benchmark) -> Iterator[Params]:
+    for each in Grid(benchmark.matrix).combinations() if benchmark.matrix else [{}]:
+        yield from swept(benchmark, benchmark.params | each)
 
 
 def swept(benchmark: Benchmark, params: Params) -> list[Params]:

@@ -11,15 +11,16 @@ Layout = Literal["folder", "tfrecord", "recordio", "webdataset"]
 Split = Literal["train", "val"]
 
 _VARIANT = re.compile(r"imagenet(?:-(\d{2,4})px)?(?:-(\d{2,4})px)?(?:-q(\d\d?))?")
+_Address = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 _FOR_FILES = {"url", "checksum", "unpack", "mounts"}
 
 
 class DatasetSource(Section):
     """ImageNet, or with `url` any other file."""
 
-    source: str | None = None
+    source: _Address | None = None
     """ImageNet's archives or tree: a folder, gs://, s3:// or https://. Without it, a stand-in."""
-    images: Count = 512
+    images: Annotated[Count, Field(le=20_000_000)] = 512
     """How many images a stand-in has."""
     layout: Annotated[Layout, AnyCase] = "folder"
     """For commands. A model gets its framework's own."""
@@ -31,7 +32,7 @@ class DatasetSource(Section):
     """Encode each image again at this JPEG quality. Resized ones get 95 by default."""
     copies: Annotated[float, Field(gt=0, le=1000)] = 1
     """A fraction of the images, or each of them several times."""
-    url: str | None = None
+    url: _Address | None = None
     """Any other file."""
     checksum: (
         Annotated[str, Field(pattern=r"^(md5|sha1|sha256|sha512):[0-9a-f]+$"), AnyCase] | None

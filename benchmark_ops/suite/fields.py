@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import re
 import unicodedata
+from pathlib import Path
 from typing import Annotated, Any
 
 import regex
@@ -141,7 +143,7 @@ def check_param(value: JsonValue) -> JsonValue:
     text = _fits_a_process(as_text(value))
     if "://" in text and without_credentials(text) != text:
         raise ValueError("params are published, so pass a URL with credentials through `env`")
-    json.dumps(value, allow_nan=False)
+    json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # as the store will
     return value
 
 
@@ -149,9 +151,12 @@ def groups_in(pattern: str) -> int:
     """Raises `ValueError` for a pattern that cannot be used."""
     if math.prod(max(1, int(count)) for count in re.findall(r"\)\{(\d+)", pattern)) > 100:
         raise ValueError("the pattern repeats its groups more than the limit of 100 times")
+    # Compiling writes each repeat out in memory.
+    if sum(map(int, re.findall(r"\{(\d+)(?:,\d*)?\}", pattern))) > 100_000:
+        raise ValueError("the pattern's repeats add up to more than the limit of 100,000")
     try:
         return regex.compile(pattern).groups
-    except (regex.error, RecursionError) as error:
+    except Exception as error:  # for flags that clash, `regex` raises errors of several kinds
         raise ValueError(f"bad pattern: {error}") from None
 
 
@@ -185,6 +190,11 @@ VariableName = Annotated[str, AfterValidator(_variable_name)]
 ParamName = Annotated[VariableName, AfterValidator(_param_name)]
 Param = Annotated[JsonValue, AfterValidator(check_param)]
 Pattern = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_pattern)]
+
+
+def from_home(path: str | Path) -> Path:
+    """As in a shell, ~name stays as it is if there is no such user. `Path`'s own method raises."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def duration_of(text: str | None, option: str) -> float | None:

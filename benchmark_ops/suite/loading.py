@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.redaction import without_credentials
 from benchmark_ops.suite.cases import check_cases
-from benchmark_ops.suite.fields import Invalid, explain
+from benchmark_ops.suite.fields import Invalid, explain, from_home
 from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.yaml_file import Place, YamlFile
 
@@ -17,7 +17,7 @@ _MOST_FAULTS_SHOWN = 10
 
 
 def find_suite(name_or_path: str | Path) -> Path:
-    path = Path(name_or_path).expanduser()
+    path = from_home(name_or_path)
     if path.exists() and not path.is_dir():
         return path
     builtin = {file.stem: file for file in BUILTIN.glob("*.yaml")}

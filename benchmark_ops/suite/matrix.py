@@ -39,6 +39,16 @@ class Grid:
         added = sum(not self._count(rule) for rule in self._matrix.include)
         return max(1, self._count({}) + added)
 
+    def bytes(self) -> int:
+        """About how long all the combinations are as JSON, before `exclude`."""
+        cells = self._count({})
+        axes = (
+            cells * len(key) + cells * sum(map(len, values)) // len(values)
+            for key, values in self._positions.items()
+        )
+        rules = (max(1, self._count(rule)) * len(identity(rule)) for rule in self._matrix.include)
+        return sum(axes) + sum(rules)
+
     def rule_matches(self) -> int:
         return sum(map(self._count, self._matrix.include + self._matrix.exclude))
 

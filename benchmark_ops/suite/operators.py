@@ -1,6 +1,8 @@
 """The cases of an `operators` benchmark, and their params."""
 
 import fnmatch
+from collections import Counter
+from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
@@ -8,6 +10,7 @@ from pydantic import Field, JsonValue
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Params
 from benchmark_ops.suite.fields import AnyCase, Count, Invalid, Section
+from benchmark_ops.suite.matrix import identity
 from benchmark_ops.suite.model_params import Device, Threads
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 from benchmark_ops.worker.operators.entries import Operator, Tensor
@@ -54,18 +57,36 @@ def operator_params(
     ]
 
 
+def count_of(patterns: list[str], inputs: list[dict[str, JsonValue]]) -> int:
+    """How many `operator_params` there are at most, without making them."""
+    kinds = Counter(map(frozenset, inputs))
+    return sum(
+        sum(count for keys, count in kinds.items() if keys <= entry.inputs[0].keys())
+        or len(entry.inputs)
+        for entry in chosen(patterns)
+    )
+
+
 def check_inputs(patterns: list[str], inputs: list[dict[str, JsonValue]]) -> None:
-    entries = chosen(patterns)
+    entries, seen = chosen(patterns), set()
+
+    @cache
+    def taking(keys: frozenset[str]) -> tuple[list[Operator], set[str]]:
+        """The operators that have these keys, and which keys are a tensor to any of them."""
+        takers = [entry for entry in entries if keys <= entry.inputs[0].keys()]
+        return takers, {k for k in keys for it in takers if isinstance(it.inputs[0][k], Tensor)}
+
     for position, given in enumerate(inputs):
-        takers = [entry for entry in entries if _takes(entry, given)]
+        takers, tensors = taking(frozenset(given))
         if not takers:
             example = f"{entries[0].name} takes {', '.join(entries[0].inputs[0])}"
             raise Invalid(["inputs", position], f"no chosen operator takes all of these; {example}")
-        if given in inputs[:position]:
+        if identity(given) in seen:
             raise Invalid(["inputs", position], "this input is listed twice")
+        seen.add(identity(given))
         for key, value in given.items():
             is_shape = isinstance(value, list) and all(type(n) is int and n > 0 for n in value)
-            if not is_shape and any(isinstance(entry.inputs[0][key], Tensor) for entry in takers):
+            if not is_shape and key in tensors:
                 raise Invalid(
                     ["inputs", position, key], "give a tensor as its shape, such as [64, 64]"
                 )

@@ -120,7 +120,9 @@ class Benchmark(Section):
     name: Name
     model: Annotated[str | None, Field(examples=list(MODELS))] = None
     """A built-in network, or one from a zoo: timm:NAME, hf:NAME, keras:NAME or gluon:NAME."""
-    operators: Annotated[list[str] | None, Field(min_length=1), _ONE_OR_MORE] = None
+    operators: Annotated[list[str] | None, Field(min_length=1, max_length=1000), _ONE_OR_MORE] = (
+        None
+    )
     """`all`, or operators' names, globs or categories."""
     inputs: list[dict[str, Param]] = []
     """For operators: shapes and arguments, in place of their own."""

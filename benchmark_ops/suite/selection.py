@@ -15,7 +15,7 @@ from pydantic import JsonValue, ValidationError
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.records import Case, Options, Params, Pin
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
-from benchmark_ops.suite.cases import check_params, make_case, param_sets, swept
+from benchmark_ops.suite.cases import check_params, check_size, make_case, param_sets, swept
 from benchmark_ops.suite.fields import Invalid, check_param, explain
 from benchmark_ops.suite.matrix import identity
 from benchmark_ops.suite.model_params import ModelParams
@@ -134,6 +134,8 @@ def _settable(benchmark: Benchmark) -> dict[str, JsonValue]:
         for rule in matrix.include:
             known |= rule
         known |= {key: values[0] for key, values in matrix.axes.items()}
+    if benchmark.model:
+        known["batch_size"] = None  # it may be `fast` in the suite, and a number in --set
     return known
 
 
@@ -157,8 +159,11 @@ def _overridden(suite: Suite, benchmark: Benchmark, overrides: Params) -> list[P
     if not overrides:
         return param_sets(benchmark)
     excluded = benchmark.matrix.exclude if benchmark.matrix else []
-    distinct = {}
-    for original in param_sets(benchmark):
+    distinct: dict[str, Params] = {}
+    originals = param_sets(benchmark)
+    check_size(0, len(originals) * len(identity(overrides)))
+    for original in originals:
+        check_size(len(distinct) * len(benchmark.environment), 0)
         for params in swept(benchmark, original | overrides):
             if params == original or not any(rule.items() <= params.items() for rule in excluded):
                 distinct[identity(params)] = params

@@ -2,8 +2,9 @@ import pytest
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options
+from benchmark_ops.suite.builds import with_tag
 from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.selection import select, with_tag
+from benchmark_ops.suite.selection import select
 
 SUITE = Suite.model_validate(
     {
@@ -77,7 +78,7 @@ def test_a_case_keeps_its_id_whatever_else_is_chosen():
         ({"overrides": {"LD_PRELOAD": "x.so"}}, "no chosen benchmark has this param"),
         ({"overrides": {"batch_size": "many"}}, "batch_size: should be a valid integer"),
         ({"overrides": {"trials": "0"}}, "trials: should be greater"),
-        ({"framework_version": "1 @ https://example.org/x.whl"}, "not a framework version"),
+        ({"framework_version": "1 @ https://example.org/x.whl"}, "is not a version"),
         ({"framework_version": "2", "only": ["scr*"]}, "exactly one framework"),
         ({"image_tag": "x@sha256:0"}, "not an image tag"),
     ],
