@@ -1,20 +1,20 @@
 """Stages any other file, and a model's published weights."""
 
-import gzip
 import os
 import shutil
 import tarfile
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 from benchmark_ops.datasets.remotes import open_remote
 from benchmark_ops.datasets.staged import is_remote, stage_once
+from benchmark_ops.datasets.tars import DAMAGE, check_end
 from benchmark_ops.datasets.transfers import checksum, download
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Dataset
 from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.suite.fields import from_home
 
 
 def stage_file(root: Path, spec: DatasetSource, folder: Path) -> Dataset:
@@ -60,7 +60,7 @@ def stage_weights(root: Path, name: str, folder: Path) -> Dataset:
 
 def _located(address: str, folder: Path) -> str:
     address = address.removeprefix("file://")
-    return address if is_remote(address) else str((folder / Path(address).expanduser()).resolve())
+    return address if is_remote(address) else str((folder / from_home(address)).resolve())
 
 
 def _local(address: str, downloads: Path) -> Path:
@@ -81,12 +81,7 @@ def unpack(file: Path, target: Path) -> None:
             return
         with tarfile.open(file) as archive:
             archive.extractall(target, filter="data")
-            # tarfile takes a damaged header for the end, and stops before gzip's checksum.
-            assert archive.fileobj
-            archive.fileobj.seek(archive.offset)
-            if archive.fileobj.read(512) != bytes(512):
-                raise tarfile.ReadError("it is truncated or damaged")
-            while archive.fileobj.read(1 << 20):
-                pass
-    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            check_end(archive)
+    # zipfile raises RuntimeError for a password, or a compression that it lacks.
+    except (*DAMAGE, zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise StepFailed(f"{file.name} cannot be unpacked: {error}") from None

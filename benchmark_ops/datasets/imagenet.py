@@ -8,6 +8,7 @@ from benchmark_ops.datasets.staged import digest_of, is_remote, stage_once
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Dataset
 from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.suite.fields import from_home
 
 _VARIANT = {"shorter_side", "resize", "quality", "copies"}
 
@@ -18,7 +19,7 @@ def stage_imagenet(
     """A relative source starts from `folder`."""
     source = spec.source
     if source and not is_remote(source):
-        source = str((folder / Path(source).expanduser()).resolve())
+        source = str((folder / from_home(source)).resolve())
     variant = {
         key: float(value)
         for key, value in spec.model_dump(include=_VARIANT, exclude_defaults=True).items()

@@ -8,6 +8,8 @@ from PIL import Image, UnidentifiedImageError
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.suite.datasets import DatasetSource
 
+MOST_PIXELS = 180_000_000  # about where Pillow refuses to read one
+
 
 class Example(NamedTuple):
     name: str
@@ -25,6 +27,8 @@ def prepared(name: str, content: bytes, variant: DatasetSource) -> tuple[bytes, 
                 variant.shorter_side / min(image.size) if variant.shorter_side else variant.resize
             )
             size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+            if size[0] * size[1] > MOST_PIXELS:
+                raise ValueError(f"it would have more than the limit of {MOST_PIXELS:,} pixels")
             is_plain = image.format == "JPEG" and image.mode in ("RGB", "L")
             if is_plain and not (variant.shorter_side or variant.quality or scale != 1):
                 if not content.endswith(b"\xff\xd9"):  # cut short, or with bytes after its end
@@ -37,6 +41,6 @@ def prepared(name: str, content: bytes, variant: DatasetSource) -> tuple[bytes, 
                 encoded, "JPEG", quality=variant.quality or 95
             )
             return encoded.getvalue(), size
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         why = "it is no JPEG or PNG" if isinstance(error, UnidentifiedImageError) else error
         raise StepFailed(f"the image {name} cannot be decoded: {why}") from None

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from benchmark_ops.datasets.catalog import Catalog
 from benchmark_ops.datasets.progress import Progress
-from benchmark_ops.datasets.tars import members
+from benchmark_ops.datasets.tars import DAMAGE, check_end, members
 from benchmark_ops.datasets.transfers import checksum
 from benchmark_ops.errors import BadInput, StepFailed
 
@@ -21,6 +21,7 @@ OFFICIAL = {
     6_744_924_160: "29b22e2961454d5413ddabcf34fc5622",
     2_568_145: "fa75699e90414af021442c21a62c3abf",
 }
+_DEVKIT_MIB = 256
 _IMAGE_ENDINGS = (".jpeg", ".jpg", ".png")
 
 
@@ -100,7 +101,7 @@ def _val_class(image: PurePosixPath, val_classes: list[str], archive: Path) -> s
     if not val_classes:
         raise BadInput(f"{archive} needs {DEVKIT} beside it, which has its labels")
     number = image.stem.rpartition("_")[2]
-    if not number.isdecimal() or not 0 < int(number) <= len(val_classes):
+    if not re.fullmatch(r"[0-9]{1,100}", number) or not 0 < int(number) <= len(val_classes):
         raise BadInput(f"{DEVKIT} has no label for {image.name}")
     return val_classes[int(number) - 1]
 
@@ -108,20 +109,25 @@ def _val_class(image: PurePosixPath, val_classes: list[str], archive: Path) -> s
 def _read_devkit(devkit: Path) -> tuple[dict[int, str], list[int]]:
     """The WordNet id of each ILSVRC id, and each validation image's ILSVRC id."""
     from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
 
     _check_official(devkit)
     try:
         with tarfile.open(devkit) as archive:
-            files = {
-                Path(m.name).name: file.read() for m in archive if (file := archive.extractfile(m))
-            }
+            files, size = {}, 0
+            for member in archive:
+                if (size := size + member.size) > _DEVKIT_MIB << 20:
+                    raise ValueError(f"it holds more than the limit of {_DEVKIT_MIB} MiB")
+                if member.isfile() and (file := archive.extractfile(member)):
+                    files[Path(member.name).name] = file.read()
+            check_end(archive)  # first, since SciPy can crash on a damaged file
         synsets = loadmat(io.BytesIO(files["meta.mat"]), squeeze_me=True)["synsets"].reshape(-1)
         # Ids past 1,000 are WordNet's inner nodes.
         by_id = {
             int(s["ILSVRC2012_ID"]): str(s["WNID"]) for s in synsets if s["ILSVRC2012_ID"] <= 1000
         }
         truth = list(map(int, files["ILSVRC2012_validation_ground_truth.txt"].split()))
-    except (tarfile.TarError, EOFError, KeyError, ValueError) as error:
+    except (*DAMAGE, MatReadError, OSError, LookupError, TypeError, ValueError) as error:
         raise StepFailed(f"{devkit} is truncated or damaged: {error!r}") from None
     for number in set(truth) - by_id.keys():
         raise StepFailed(f"{devkit} is damaged: meta.mat has no class {number}")

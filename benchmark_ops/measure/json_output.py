@@ -9,6 +9,7 @@ import regex
 
 from benchmark_ops.measure.processes.output import ESCAPES
 
+MOST_KEYS = 10_000
 _SEARCH_SECONDS = 60
 
 
@@ -32,7 +33,12 @@ def objects_in(patterns: list[str], output: Any) -> tuple[dict[str, Any], str | 
             text = ESCAPES.sub(b"", match[1 if match.groups() else 0] or b"")
             if not isinstance(printed := json.loads(text.decode(errors="replace")), dict):
                 raise ValueError("it is no object")
-        except (ValueError, RecursionError, TimeoutError, regex.error) as error:
+            if len(printed) > MOST_KEYS:
+                raise ValueError(f"it has more than the limit of {MOST_KEYS:,} keys")
+        except (TimeoutError, MemoryError):
+            limit = f"the limit of {_SEARCH_SECONDS} s, or of memory"
+            return found, f"{pattern} is too slow, past {limit}: make it more specific"
+        except (ValueError, RecursionError, regex.error) as error:
             return found, f"{pattern} gave no JSON object: {error}"
         found |= printed
     return found, None

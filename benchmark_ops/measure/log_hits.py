@@ -39,7 +39,7 @@ class PatternHits:
         self.when_none = f"nothing in the output matches {pattern}"
 
     def find(self, text: str, is_last: bool) -> list[str]:
-        """Raises `TimeoutError` for a runaway pattern."""
+        """Raises `TimeoutError` or `MemoryError` for a runaway pattern."""
         text = self._unsearched + text
         end = len(text) if is_last else self._safe_end(text)
         self._unsearched = text[end:]

@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark_ops.measure.log_hits import ColumnHits, JsonHits, PatternHits, chunks
+from benchmark_ops.measure.log_hits import SEARCH_SECONDS, ColumnHits, JsonHits, PatternHits, chunks
 from benchmark_ops.measure.log_percentiles import NumbersOnDisk
 from benchmark_ops.suite.log_metrics import LogMetric
 
@@ -87,9 +87,10 @@ class _Search:
             return
         try:
             batch = _Batch(self.hits.find(text, is_last))
-        except TimeoutError:
+        except (TimeoutError, MemoryError):
+            limit = f"the limit of {SEARCH_SECONDS} s a MiB, or of memory"
             for tally in waiting:
-                tally.give_up("the pattern is too slow on this output: make it more specific")
+                tally.give_up(f"the pattern is too slow, past {limit}: make it more specific")
             return
         for tally in waiting:
             tally.add(batch)

@@ -11,7 +11,16 @@ TOP_KERNELS = 30
 
 
 def top_kernels(trace: bytes, capture: Capture) -> tuple[Kernel, ...]:
-    everything = json.loads(trace.decode(errors="replace"), strict=False)["traceEvents"]
+    """Raises `ValueError` for what is no trace."""
+    # Checking each of a million events beforehand would take longer than the table does.
+    try:
+        return _table(json.loads(trace.decode(errors="replace"), strict=False), capture)
+    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise ValueError(f"it is not in Chrome's trace format ({error!r})") from None
+
+
+def _table(trace: Any, capture: Capture) -> tuple[Kernel, ...]:
+    everything = trace["traceEvents"]
     events = _spans(
         [event for event in everything if event.get("cat") in capture.kernel_categories]
     )
@@ -32,7 +41,7 @@ def top_kernels(trace: bytes, capture: Capture) -> tuple[Kernel, ...]:
     total = sum(microseconds.values())
     return tuple(
         Kernel(
-            name=name,
+            name=name.encode(errors="replace").decode(),  # JSON can spell half a character
             seconds=time / 1e6 / capture.steps,
             calls=calls[name] / capture.steps,
             share=time / total,

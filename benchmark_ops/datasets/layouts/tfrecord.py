@@ -40,8 +40,9 @@ def adopt(target: Path) -> int:
             while header := file.read(12):
                 if header[8:] != _masked_crc(header[:8]):
                     raise StepFailed(f"{path.name} is damaged at byte {file.tell():,}")
-                if file.seek(struct.unpack("<Q", header[:8])[0] + 4, 1) > end:
+                if (size := struct.unpack("<Q", header[:8])[0] + 4) > end - file.tell():
                     raise StepFailed(f"{path.name} is truncated")
+                file.seek(size, 1)
                 count += 1
     return count
 

@@ -1,6 +1,7 @@
 """What a function returned, or a method reported, as metrics and labels."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,7 @@ _LARGEST = 1e100  # so that sums and squares stay finite
 class Readings:
     metrics: dict[str, Metric] = field(default_factory=dict)  # with a `reason` if not finite
     labels: dict[str, str] = field(default_factory=dict)
+    _uses: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, value: float | str | None, **described: Any) -> None:
         if len(self.metrics) + len(self.labels) >= MOST_METRICS:
@@ -27,15 +29,18 @@ class Readings:
         if isinstance(value, str):
             self.labels[name] = value[:10_000]
             return
-        while name in self.metrics:  # a report may use one name twice
+        if not isinstance(value, int | float | None):
+            raise CaseFailed("failed", f"metric {name!r}: `value` should be a number or text")
+        better = direction_of(name)
+        self._uses[name] += 1  # a report may use one name twice, or in each step of a loop
+        name += "'" * (self._uses[name] - 1)
+        while name in self.metrics:
             name += "'"
         is_finite = value is not None and abs(value) < _LARGEST
         number = {"value": value} if is_finite else {"value": None, "reason": f"it is {value}"}
         given = {k: v for k, v in described.items() if v not in (None, math.inf, -math.inf)}
         try:
-            self.metrics[name] = Metric.model_validate(
-                {"better": direction_of(name)} | given | number
-            )
+            self.metrics[name] = Metric.model_validate({"better": better} | given | number)
         except ValidationError as error:
             fault = explain(error)[0]
             raise CaseFailed("failed", f"metric {name!r}: `{fault.place[0]}` {fault}") from None
@@ -58,10 +63,9 @@ def main_report(reports: list[dict[str, Any]], method: str) -> dict[str, Any]:
 
 def from_reports(reports: list[dict[str, Any]], method: str) -> Readings:
     """Of several reports, each but the main one has its name before its metrics'."""
-    readings = Readings()
+    readings, main = Readings(), reports and main_report(reports, method)
     for report in reports:
-        is_main = report is main_report(reports, method)
-        prefix = "" if is_main else f"{report['name'].partition('.')[2]}/"
+        prefix = "" if report is main else f"{report['name'].partition('.')[2]}/"
         for name in ("wall_time", "cpu_time", "throughput", "iters"):
             if name in report and report[name] != -1:  # which classes give for "not measured"
                 unit = SECONDS.unit if name.endswith("time") else None

@@ -4,6 +4,9 @@ import functools
 from typing import Any
 
 from google.protobuf import descriptor_pb2, json_format, message_factory
+from google.protobuf.message import DecodeError
+
+from benchmark_ops.measure.processes.failures import CaseFailed
 
 # TensorFlow's test_log.proto, as far as a benchmark fills it: each message's fields by number.
 _MESSAGES = {
@@ -21,8 +24,14 @@ _MESSAGES = {
 
 def read_reports(content: bytes) -> list[dict[str, Any]]:
     """In the shape of PerfZero's `benchmark_result`. A field that was not reported is absent."""
+    try:
+        entries = _entries_class().FromString(content).entry
+    except DecodeError:
+        raise CaseFailed("failed", "a file from report_benchmark is damaged") from None
+    if not all(entry.name for entry in entries):
+        raise CaseFailed("failed", "a report from report_benchmark has no name")
     reports = []
-    for entry in _entries_class().FromString(content).entry:
+    for entry in entries:
         report = {field.name: value for field, value in entry.ListFields()}
         report["extras"] = [
             {"name": extra.name, "value": value}
@@ -55,5 +64,6 @@ def _entries_class() -> Any:
         for name, fields in _MESSAGES.items()
     ]
     file = {"name": "test_log.proto", "message_type": messages}
+    file |= {"syntax": "editions", "edition": "EDITION_2023"}  # in which text must be UTF-8
     described = json_format.ParseDict(file, descriptor_pb2.FileDescriptorProto())
     return message_factory.GetMessages([described])["Entries"]
