@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.cli.run import publish_and_judge
+from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.in_order import run_steps
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.pipeline.start import start
@@ -40,13 +41,14 @@ def run_translated(
     """
     suite = {"confirm_budget": "10m"} | suite  # their users do not expect hours of repeats
     check_suite(suite, where)
+    content = _as_yaml(suite)
     opened = open_store(store)
     index = open_warehouse(opened, warehouse)
     if not logging.getLogger("benchmark_ops").handlers:  # a batch of runs keeps one clock
         show_progress(sys.stderr)
     with tempfile.TemporaryDirectory() as private:  # the suite may hold secrets
         file = Path(private, f"{suite['name']}.yaml")
-        file.write_text(_as_yaml(suite), encoding="utf-8")
+        file.write_text(content, encoding="utf-8")
         run = start(opened, file, options or Options(), folder=Path.cwd())
         try:
             summary = run_steps(run, after_shard=after_shard)
@@ -63,6 +65,8 @@ def run_translated(
 def _as_yaml(suite: dict[str, Any]) -> str:
     """JSON, with escapes for the characters that YAML refuses or takes as line ends."""
     text = json.dumps(suite, ensure_ascii=False)
+    if re.search("[\ud800-\udfff]", text):  # how Python passes on invalid bytes
+        raise BadInput("the flags, and the paths that they lead to, must be UTF-8 text")
     return re.sub(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 

@@ -1,8 +1,10 @@
 """Reads other tools' files within limits. Each fault is a `BadInput` that names its place."""
 
+import ast
 import bz2
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -64,6 +66,15 @@ def parse_json(text: str | bytes, where: str | Path, deepest: int) -> Any:
     if level:
         raise too_deep
     return document
+
+
+def python_literal(text: str) -> Any:
+    """None if it is not one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about backslashes, as in patterns
+            return ast.literal_eval(text)
+    except (SyntaxError, ValueError, TypeError, OverflowError, MemoryError, RecursionError):
+        return None
 
 
 def checked(kind: type[M], data: Any, where: str | Path) -> M:

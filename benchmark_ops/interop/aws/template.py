@@ -1,15 +1,14 @@
 """Reads task_config_template.cfg."""
 
-import ast
 import configparser
 import io
-import warnings
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.interop.aws.patterns import whole_numbers
-from benchmark_ops.interop.documents import read_text
+from benchmark_ops.interop.documents import python_literal, read_text
 from benchmark_ops.measure.directions import direction_of
 
 LARGEST_MIB = 1
@@ -73,11 +72,7 @@ class Section(NamedTuple):
     def _list(self, key: str) -> list[str]:
         if key not in self.keys:
             raise BadInput(f"{self.place}: `{key}` is missing")
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about the patterns' backslashes
-                items = ast.literal_eval(self.keys[key])
-        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-            items = None
+        items = python_literal(self.keys[key])
         if not (items and isinstance(items, list) and all(isinstance(it, str) for it in items)):
             raise BadInput(f"{self.place} {key}: should be a list of quoted texts, as ['a', 'b']")
         if len(items) > MAX_METRICS or max(map(len, items)) > 1000:
@@ -99,9 +94,13 @@ def read_section(file: Path, name: str) -> Section:
 def _parse(file: Path) -> configparser.ConfigParser:
     if not file.exists():
         raise BadInput(f"{file}: No such file or directory; name the file with --metrics-template")
+    lines = io.StringIO(read_text(file, LARGEST_MIB), newline=None).readlines()
+    # configparser's time grows with the square of both.
+    if len(lines) > 10_000 or any(re.search(r"(?<!\s)\s{1001}", line) for line in lines):
+        raise BadInput(f"{file}: past the limit of 10,000 lines, or of 1,000 spaces in a row")
     parser = configparser.ConfigParser(interpolation=None)
     try:
-        parser.read_file(io.StringIO(read_text(file, LARGEST_MIB), newline=None), str(file))
+        parser.read_file(lines, str(file))
     except configparser.Error as error:
         raise BadInput(f"{file}: {' '.join(str(error).split())[:400]}") from None
     return parser

@@ -54,8 +54,12 @@ def entries_of(file: Path, results: list[OldResult], given: Given) -> list[Entry
         if started:
             labels[MEASURED] = started.isoformat()
         result = _without_secrets(old.result, given.params, labels, file)
-        result = on_hardware(result, old.hardware or _hardware(given.hardware, result), old.suite)
-        entries.append(Entry(file, old.suite, old.run, started, result))
+        kind = old.hardware or _hardware(given.hardware, result)
+        if re.search("[\ud800-\udfff]", f"{kind}{old.run}"):
+            raise BadInput(f"{file}: its hardware or its run's id has broken Unicode")
+        entries.append(
+            Entry(file, old.suite, old.run, started, on_hardware(result, kind, old.suite))
+        )
     return entries
 
 

@@ -1,13 +1,12 @@
 """Reads opperf's Markdown into the shape of its JSON. Columns are matched by their headings."""
 
-import ast
 import json
 import re
 from pathlib import Path
 from typing import Any
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.interop.documents import parse_json
+from benchmark_ops.interop.documents import parse_json, python_literal
 from benchmark_ops.interop.old_results import DEEPEST
 from benchmark_ops.interop.opperf.result_files import NATIVE, PYTHON
 
@@ -70,8 +69,8 @@ def _inputs(text: str, place: str) -> Any:
     # opperf shows an array as <NDArray 3x4 @cpu(0)>, sometimes with no quotes around it.
     quoted = re.sub(r"(?<!['\"])<[^<>'\"]*>", lambda found: repr(found[0]), text)
     try:
-        inputs = parse_json(json.dumps(ast.literal_eval(quoted), allow_nan=False), place, DEEPEST)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        inputs = parse_json(json.dumps(python_literal(quoted), allow_nan=False), place, DEEPEST)
+    except (ValueError, TypeError):  # such as a set
         inputs = None
     if not isinstance(inputs, dict):
         raise BadInput(f"{place}: the inputs should be like {{'data': (64, 64)}}: {text[:80]}")

@@ -5,16 +5,31 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from benchmark_ops.errors import BadInput
+from benchmark_ops.interop.documents import checked
 from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.interop.opperf.flags import BENCHMARK, SUITE
 from benchmark_ops.interop.opperf.result_files import NATIVE, PYTHON
-from benchmark_ops.records import Metric, Params, Result
+from benchmark_ops.records import Metric, Params, Result, Status
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 
 _GPU_MEMORY = re.compile(r"max_storage_mem_alloc_gpu/(\d+)")
 _FRAMEWORKS = {"torch": "pytorch", "tensorflow": "tensorflow", "tf": "tensorflow"}
+
+
+class _OwnKeys(BaseModel):
+    """Only our own command writes these."""
+
+    device: str | None = None
+    dtype: str = "float32"
+    hardware: str | None = None
+    version: str | None = None
+    status: Status | None = None
+    cause: str | None = None
+    run_id: str | None = None
 
 
 def results_in(document: Any, file: Path) -> list[OldResult] | None:
@@ -42,28 +57,28 @@ def _has_inputs(entry: Any) -> bool:
 
 
 def _old_result(operator: str, entry: dict[str, Any], device: str, place: str) -> OldResult:
-    """Our own command's entries also have `hardware`, `version`, `dtype`, `status` and `run_id`."""
-    device, hardware = entry.get("device", device), entry.get("hardware")
+    own = checked(_OwnKeys, entry, place)
+    device, hardware = own.device or device, own.hardware
     params: Params = {
         "operator": operator,
         "inputs": _as_catalogued(operator, entry["inputs"]),
-        "dtype": entry.get("dtype", "float32"),
+        "dtype": own.dtype,
         **({} if device == "cpu" else {"device": device}),
     }
-    package, _, version = str(entry.get("version") or "").partition(",")[0].partition(" ")
+    package, _, version = (own.version or "").partition(",")[0].partition(" ")
     framework = _FRAMEWORKS.get(package.partition("-")[0], "mxnet")
     metrics = _metrics(operator, entry, place)
     is_timed = any(metric.value and metric.unit == "s" for metric in metrics.values())
     result = Result(
         **dict(make_case(BENCHMARK, framework, params)),
-        status=entry.get("status", "ok" if is_timed else "failed"),
-        cause=None if is_timed else entry.get("cause") or "opperf recorded no time",
+        status=own.status or ("ok" if is_timed else "failed"),
+        cause=None if is_timed else own.cause or "opperf recorded no time",
         trials=int(is_timed),
         metrics=metrics,
         framework=framework,
         provenance=old_provenance(SUITE, hardware or "", {package: version} if version else {}),
     )
-    return OldResult(SUITE, result, run=entry.get("run_id"), hardware=hardware)
+    return OldResult(SUITE, result, run=own.run_id, hardware=hardware)
 
 
 def _as_catalogued(operator: str, inputs: Params) -> Params:

@@ -7,6 +7,7 @@ from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.p3.batch import P3Test
 from benchmark_ops.interop.p3.templates import MissingKey, fill
 
+MAX_AGENTS = 1000  # each host's counts
 _KILLS_BY_NAME = re.compile(
     r"\b(pkill|killall5?|skill|taskkill)\b|^(?=.*\bkill\b).*\b(pgrep|pidof|ps)\b", re.DOTALL
 )
@@ -36,6 +37,8 @@ def agents_of(test: P3Test) -> list[HostAgent]:
             for template, agent in group.agents.items():
                 if (name := fill(template, {"hostname": host})) in agents:
                     raise BadInput(f"two agents are {name!r}: rename one, or add %(hostname)s")
+                if len(agents) == MAX_AGENTS:
+                    raise BadInput(f"a test has more than the limit of {MAX_AGENTS:,} agents")
                 monitor = f"{len(agents) + 1}-{re.sub(r'[^A-Za-z0-9_.-]', '-', name)[:80]}"
                 stop = None if kills_by_name(agent.stop_cmd or "") else agent.stop_cmd
                 agents[name] = HostAgent(name, monitor, host, agent.start_cmd, stop)

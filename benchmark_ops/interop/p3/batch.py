@@ -1,5 +1,6 @@
 """From configs and test files to the list of tests, each with all its keys."""
 
+import json
 import logging
 import re
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from benchmark_ops.interop.p3.settings import GROUP_PREFIX, AgentGroup, Settings
 log = logging.getLogger(__name__)
 
 MAX_TESTS = 10_000
+MAX_KEYS_MIB = 128
 _COMMON = "_COMMON_FILE_CONFIG"
 _SPELLINGS = {key.lower(): key for key in (*Settings.model_fields, _COMMON)}
 _DEFAULTS = {"max_test_attempts": 1, "noop": False, "print_output": True}
@@ -33,6 +35,7 @@ def read_tests(config_files: list[str], test_files: list[str]) -> list[P3Test]:
     for source in config_files:
         config |= _mapping(read_document(source), name_of(source))
     tests: list[P3Test] = []
+    size = 0
     for source in test_files:
         records, common = read_document(source), dict[str, Any]()
         if not isinstance(records, list):
@@ -45,7 +48,11 @@ def read_tests(config_files: list[str], test_files: list[str]) -> list[P3Test]:
             if str(keys.pop(_COMMON, "")).lower() in ("true", "yes", "on", "1"):
                 common |= keys
             elif "test" in keys:
-                tests.append(_test(_DEFAULTS | config | common | keys, where))
+                keys = _DEFAULTS | config | common | keys
+                if (size := size + len(json.dumps(keys))) > MAX_KEYS_MIB << 20:
+                    limit = f"the limit of {MAX_KEYS_MIB} MiB"
+                    raise BadInput(f"{where}: with their shared keys, the tests are past {limit}")
+                tests.append(_test(keys, where))
             else:
                 log.warning("%s has no `test`, so it is skipped", where)
     return tests

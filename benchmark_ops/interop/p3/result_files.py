@@ -52,7 +52,7 @@ def save(test: P3Test, record: dict[str, Any]) -> Path | None:
         _append(without_passwords(public, passwords_in(record)), file)
         if command := test.settings.record_result_post_command:
             _run_post_command(test, command, values | {"result_filename": str(file)})
-    except (BadInput, OSError, ValueError, EOFError) as error:
+    except (BadInput, OSError, ValueError, EOFError, RecursionError) as error:
         raise StepFailed(f"{template}: {error}") from None
     return file
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.p3.privacy import is_private, passwords_in
-from benchmark_ops.interop.p3.templates import Field, parse
+from benchmark_ops.interop.p3.templates import Field, check_length, parse
 from benchmark_ops.redaction import scrub
 
 # A suite puts its environment's Python first. P3's commands see the caller's PATH.
@@ -33,6 +33,9 @@ class Scripts:
         **more_values: Any,
     ) -> str:
         texts = [command] if isinstance(command, str) else command
+        if is_template:  # a pre-command's output is filled in by the shell
+            known = {k: v for k, v in self._values.items() if k not in self._outputs}
+            check_length(" ".join(texts), known | more_values)
         words = [
             "".join(self._quoted(p, more_values) for p in (parse(text) if is_template else [text]))
             or "''"

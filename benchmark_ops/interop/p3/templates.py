@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from benchmark_ops.errors import BadInput, suggest
 
+MOST_FILLED = 1_000_000  # characters: far more than any command can have
 # Any other % is itself, so `date +%s` needs no escape.
 _FIELD = re.compile(r"%%|%\(([^()]{1,200})\)([-+ #0]{0,5}\d{0,3}(?:\.\d{1,3})?[a-zA-Z])")
 
@@ -30,6 +31,18 @@ class Field(NamedTuple):
             raise BadInput(f"%({self.key}){self.format}: {error}") from None
 
 
+def check_length(template: str, values: Mapping[str, Any]) -> None:
+    """Before it is filled: a short template can repeat a long value."""
+    length = 0
+    for piece in parse(template):
+        if isinstance(piece, Field) and piece.key in values:
+            length += len(piece.text(values))
+            if length > MOST_FILLED:
+                raise BadInput(
+                    f"a template fills in more than the limit of {MOST_FILLED:,} characters"
+                )
+
+
 def parse(template: str) -> list[str | Field]:
     pieces: list[str | Field] = []
     end = 0
@@ -40,6 +53,7 @@ def parse(template: str) -> list[str | Field]:
 
 
 def fill(template: str, values: Mapping[str, Any]) -> str:
+    check_length(template, values)
     return "".join(p if isinstance(p, str) else p.text(values) for p in parse(template))
 
 

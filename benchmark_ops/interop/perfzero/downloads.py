@@ -1,5 +1,6 @@
 """`--data_downloads`. Each target appears whole or not at all, so one that exists is complete."""
 
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -12,6 +13,8 @@ from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.interop.perfzero.flags import Flags, listed
 from benchmark_ops.storage.folders import locked
 
+_URL = r"(?is)(gs|s3|https?|file)://([^/\[\]]*|\[[0-9a-f:]+\](:\d+)?)(/.*)?"
+
 
 def downloads_in(flags: Flags) -> list[tuple[str, Path]]:
     found = []
@@ -21,7 +24,7 @@ def downloads_in(flags: Flags) -> list[tuple[str, Path]]:
             url = url.removesuffix("*").rstrip("/")
             if url.startswith("gcs://"):
                 url = f"gs{url.removeprefix('gcs')}"
-            if urlsplit(url).scheme not in ("gs", "s3", "http", "https", "file"):
+            if not re.fullmatch(_URL, url):
                 raise BadInput(f"--{flag}: {url} is not a gs, s3, http, https or file URL")
             name = target or unquote(url.partition("?")[0].rpartition("/")[2])
             found.append((url, Path(flags["root_data_dir"], name)))

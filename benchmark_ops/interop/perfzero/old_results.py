@@ -18,7 +18,7 @@ from benchmark_ops.suite.cases import make_case
 
 
 def _unpacked(value: Any) -> Any:
-    return from_json(value) if isinstance(value, str) and value else value or {}
+    return from_json(value.encode()) if isinstance(value, str) and value else value or {}
 
 
 def _names_a_method(name: str) -> str:
