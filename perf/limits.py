@@ -1,19 +1,26 @@
 """Each stated limit, tried just past it by the real command, under a cap on memory and time.
 
-The 4 GiB of a trial's output is left to the tests, which lower it.
+The 4 GiB of a trial's output is left to the tests, which lower it. With ONLY=TEXT, only the
+limits with that text in their names are tried.
 """
 
 import bz2
+import gzip
+import io
 import json
 import os
 import re
 import resource
 import subprocess
+import tarfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
+from benchmark_ops.datasets.sources import DEVKIT
 from perf import TOOL, Figure
 
 CAP_GIB, CAP_SECONDS = 2, 30
@@ -28,7 +35,7 @@ class Excess(NamedTuple):
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
-    kinds = (_suites(), _trials(), _tools(), _series())
+    kinds = (_suites(), _data(), _trials(), _tools(), _series())
     for number, excess in enumerate(excess for kind in kinds for excess in kind):
         if os.environ.get("ONLY", "") in excess.name:
             yield _tried(excess, scratch / str(number))
@@ -103,7 +110,23 @@ def _suites() -> Iterator[Excess]:
     yield plan("a pattern's length", "2000 characters", pattern("a" * 2001))
     yield plan("a pattern's group repeats", "100 times", pattern("(?:a){101}"))
     yield plan("a pattern's other repeats", "100,000", pattern(r"\R{99999999}"))
-    yield Excess("stand-in images", "20000000", "stage imagenet --images 20000001", {})
+
+
+def _data() -> Iterator[Excess]:
+    def tar(name: str, content: bytes, size: int) -> bytes:
+        member = tarfile.TarInfo(name)
+        member.size = size
+        return member.tobuf() + content + bytes(2048)
+
+    def stage(name: str, message: str, options: str, files: dict[str, object]) -> Excess:
+        return Excess(f"stage, {name}", message, f"stage imagenet {options}", files)
+
+    yield stage("a stand-in", "20000000", "--images 20000001", {})
+    Image.new("L", (10, 19)).save(jpeg := io.BytesIO(), "JPEG")
+    train: dict[str, object] = {"a.tar": tar("n01_1.JPEG", jpeg.getvalue(), jpeg.tell())}
+    yield stage("pixels", "180,000,000 pixels", "--source a.tar --shorter-side 10000", train)
+    devkit = {DEVKIT: gzip.compress(tar("meta.mat", b"", 256 * MIB + 1))}
+    yield stage("the devkit", "256 MiB", "--source a.tar", train | devkit)
 
 
 def _trials() -> Iterator[Excess]:
@@ -150,7 +173,7 @@ def _tools() -> Iterator[Excess]:
     yield p3("tests", "10,000 tests", [test] * 10_001)
     yield p3("a command", "100,000 bytes", [test | {"command": "x" * 100_001}])
     template = {"test": "simple", "command_template": "%(a)s" * 100_000, "a": "x" * 100_000}
-    yield p3("a filled template", "100,000 characters", [template])
+    yield p3("a filled template", "1,000,000 characters", [template])
     common = {"_COMMON_FILE_CONFIG": True, "a": "x" * MIB}
     yield p3("all tests' keys", "128 MiB", [common, *[test] * 9999])
     agents = {f"{number} %(hostname)s": {"start_cmd": "true"} for number in range(10_000)}

@@ -4,6 +4,7 @@ Only parsing and planning happen here. For a long run, set FUZZ_EXAMPLES to a fe
 """
 
 import collections
+import gzip
 import io
 import json
 import logging
@@ -13,9 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy
+import pyarrow
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from benchmark_ops.datasets import images, sources
 from benchmark_ops.datasets.layouts import LAYOUTS
@@ -130,8 +134,6 @@ def one_flag_of(flags):
 
 
 def old_results(content, name="old.json"):
-    import pyarrow
-
     file = saved(name, content)
     found = entries.entries_of(file, files.read(file) or [], entries.Given("2020-03-04"))
     for entry in found:
@@ -180,17 +182,12 @@ def archive(name, split):
     return catalog
 
 
-def devkit(parts):
-    return archive(sources.DEVKIT, "val")(imagenet.tar_of(parts, "w:gz"))
-
-
-def devkit_parts():
-    import numpy
-    from scipy.io import savemat
-
+def devkit():
     rows = numpy.array([(1, "n01"), (2, "n02")], [("ILSVRC2012_ID", "O"), ("WNID", "O")])
     savemat(meta := io.BytesIO(), {"synsets": rows})
-    return {"meta.mat": meta.getvalue(), "ILSVRC2012_validation_ground_truth.txt": b"2\n1\n"}
+    undated = b"MATLAB 5.0".ljust(116) + meta.getvalue()[116:]
+    parts = {"meta.mat": undated, "ILSVRC2012_validation_ground_truth.txt": b"2\n1\n"}
+    return gzip.compress(imagenet.tar_of(parts), mtime=0)
 
 
 def tars(sample):
@@ -217,12 +214,6 @@ def converted(layout, name):
         return Path(name).read_bytes()
 
     return Parser(adopt, sample, tars if layout == "webdataset" else binaries, StepFailed)
-
-
-def parts_of(parts):
-    return st.one_of([st.fixed_dictionaries({name: binaries(parts[name])}) for name in parts]).map(
-        parts.__or__
-    )
 
 
 JPEG, STAGING = imagenet.picture(0, 0), (BadInput, StepFailed)
@@ -264,7 +255,7 @@ PARSERS = {
     "jpeg": Parser(image, JPEG, binaries, StepFailed),
     "png": Parser(image, imagenet.picture(0, 0, "P", "PNG"), binaries, StepFailed),
     "train-archive": Parser(archive(sources.ARCHIVES["train"], "train"), TRAIN, tars, STAGING),
-    "devkit": Parser(devkit, devkit_parts, parts_of, STAGING),
+    "devkit": Parser(archive(sources.DEVKIT, "val"), devkit, binaries, STAGING),
     "tfrecord": converted("tfrecord", "train-00000-of-00001"),
     "recordio": converted("recordio", "train.rec"),
     "webdataset": converted("webdataset", "train-000000.tar"),
