@@ -1,4 +1,5 @@
 import itertools
+import threading
 
 import pytest
 
@@ -46,38 +47,38 @@ def check_loaded_once(night, why):
     assert len(stored) == len(set(stored)) == 3
 
 
-def spoiling(faults, draw, share):
-    """Never twice running, so that each retry comes soon."""
-    left, last = list(faults), [None]
+def spoiling(draw, longest_gap):
+    """Each fault once, some requests apart. Also returns those that are yet to come."""
+    left, lock = draw.sample(FAULTS, len(FAULTS)), threading.Lock()
+    gaps = [draw.randint(1, longest_gap) for _ in left]
+    turns = (is_due for gap in gaps for is_due in [*[False] * gap, True])
 
-    def choose(method, path):
-        fits = left and (left[-1] != "lost answer" or is_write(method, path))
-        last[0] = left.pop() if fits and not last[0] and draw.random() < share else None
-        return last[0]
+    def choose(*_):
+        with lock:
+            return left.pop() if next(turns, False) else None
 
     return choose, left
 
 
-@pytest.mark.parametrize("number", range(3 if IS_FULL else 1))
+@pytest.mark.parametrize("number", range(5 if IS_FULL else 1))
 def test_passing_faults_do_not_stop_a_run(night, google, number):
     draw = draws("passing", number)
-    faults = [draw.sample(FAULTS, len(FAULTS)) for _ in SERVICES]
-    (storage, left), (bigquery, more) = map(spoiling, faults, (draw, draw), (0.15, 0.5))
+    (storage, left), (bigquery, more) = spoiling(draw, 20), spoiling(draw, 6)
     ending = run_through(night, google, {"GCS": storage, "BigQuery": bigquery})
     assert (ending.status, ending.errors.splitlines()[-1].count(";")) == (3, 0), ending.errors
-    assert len(left) < len(faults[0]) and len(more) < len(faults[1])
-    check_loaded_once(night, faults)
+    assert left == more == []
+    check_loaded_once(night, number)
 
 
 @only_in_full
 def test_writes_whose_answers_are_lost_count_once(night, google):
     def losing(service):
-        writes = itertools.count()
+        writes, queries = itertools.count(), itertools.count()
 
         def choose(method, path):
-            # Every other one is the client's second try. BigQuery's writes of rows are its jobs.
             if is_write(method, path) and (service == "GCS" or "/jobs" in path):
-                return None if next(writes) % 2 else "lost answer"
+                return None if next(writes) % 2 else "lost answer"  # the second try gets through
+            return "lost answer" if "/queries" in path and next(queries) == 0 else None
 
         return choose
 

@@ -2,26 +2,29 @@ import signal
 
 import pytest
 
-from tests.faults.nights import SPEEDS, TALLY, draws, rounds
+from tests.faults.nights import IS_FULL, SPEEDS, TALLY, draws, rounds
 from tests.faults.victim import STEPS
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 
-IN_A_NIGHT = 4
-
 
 @pytest.mark.parametrize(
-    ("how", "nights"),
-    [(signal.SIGKILL, (3, 50)), (signal.SIGINT, (1, 11)), (signal.SIGTERM, (1, 11))],
+    ("how", "short", "full"),  # each as the nights, and the signals in a night
+    [
+        (signal.SIGKILL, (1, 11), (50, 4)),
+        (signal.SIGINT, (1, 2), (11, 4)),
+        (signal.SIGTERM, (1, 2), (11, 4)),
+    ],
     ids=["SIGKILL", "SIGINT", "SIGTERM"],
 )
-def test_a_night_that_is_stopped_again_and_again_ends_whole(night, how, nights):
+def test_a_night_that_is_stopped_again_and_again_ends_whole(night, how, short, full):
+    nights, in_a_night = full if IS_FULL else short
     calls, draw = night.run(point=()).calls, draws(how.name)
     assert tuple(calls) == STEPS
     steps = draw.sample(STEPS, len(STEPS))  # dealt in turn, so that each gets its share
-    for number in rounds(*nights):
+    for number in range(nights):
         night.go_back()
-        chosen = {steps[(number * IN_A_NIGHT + at) % len(steps)] for at in range(IN_A_NIGHT)}
+        chosen = {steps[(number * in_a_night + at) % len(steps)] for at in range(in_a_night)}
         points = [(step, draw.randint(1, calls[step]), how) for step in STEPS if step in chosen]
         for point in points:
             finished, before = night.finished_cases(), len(night.project.lines("ran"))

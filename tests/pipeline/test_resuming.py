@@ -3,6 +3,8 @@ import signal
 
 import pytest
 
+from benchmark_ops.errors import StepFailed, Unavailable
+from benchmark_ops.pipeline import resolve
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.pipeline.start import start
@@ -67,6 +69,18 @@ def test_a_case_that_never_ran_is_lost_until_the_run_resumes(project):
     assert project.query("SELECT status FROM results") == [{"status": "lost"}]
     project.run("--run-id", "r")
     assert project.query("SELECT status FROM results") == [{"status": "ok"}]
+
+
+def test_a_build_that_runs_out_of_room_is_not_pinned_as_broken(project, monkeypatch):
+    def no_room(*_):
+        raise StepFailed("uv failed: No space left on device (os error 28)")
+
+    project.write(command("case", "true"))
+    monkeypatch.setattr(resolve, "pin_environment", no_room)
+    run = start(open_store(str(project.store)), project.file, Options(), "r")
+    with pytest.raises(Unavailable, match="No space"):
+        resolve.resolve(run, "default")
+    assert project.run("--run-id", "r")["case"]["status"] == "ok"
 
 
 def test_a_run_id_is_not_reused_for_something_else(project):
