@@ -113,7 +113,11 @@ class StepPodOperator(KubernetesPodOperator):
 
     def _watch(self, context: Any, job: "Job", until_pod_ends: Callable[[], object]) -> None:
         self._last_seen, self._is_watching = None, True
-        deadline = job.manifest()["spec"].get("activeDeadlineSeconds") or _LONGEST_DEADLINE
+        assert self.steps.cluster
+        spec = job.manifest()["spec"]
+        images = 1 + len(spec.get("initContainers", []))  # they are pulled one after another
+        self.startup_timeout_seconds = math.ceil(images * self.steps.cluster.startup_timeout)
+        deadline = spec.get("activeDeadlineSeconds") or _LONGEST_DEADLINE
         seconds = self.schedule_timeout_seconds + self.startup_timeout_seconds + deadline
         self._patience = timedelta(seconds=seconds)
         watchdog = threading.Timer(seconds, self._abandon, [context, job])

@@ -20,6 +20,7 @@ class Ending:
     pod: str | None = None
     node: str | None = None
     image: str | None = None  # as the node resolved it
+    never_started: bool = False  # it had a node, but its own container did not run
 
 
 def diagnose(pod: Manifest | None) -> Ending:
@@ -31,6 +32,8 @@ def diagnose(pod: Manifest | None) -> Ending:
     container = {c["name"]: c for c in status.get("containerStatuses", [])}.get(CONTAINER, {})
     return Ending(
         *_explain(pod, container.get("state", {})),
+        never_started=bool(pod["spec"].get("nodeName"))
+        and not container.get("state", {}).keys() & {"running", "terminated"},
         pod=pod["metadata"]["name"],
         node=pod["spec"].get("nodeName"),
         image=container.get("imageID", "").removeprefix("docker-pullable://") or None,

@@ -41,8 +41,8 @@ class ConfirmJob:
         return _with_copies(pod, pins, run.pins(shard.environment).latest)
 
     def collect(self, ending: Ending) -> bool:
-        """If an old image is gone, the suspects are still measured against their history."""
-        never_ran = self.is_pending() and "image could not be pulled" in ending.cause
+        """If an old image does not work, the suspects are still measured against their history."""
+        never_ran = self.is_pending() and ending.never_started
         return never_ran and self.run.store.create(f"{self.run.folder}/{self._alone}", b"")
 
     def give_up(self, ending: Ending) -> None:
@@ -99,6 +99,7 @@ def _with_copies(pod: Manifest, pins: list[Pin], own: Pin | None) -> Manifest:
             "command": ["sh", "-c", _COPY, "sh", source.replace("$", "$$"), target],
             "resources": {"requests": amounts, "limits": amounts},
             "volumeMounts": [mount],
+            **{key: main[key] for key in main.keys() & {"securityContext"}},
         }
         for number, ((source, target), image) in enumerate(list(copies.items())[:_MOST_COPIES])
     ]

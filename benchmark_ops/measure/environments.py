@@ -30,8 +30,8 @@ _PIP_SETTINGS = {
 
 def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
     """Resolves `packages` afresh and builds them, or finds the supplied interpreter."""
-    if environment.when and not Marker(environment.when).evaluate():
-        return Pin(environment=name, skipped=f"environment {name} needs {environment.when}")
+    if skipped := _skipped(name, environment):
+        return skipped
     if environment.packages is None:
         return Pin(environment=name, python=_supplied_python(environment, folder))
     python = _base_python(environment.python_version, folder)
@@ -43,7 +43,14 @@ def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
 def pin_in_image(name: str, environment: Environment, folder: Path) -> Pin:
     """In a pod, the image stands in for `packages`."""
     python = environment.python or os.environ.get("BENCHMARK_OPS_IMAGE_PYTHON") or sys.executable
-    return Pin(environment=name, python=_supplied_python(Environment(python=python), folder))
+    found = _supplied_python(Environment(python=python), folder)
+    return _skipped(name, environment) or Pin(environment=name, python=found)
+
+
+def _skipped(name: str, environment: Environment) -> Pin | None:
+    if environment.when and not Marker(environment.when).evaluate():
+        return Pin(environment=name, skipped=f"environment {name} needs {environment.when}")
+    return None
 
 
 def interpreter(pin: Pin, environment: Environment, folder: Path) -> str:

@@ -47,6 +47,8 @@ def _deliver(run: Run, box: str, address: str) -> str | None:
 
         if not (sender := apprise.Apprise(address)):
             return "is not one that Apprise knows"
+        for service in sender:  # one that is too long would be refused, and block all that follow
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
         log.info("notify: %d changes", len(changes))
         title, body = message_of(run.suite_name, list(changes.values()))
         if not sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):

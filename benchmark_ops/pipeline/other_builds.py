@@ -16,7 +16,9 @@ def copy_of(pin: Pin) -> tuple[str, str]:
 
 
 def needs_a_copy(pin: Pin | None, own: Pin | None) -> bool:
-    return bool(pin and own and pin.image and own.image and pin.image.pinned != own.image.pinned)
+    if not (pin and pin.python and pin.image and own and own.image):
+        return False
+    return pin.image.pinned != own.image.pinned
 
 
 def beside(pin: Pin | None, own: Pin | None) -> Pin | None:

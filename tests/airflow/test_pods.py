@@ -395,15 +395,24 @@ def test_several_hosts_are_an_indexed_job(deploy):
 
 def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy):
     project, airflow, node = deploy()
-    images = {"nightly": (DIGEST, 100), "slow": ("sha256:" + "b" * 64, 80)}
+    images = {
+        "nightly": (DIGEST, 100),
+        "slow": ("sha256:" + "b" * 64, 80),
+        "slower": ("sha256:" + "c" * 64, 60),
+    }
     for tag, (digest, speed) in images.items():
         venv.create(node.contents.setdefault(digest, project.root / tag), symlinks=True)
         (project.root / tag / "speed").write_text(f"speed {speed}")
     venv.create(node.environment, symlinks=True)
     node.variables["BENCHMARK_OPS_IMAGE_PYTHON"] = str(node.environment / "bin/python")
     script = 'cat "$(dirname "$(command -v python)")/../speed"'
-    project.write(command("a", script, metrics={"speed": {"pattern": r"speed (\d+)"}}))
-    night_of(project, airflow, node)
+    (project.folder / "mine.py").write_text("class K:\n  benchmark_x = benchmark_y = print")
+    speed = command("a", script, metrics={"speed": {"pattern": r"speed (\d+)"}})
+    project.write(speed, {"name": "k", "python": "mine.K"})
+    first = night_of(project, airflow, node)
+    assert [it.params["method"] for it in first.results["k"]] == ["benchmark_x", "benchmark_y"]
+    assert len(first.pods) == 4  # one lists the methods, and each has its own
+    project.write(speed)
     backfill(project, "speed")
     node.registry = {TAG: images["slow"][0], TAG.replace("nightly", "good"): DIGEST}
     night = night_of(project, airflow, node)
@@ -413,4 +422,8 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     assert night.pods[-1]["spec"]["initContainers"][0]["image"].endswith(DIGEST)
     done = project.call("bisect", project.file, "--image-tags", "good,nightly")
     assert "First bad: nightly." in done.stdout
+    del node.contents[images["slow"][0]]
+    node.registry = {TAG: images["slower"][0]}
+    [change] = night_of(project, airflow, node).run.summary().changes
+    assert (change.verdict, change.evidence) == ("regression", "history")
     node.contents.clear()

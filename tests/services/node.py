@@ -121,6 +121,21 @@ class Node:
             )
             return
         for init in pod["spec"].get("initContainers", []):
+            if init["image"].partition("@")[2] not in self.contents:
+                gone = {"waiting": {"reason": "ErrImagePull", "message": "not found"}}
+                status = {
+                    "name": init["name"],
+                    "image": init["image"],
+                    "imageID": "",
+                    "ready": False,
+                }
+                statuses = [status | {"restartCount": 0, "state": gone}]
+                report(
+                    "Pending",
+                    {"waiting": {"reason": "PodInitializing"}},
+                    initContainerStatuses=statuses,
+                )
+                return
             self._start(pod, init, home).wait()
         report("Running", {"running": {}})
         process = self._start(pod, container, home)

@@ -23,6 +23,8 @@ _MOST_PAIRS = 20  # each also costs two processes
 def compare_operators(contests: list[Contest], benchmark: Benchmark, benches: list[Bench]) -> None:
     """For cases that share their processes. Raises `CaseFailed` if a build cannot start."""
     sides = [OperatorRounds(benchmark, bench.environment, contests[0].case) for bench in benches]
+    if not all(benches[0].gpus[index].can_be_shared() for index in sides[0].gpus):
+        raise CaseFailed("skipped", "the GPU takes one process at a time, and this needs two")
     with ExitStack() as opened:
         rigs = [
             opened.enter_context(bench.rig(side.parent, side.gpus))

@@ -106,7 +106,8 @@ def _fit_together(sides: list[Contender], first: list[Observation]) -> bool:
     )
     cards = [sides[0].bench.gpus[index] for index in sides[0].subject.gpus]
     return host < memory_to_fill(sides[0].setting.benchmark.resources.memory) and all(
-        2 * (gpu + _GPU_CONTEXT_BYTES) < (card.capacity() or 0) for card in cards
+        card.can_be_shared() and 2 * (gpu + _GPU_CONTEXT_BYTES) < (card.capacity() or 0)
+        for card in cards
     )
 
 

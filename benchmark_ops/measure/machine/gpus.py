@@ -51,6 +51,9 @@ class Gpu:
             "pcie_width": _ask(pynvml.nvmlDeviceGetCurrPcieLinkWidth, handle),
         }
 
+    def can_be_shared(self) -> bool:
+        return not _ask(pynvml.nvmlDeviceGetComputeMode, self._handle)  # 0 is the default mode
+
     def capacity(self) -> float | None:
         memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, self._handle, pynvml.nvmlMemory_v2)
         return None if memory is None else float(memory.total)

@@ -58,6 +58,10 @@ class Call:
         spelling, dtype = self.operator.spelling(name), params["dtype"]
         refuse(not spelling, f"{name} has no {self.operator.name}")
         refuse("int" in dtype and not self.operator.takes_integers, "it is not for integers")
+        refuse(
+            (name, device, dtype) == ("tensorflow", "gpu", "int32"),
+            "TensorFlow computes int32 on the host",
+        )
         self.inputs = from_params(self.operator, params["inputs"])
         self.arrays = make_arrays(self.inputs, dtype)
         tensors = {key: value for key, value in self.inputs.items() if isinstance(value, Tensor)}

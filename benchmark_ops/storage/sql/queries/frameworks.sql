@@ -8,6 +8,8 @@ WITH sides AS (
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY)
     AND status = 'ok' AND value IS NOT NULL
     AND better IS NOT NULL
+    -- MXNet's is the whole card's, and the others' is their allocator's.
+    AND NOT (name = 'peak_gpu_memory' AND COALESCE(framework, '') = 'mxnet')
     AND publication IN (
       SELECT publication
       FROM runs

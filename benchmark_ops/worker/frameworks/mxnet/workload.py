@@ -55,6 +55,8 @@ def _check(params: dict[str, Any], layout: str, is_zoo: bool) -> None:
     refuse(precision == "fp16" and is_cpu, "MXNet has fp16 only on GPUs")
     refuse(layout == "channels_last" and is_cpu, "MXNet has channels_last only on GPUs")
     refuse(layout == "channels_last" and is_zoo, "Gluon's zoo has only channels_first")
+    if precision == "tf32" and not is_cpu:
+        refuse(mx.util.get_cuda_compute_capability(mx.gpu()) < 80, "the GPU is too old")
     if params["backend"] == "onednn":
         refuse(not _has_onednn(), "this build has no oneDNN")
         refuse(precision == "fp64", "oneDNN has no fp64")

@@ -139,7 +139,10 @@ class TensorFlowWorkload:
         return itertools.repeat(self._random_batch(self._job["params"]["batch_size"]))
 
     def data_batches(self, size: int, once: bool) -> Iterator[Any]:
-        return image_batches(self._job, size, self._problem.shape[1], self._layout, once)
+        batches = image_batches(self._job, size, self._problem.shape[1], self._layout, once)
+        # A step would copy them there. Without one, the copy is still part of the input's cost.
+        is_input_alone = self._is_gpu and self._job["params"]["mode"] == "input"
+        return map(_on_the_gpu, batches) if is_input_alone else batches
 
     def count_right(self, x: Any, labels: Any) -> int:
         return int(tf.math.count_nonzero(tf.argmax(self._run(x, labels), 1) == labels))
@@ -202,3 +205,8 @@ def loss_of(output: Any, labels: Any, problem: Problem, layout: str) -> Any:
     if problem.has_channels and problem.label_shape and layout == "channels_first":
         output = tf.transpose(output, (0, 2, 3, 1))
     return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, output))
+
+
+def _on_the_gpu(batch: Any) -> Any:
+    with tf.device("GPU:0"):
+        return tuple(map(tf.identity, batch))
