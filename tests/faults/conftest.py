@@ -1,12 +1,24 @@
+import shutil
+
 import pytest
 
 from tests.faults.nights import TALLY, Night
+from tests.project import Project
+
+
+@pytest.fixture(scope="session")
+def with_history(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("history"))
+    Night(project).make_history()
+    return project
 
 
 @pytest.fixture
-def night(project):
+def night(project, with_history):
+    shutil.copytree(with_history.folder, project.folder, dirs_exist_ok=True)
+    shutil.copytree(with_history.store, project.store)
+    project.variables["BENCHMARK_OPS_DATA_ROOT"] = str(project.root / "data")
     night = Night(project)
-    night.make_history()
     night.keep("history")
     return night
 

@@ -84,6 +84,7 @@ def test_publish_mends_what_it_can_and_names_the_rest(night):
     assert night.rows("SELECT revision FROM runs WHERE run_id = 'good'") == [(2,)]
 
 
+@only_in_full
 def test_truncated_news_is_read_from_its_summary(night):
     night.project.variables["BENCHMARK_OPS_NOTIFY"] = "nowhere://"
     night.run()

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.faults.nights import TALLY, draws, rounds
+from tests.faults.nights import TALLY, draws, only_in_full, rounds
 from tests.project import command
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
@@ -84,6 +84,7 @@ def test_a_read_only_store_stops_the_run_until_it_takes_writes(night):
         TALLY["read-only store"] += 1
 
 
+@only_in_full
 def test_a_damaged_table_is_read_even_where_it_cannot_be_written_again(night):
     night.project.variables["BENCHMARK_OPS_CACHE"] = str(night.project.root / "cache")
     (file := min(night.project.store.glob("tables/metrics/demo/*"))).write_bytes(b"PAR1")

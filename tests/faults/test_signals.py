@@ -11,7 +11,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 @pytest.mark.parametrize(
     ("how", "short", "full"),  # each as the nights, and the signals in a night
     [
-        (signal.SIGKILL, (1, 11), (50, 4)),
+        (signal.SIGKILL, (1, 6), (50, 4)),
         (signal.SIGINT, (1, 2), (11, 4)),
         (signal.SIGTERM, (1, 2), (11, 4)),
     ],
