@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-quick lint perf setup constraints
+.PHONY: run test test-quick lint faults perf setup constraints
 
 run: setup  ## The smoke suite through the Airflow DAG, then a trend query
 	$(BIN)/benchmark-ops run smoke --airflow
@@ -19,6 +19,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+faults: setup  ## 200 kills, and every other fault
+	FAULTS=full $(BIN)/pytest tests/faults
 
 perf: setup
 	$(BIN)/python -m perf

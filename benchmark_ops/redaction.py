@@ -42,19 +42,19 @@ def without_credentials(text: str) -> str:
 
 def scrub(text: str, variables: Mapping[str, str]) -> str:
     """A program's output without the secrets among ours and its own `variables`."""
-    return _without(text, _secrets_in(os.environ) | _secrets_in(variables))
+    return without(text, secrets_in(os.environ) | secrets_in(variables))
 
 
 def withhold(variables: Mapping[str, str]) -> dict[str, str]:
     """`variables` without their secrets, also where one is repeated inside another."""
-    secrets = _secrets_in(variables)
+    secrets = secrets_in(variables)
     return {
-        name: WITHHELD if is_secret(name) else _without(value, secrets)
+        name: WITHHELD if is_secret(name) else without(value, secrets)
         for name, value in variables.items()
     }
 
 
-def _secrets_in(variables: Mapping[str, str]) -> set[str]:
+def secrets_in(variables: Mapping[str, str]) -> set[str]:
     secrets = {value for name, value in variables.items() if is_secret(name)}
     for value in variables.values():
         secrets.update(unquote(login.split(":")[-1]) for login in _URL_CREDENTIALS.findall(value))
@@ -69,7 +69,7 @@ def _secrets_in(variables: Mapping[str, str]) -> set[str]:
     return {secret for secret in secrets | lines | pieces if len(secret) >= _SHORTEST_SECRET}
 
 
-def _without(text: str, secrets: set[str]) -> str:
+def without(text: str, secrets: set[str]) -> str:
     text = without_credentials(text)
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, WITHHELD)
@@ -82,10 +82,10 @@ def recorded_variables(declared: Mapping[str, str]) -> dict[str, str]:
     return withhold(dict(sorted({**ambient, **declared}.items())))
 
 
-def in_each_text(value: Any, change: Callable[[str], str]) -> Any:
-    """JSON data with `change` applied to each text in it."""
+def in_each_text(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """JSON data with `change` applied to each text in it, after the key that it is under."""
     if isinstance(value, dict):
-        return {key: in_each_text(item, change) for key, item in value.items()}
+        return {key: in_each_text(item, change, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [in_each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+        return [in_each_text(item, change, name) for item in value]
+    return change(name, value) if isinstance(value, str) else value

@@ -45,7 +45,9 @@ def test_no_secret_gets_out(project, inbox):  # noqa: F811
                 before={"command": "echo $DB", "label": "db"},
             ),
             command("breaks", 'test $LEVEL = 100 || { echo "$API_KEY $DB" >&2; exit 1; }'),
-            command("in a command", f"echo https://u:hush-command@{closed}/?token=hush-query"),
+            command(
+                "in a command", f"echo https://u:hush-command@{closed}/?token=hush-query {key}"
+            ),
             command("data", "true", params={"data": "file"}),
             command("unbuilt", "true", environment=["index", "wheel", "git"]),
             *(

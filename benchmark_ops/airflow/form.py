@@ -10,13 +10,13 @@ from airflow.sdk import Param
 from benchmark_ops.records import Options, Pairing, Side
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
 from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.selection import _SETTINGS, _settable, key_values
+from benchmark_ops.suite.selection import SETTINGS, key_values, settable_params
 
 _PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
 
 
 def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
-    keys = sorted({key for b in suite.benchmarks for key in (*_settable(b), *_SETTINGS)})
+    keys = sorted({key for b in suite.benchmarks for key in (*settable_params(b), *SETTINGS)})
     return {
         "benchmarks": Param(
             None,

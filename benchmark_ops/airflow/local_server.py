@@ -26,6 +26,7 @@ from benchmark_ops.airflow.deployment import deployment_of
 from benchmark_ops.airflow.one_run import airflow_variables
 from benchmark_ops.airflow.processes import Components
 from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.suite.fields import from_home
 
 HOST, USER = "127.0.0.1", "admin"
 _SECONDS_TO_START = 300
@@ -58,7 +59,7 @@ def serve(
     if not importlib.util.find_spec("airflow"):
         raise BadInput("this needs benchmark-ops to be installed with its `airflow` extra")
     _check_free(port)
-    home, address = home.expanduser().absolute(), f"http://{HOST}:{port}"
+    home, address = from_home(home).absolute(), f"http://{HOST}:{port}"
     with _alone_in(home):
         folder, dag_ids = deployment_of(suites, home / "generated")
         password, started = _password(home / "passwords.json"), datetime.now(UTC)

@@ -57,9 +57,10 @@ class Steps:
         """Returns the shards that have suspects."""
         from benchmark_ops.pipeline.confirm import shards_to_confirm
         from benchmark_ops.pipeline.detect import detect
+        from benchmark_ops.pipeline.publish import mending_summaries
 
         with self._run() as run:
-            detect(run)
+            mending_summaries(run.store, lambda: detect(run))
             return shards_to_confirm(run)
 
     def shards_with(self, shards: list[int] | None, gpus: int, counts: list[int]) -> list[int]:

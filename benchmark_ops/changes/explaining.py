@@ -7,6 +7,7 @@ from benchmark_ops.changes.differences import PINNED, differences, edits, moved_
 from benchmark_ops.changes.past import Night, Past
 from benchmark_ops.records import Change, ProfiledResult, Request, Summary, Verdict
 from benchmark_ops.storage.rows import short_digest
+from benchmark_ops.storage.runs import intact_record
 
 
 class Explainer:
@@ -46,8 +47,8 @@ class Explainer:
         )
 
     def _read_request(self, run_id: str) -> Request | None:
-        run = self._past.run(run_id)
-        return run.request if run.exists("request.json") else None  # an imported run has none
+        run = self._past.run(run_id)  # an imported one has no request
+        return intact_record(run.store, f"{run.folder}/request.json", Request)
 
 
 def with_finding(change: Change) -> Change:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from benchmark_ops.changes.differences import PINNED
 from benchmark_ops.records import Change, Stored
+from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
 
@@ -19,7 +20,8 @@ class Decision(Stored):
 
 
 def open_changes(store: Store, suite: str, told: list[Change]) -> list[Change]:
-    decisions = read_records(store, store.keys(f"decisions/{suite}"), Decision)
+    keys = [key for key in store.keys(f"decisions/{suite}") if key.endswith(".json")]
+    decisions = read_records(store, keys, Decision)
     closed = {id for decision in decisions for id in decision.accepted}
     closed |= {id for change in told for id in change.closes}
     return [change for change in told if change.id not in closed and _stays_open(change)]
@@ -29,7 +31,7 @@ def accept(store: Store, suite: str, changes: list[Change], by: str, reason: str
     now = datetime.now(UTC)
     decision = Decision(accepted=tuple(it.id for it in changes), by=by, reason=reason, at=now)
     key = f"decisions/{suite}/{now:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.json"
-    store.create(key, decision.model_dump_json().encode())
+    create_with_spare(store, key, decision.model_dump_json().encode())
 
 
 def undone_by(change: Change, standing: list[Change]) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ def image_of(run: Run, cluster: Cluster, name: str) -> str:
             )
     for benchmark in suite.benchmarks:
         if name in benchmark.environment and WITHHELD in json.dumps(benchmark.command):
-            raise BadInput(f"{benchmark.name} has a URL with credentials: use `pod.secrets`")
+            raise BadInput(f"{benchmark.name} has a secret in its command: use `pod.secrets`")
     for key, repository in environment.repositories.items():
         if WITHHELD in repository.url:
             raise BadInput(f"{key} has a URL with credentials: give git them through `pod.secrets`")

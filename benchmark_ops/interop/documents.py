@@ -5,7 +5,6 @@ import bz2
 import json
 import sys
 import warnings
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
@@ -88,12 +87,3 @@ def first_fault(error: ValidationError, where: str | Path) -> BadInput:
     fault = explain(error)[0]
     place = ".".join(map(str, fault.place))
     return BadInput(": ".join(filter(None, [str(where), place, str(fault)])))
-
-
-def in_each_named_text(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
-    """JSON data with `change` applied to each text in it, after the key that it is under."""
-    if isinstance(value, dict):
-        return {key: in_each_named_text(item, change, key) for key, item in value.items()}
-    if isinstance(value, list):
-        return [in_each_named_text(item, change, name) for item in value]
-    return change(name, value) if isinstance(value, str) else value

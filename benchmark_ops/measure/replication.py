@@ -45,18 +45,23 @@ def replicate(
     try:
         subject.prepare(rig)
         _run_trials(subject, benchmark, rig, around, done)
-    except Unavailable:  # another pod has gone, which is no fault of the benchmark
-        raise
     except (CaseFailed, OSError) as error:
-        if isinstance(error, OSError) and says_no_room(error):  # our own write, not the trial's
-            raise Unavailable(f"{error.filename or rig.scratch.parent}: {error}") from None
-        check_room(rig.scratch)
         # The trials that happened to survive are no fair sample, so there are no numbers.
-        done.failure = error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
+        done.failure = own_failure(error, rig)
         return done
     done.deciding = tuple(subject.deciding)
     conclude(done, subject.metrics, benchmark)
     return done
+
+
+def own_failure(error: CaseFailed | OSError, rig: Rig) -> CaseFailed:
+    """Raises what is no fault of the benchmark: a full disk, or another pod that has gone."""
+    if isinstance(error, Unavailable):
+        raise error
+    if isinstance(error, OSError) and says_no_room(error):  # our own write, not the trial's
+        raise Unavailable(f"{error.filename or rig.scratch.parent}: {error}") from None
+    check_room(rig.scratch)
+    return error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
 
 
 def conclude(done: Measurement, metrics: dict[str, Metric], benchmark: Benchmark) -> None:

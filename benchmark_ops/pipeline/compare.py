@@ -30,6 +30,7 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         Bench(name, beside(run.pins(name).latest, own), suite.environments[name], suite_folder(run))
         for name in pairing.sides
     )
+    attempts = {case.id: run.comparisons(case.id) for case in run.plan.cases_of(shard)}
     contests = [
         Contest(
             case,
@@ -37,13 +38,13 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
             is_rough=pairing.is_rough,
         )
         for case in run.plan.cases_of(shard)
-        if run.comparisons(case.id).is_pending
+        if attempts[case.id].is_pending
     ]
     hosts = hosts or MpiHosts(candidate.environment.machines)
     with baseline, candidate:
         for contest in hold(run, contests, [baseline, candidate], hosts):
             found = Comparisons(comparisons=tuple(contest.comparisons(candidate.name)))
-            run.comparisons(contest.case.id).add(found)
+            attempts[contest.case.id].add(found)
 
 
 def failed_comparison(run: Run, case: Case, cause: str) -> Comparisons:

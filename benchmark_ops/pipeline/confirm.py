@@ -48,6 +48,7 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
                 "confirm: %s%s", group[0].title, f" and {len(group) - 1} more" * bool(group[1:])
             )
             started, ids = time.monotonic(), {case.id for case in group}
+            attempts = {case_id: confirmations(run, case_id) for case_id in ids}
             inquiries = [Inquiry(suspect) for suspect in suspects if suspect.change.case_id in ids]
             deadline = started + sum(allowed[case_id] for case_id in ids)
             Inquest(run, past, bench, hosts, cases, deadline).hold(inquiries)
@@ -56,4 +57,4 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
                 settlements = {inquiry.metric: inquiry.settle() for inquiry in own}
                 error = next((inquiry.failure for inquiry in own if inquiry.failure), None)
                 found = Confirmation(settlements=settlements, seconds=seconds, error=error)
-                confirmations(run, case_id).add(found)
+                attempts[case_id].add(found)

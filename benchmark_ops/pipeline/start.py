@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.pipeline.code import source_digests
 from benchmark_ops.records import Options, Request
-from benchmark_ops.redaction import WITHHELD, in_each_text, withhold, without_credentials
+from benchmark_ops.redaction import WITHHELD, in_each_text, secrets_in, withhold, without
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.suite.builds import paired
@@ -76,7 +76,13 @@ def selection_of(run: Run) -> Selection:
 
 def _storable(suite: Suite) -> dict[str, JsonValue]:
     data = suite.model_dump(mode="json", exclude_unset=True)
+    # A secret that a command repeats is withheld there too.
+    declared = [environment.env for environment in suite.environments.values()]
+    secrets = {secret for variables in declared for secret in secrets_in(variables)}
     for environment in data.get("environments", {}).values():
         if "env" in environment:
             environment["env"] = withhold(environment["env"])
-    return dict(in_each_text(data, without_credentials))
+    scripts = ("command", "stop")
+    return dict(
+        in_each_text(data, lambda key, text: without(text, secrets if key in scripts else set()))
+    )

@@ -28,7 +28,7 @@ class DuckDB:
                 for name in _tables_read(query.expression):
                     database.execute(f"CREATE VIEW {name} AS {self._view(database, name, query)}")
                 return database.sql(_in_duckdb(query.expression)).to_arrow_table()
-            except (duckdb.Error, sqlglot.errors.UnsupportedError) as error:
+            except (duckdb.Error, sqlglot.errors.SqlglotError) as error:
                 if ".parquet" in str(error):
                     remedy = "delete the damaged file, and `benchmark-ops publish` writes it again"
                     raise StepFailed(f"{error}\n{remedy}") from None

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from benchmark_ops.suite.fields import from_home
+
 
 def default_store() -> str:
     return os.environ.get("BENCHMARK_OPS_STORE") or platformdirs.user_data_dir("benchmark-ops")
@@ -13,9 +15,9 @@ def default_store() -> str:
 def cache_folder() -> Path:
     """Holds only what can be made again: environments, generated data, locks."""
     folder = os.environ.get("BENCHMARK_OPS_CACHE") or platformdirs.user_cache_dir("benchmark-ops")
-    return Path(folder).expanduser().absolute()
+    return from_home(folder).absolute()
 
 
 def data_root() -> Path:
     folder = os.environ.get("BENCHMARK_OPS_DATA_ROOT") or cache_folder() / "data"
-    return Path(folder).expanduser().absolute()
+    return from_home(folder).absolute()

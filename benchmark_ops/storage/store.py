@@ -11,6 +11,7 @@ from typing import Protocol
 from benchmark_ops.errors import BadInput, Unavailable
 from benchmark_ops.records import FORMAT
 from benchmark_ops.storage.locations import default_store
+from benchmark_ops.suite.fields import from_home
 
 
 class Store(Protocol):
@@ -79,7 +80,7 @@ def _unless_absent(error: OSError) -> None:
 
 class FolderStore:
     def __init__(self, root: Path) -> None:
-        self._root = root.expanduser().resolve()
+        self._root = from_home(root).resolve()
         self.address = str(self._root)
         if self._root.is_file():
             raise BadInput(f"{root}: a store is a folder, and this is a file")

@@ -23,7 +23,7 @@ from benchmark_ops.suite.operators import OperatorParams, operator_params
 from benchmark_ops.suite.schema import Benchmark, Suite
 from benchmark_ops.suite.yaml_file import scalar
 
-_SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
+SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
 
 
 class Selection(NamedTuple):
@@ -69,10 +69,10 @@ def select(suite: Suite, options: Options, file: Path | str) -> Selection:
 
 def _select(suite: Suite, options: Options) -> Selection:
     benchmarks = _chosen(suite, options.only)
-    settable = {b.name: _settable(b) for b in benchmarks} if options.overrides else {}
+    settable = {b.name: settable_params(b) for b in benchmarks} if options.overrides else {}
     params = {key for keys in settable.values() for key in keys}
-    for key in options.overrides.keys() - params - set(_SETTINGS):
-        hint = suggest(key, [*params, *_SETTINGS])
+    for key in options.overrides.keys() - params - set(SETTINGS):
+        hint = suggest(key, [*params, *SETTINGS])
         raise ValueError(f"--set {key}: no chosen benchmark has this param in its `params`; {hint}")
     benchmarks = [_with_settings(b, options, settable.get(b.name, {})) for b in benchmarks]
     used = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.environment)
@@ -122,7 +122,7 @@ def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:
     return [benchmark for benchmark in suite.benchmarks if not globs or benchmark.name in names]
 
 
-def _settable(benchmark: Benchmark) -> dict[str, JsonValue]:
+def settable_params(benchmark: Benchmark) -> dict[str, JsonValue]:
     """The params that a benchmark has, each with one of its values. Text params stay text."""
     known: Params = dict.fromkeys(
         (OperatorParams if benchmark.operators else ModelParams).model_fields
@@ -143,11 +143,11 @@ def _variables_read(script: str) -> set[str]:
     """Those that it never sets. Upper case is left out: such as PATH, they are the system's."""
     assigned = re.findall(r"(?:^|[;&|({\n]|\b(?:then|else|do|export|local)\b)\s*(\w+)=", script)
     looped = " ".join(re.findall(r"\b(?:for|read)\s+([-\w ]+)", script)).split()
-    return set(re.findall(r"\$\{?([a-z][a-z0-9_]*)\b", script)) - {*assigned, *looped, *_SETTINGS}
+    return set(re.findall(r"\$\{?([a-z][a-z0-9_]*)\b", script)) - {*assigned, *looped, *SETTINGS}
 
 
 def _with_settings(benchmark: Benchmark, options: Options, params: Params) -> Benchmark:
-    keys = options.overrides.keys() & set(_SETTINGS) - params.keys()
+    keys = options.overrides.keys() & set(SETTINGS) - params.keys()
     settings = {key: scalar(options.overrides[key]) for key in keys}
     if options.trials is not None:
         settings["trials"] = options.trials

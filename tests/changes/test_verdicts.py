@@ -163,7 +163,8 @@ def test_a_suspect_beyond_the_budget_is_not_told_and_damage_does_not_stop_publis
     summary = night(project, 800)
     assert summary["changes"] == []
     assert "the budget" in summary["unsettled"][0]
-    min(project.store.glob("tables/metrics/demo/*")).write_text("damaged")
+    (project.store / "decisions/demo").mkdir(parents=True)
+    (project.store / "decisions/demo/cut.json").write_text("{")
     assert "`detect` did not finish" in project.call("run", project.file, exit_status=1).stderr
     assert len(list(project.store.glob("tables/runs/demo/*"))) == 22
 

@@ -43,12 +43,12 @@ def test_rows_without_their_commit_mark_are_not_seen(project):
     assert len(project.query("SELECT * FROM results")) == 1
 
 
-def test_a_damaged_table_file_is_named_and_publish_writes_it_again(project):
+def test_a_damaged_or_lost_table_file_is_written_again(project):
     project.write(command("b", "true"))
     project.run()
     [file] = project.store.glob("tables/metrics/demo/*")
     file.write_bytes(file.read_bytes()[:100])
-    assert file.name in project.call("query", "trend", exit_status=1).stderr
+    assert "written again" in project.call("query", "trend").stderr
     file.unlink()
     project.call("publish", "--all")
     assert len(project.query("trend")) == 3

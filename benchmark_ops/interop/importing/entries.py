@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.benchmarker.old_results import time_in
-from benchmark_ops.interop.documents import in_each_named_text
 from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.measure.machine.gpus import visible_gpus
 from benchmark_ops.measure.machine.hardware import describe_hardware
 from benchmark_ops.records import Params, ProfiledResult, Result
-from benchmark_ops.redaction import withhold
+from benchmark_ops.redaction import in_each_text, withhold
 from benchmark_ops.suite.cases import make_case
 
 FINGERPRINT, MEASURED = "imported", "measured"  # the labels of an imported result
@@ -142,9 +141,9 @@ def _without_secrets(
     data = result.model_dump(mode="json")
     data["params"] |= params
     texts: dict[str, str] = {}
-    in_each_named_text(data, lambda name, text: texts.setdefault(f"{len(texts)}_{name}", text))
+    in_each_text(data, lambda name, text: texts.setdefault(f"{len(texts)}_{name}", text))
     safe = iter(withhold(texts).values())
-    data = in_each_named_text(data, lambda _name, _text: next(safe))
+    data = in_each_text(data, lambda _name, _text: next(safe))
     data["id"] = make_case(data["benchmark"], data["environment"], data["params"]).id
     data["labels"] |= labels
     try:  # as the store will, so that nothing fails once writing has begun

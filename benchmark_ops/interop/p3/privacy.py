@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from benchmark_ops.interop.documents import in_each_named_text
-from benchmark_ops.redaction import WITHHELD, is_secret, scrub
+from benchmark_ops.redaction import WITHHELD, in_each_text, is_secret, scrub
 
 _PASSWORD = re.compile(
     r"passw(or)?d|passphrase|secret|(api|access|private)_?key|(access|auth|api|hf)_token"
@@ -34,6 +33,6 @@ def passwords_in(value: Any, key: str = "") -> dict[str, str]:
 
 
 def without_passwords(value: Any, passwords: Mapping[str, str]) -> Any:
-    return in_each_named_text(
+    return in_each_text(
         value, lambda key, text: WITHHELD if is_password(key) else scrub(text, passwords)
     )

@@ -93,7 +93,7 @@ def _summary(result: Result, trial: int, execution: Execution, flags: Flags) -> 
             for name, key in columns.items()
         },
     }
-    return dict(in_each_text(summary, lambda text: scrub(text, {})))
+    return dict(in_each_text(summary, lambda _, text: scrub(text, {})))
 
 
 def _benchmark_result(result: Result, trial: int, execution: Execution) -> Document:

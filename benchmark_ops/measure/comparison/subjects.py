@@ -7,13 +7,12 @@ import statistics
 import time
 from contextlib import ExitStack
 
-from benchmark_ops.errors import Unavailable
 from benchmark_ops.measure.comparison.contest import MARGIN, Contest, Values, in_random_order
 from benchmark_ops.measure.contender import Contender
 from benchmark_ops.measure.machine.hardware import memory_to_fill
 from benchmark_ops.measure.processes.failures import CaseFailed, named
 from benchmark_ops.measure.processes.trial import Trial
-from benchmark_ops.measure.replication import Measurement, conclude
+from benchmark_ops.measure.replication import Measurement, conclude, own_failure
 from benchmark_ops.measure.stepping import step_until_steady
 from benchmark_ops.measure.subjects import Observation, Stepper
 from benchmark_ops.stats.ratios import from_turns
@@ -40,12 +39,8 @@ def compare_subjects(contest: Contest, sides: list[Contender]) -> None:
         contest.by_steps = all(map(_has_steps, sides, first)) and _fit_together(sides, first)
         contest.by_steps &= contest.margins.keys() <= {"throughput", "step_time"}
         _take_turns(contest, sides, started)
-    except Unavailable:
-        raise
     except (CaseFailed, OSError) as error:
-        contest.failure = (
-            error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
-        )
+        contest.failure = own_failure(error, sides[0].rig)
     contest.seconds = time.monotonic() - started
 
 
