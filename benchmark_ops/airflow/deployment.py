@@ -72,7 +72,7 @@ def deployment_of(names: list[str], scratch: Path) -> tuple[Path, set[str]]:
 
 def _code_named_in(suite: Suite, file: Path) -> list[str]:
     """The source files beside the suite that it mentions, by their own name or their folder's."""
-    from benchmark_ops.pipeline.code import source_digests
+    from benchmark_ops.pipeline.suite_folder import source_digests
 
     texts = [*suite.uploads, *(p for e in suite.environments.values() for p in e.python_path or [])]
     for benchmark in suite.benchmarks:

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from benchmark_ops.errors import BadInput
 from benchmark_ops.measure.distributed.hosts import Hosts
 from benchmark_ops.measure.distributed.pod_hosts import PodHosts, follow
-from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.compare import compare
 from benchmark_ops.pipeline.confirm import confirm
 from benchmark_ops.pipeline.measure import bench_for, measure
 from benchmark_ops.pipeline.resolve import find_pin
 from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.storage.runs import Run
 
 

@@ -11,8 +11,8 @@ from benchmark_ops.cluster.manifests import Manifest, manifest, pod_settings
 from benchmark_ops.cluster.preflight import image_of
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.errors import BadInput
+from benchmark_ops.pipeline.measuring.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
-from benchmark_ops.pipeline.results import new_result
 from benchmark_ops.pipeline.stage import datasets_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Image, Pin, Staging, Status

@@ -11,8 +11,8 @@ from benchmark_ops.cluster.manifests import CONTAINER, Manifest
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.pipeline.compare import failed_comparison, pairing_of
 from benchmark_ops.pipeline.confirm import pending_suspects
-from benchmark_ops.pipeline.last_good import NotRebuilt, last_good_pin
-from benchmark_ops.pipeline.other_builds import COPIES, copy_of, needs_a_copy
+from benchmark_ops.pipeline.contesting.last_good import NotRebuilt, last_good_pin
+from benchmark_ops.pipeline.contesting.other_builds import COPIES, copy_of, needs_a_copy
 from benchmark_ops.records import Pin
 from benchmark_ops.storage.runs import Run
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmark_ops.cluster.manifests import pod_settings
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.errors import BadInput
-from benchmark_ops.pipeline.code import pack_suite_folder
 from benchmark_ops.pipeline.start import selection_of, start
+from benchmark_ops.pipeline.suite_folder import pack_suite_folder
 from benchmark_ops.records import Options
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run

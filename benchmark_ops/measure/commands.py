@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from benchmark_ops.measure.directions import direction_of
-from benchmark_ops.measure.json_output import numbers_in, objects_in_file
-from benchmark_ops.measure.log_metrics import read_metrics
+from benchmark_ops.measure.logs.json_output import numbers_in, objects_in_file
+from benchmark_ops.measure.logs.metrics import read_metrics
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.subjects import USAGE, Observation, Parent, Setting
 from benchmark_ops.measure.surroundings import job_context

@@ -4,10 +4,10 @@ from benchmark_ops.errors import Regression, StepFailed
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.comparison.contest import Contest
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.pipeline.code import suite_folder
-from benchmark_ops.pipeline.contests import BUDGETS_IN_A_CONTEST, hold
-from benchmark_ops.pipeline.other_builds import beside
+from benchmark_ops.pipeline.contesting.contests import BUDGETS_IN_A_CONTEST, hold
+from benchmark_ops.pipeline.contesting.other_builds import beside
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
 from benchmark_ops.storage.runs import Run
 

@@ -8,8 +8,8 @@ from benchmark_ops.changes.records import Confirmation, confirmations, detection
 from benchmark_ops.changes.settling import Inquiry
 from benchmark_ops.changes.suspects import Suspect
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.pipeline.contests import together
-from benchmark_ops.pipeline.inquest import Inquest, by_case_id
+from benchmark_ops.pipeline.contesting.contests import together
+from benchmark_ops.pipeline.contesting.inquest import Inquest, by_case_id
 from benchmark_ops.pipeline.measure import bench_for
 from benchmark_ops.storage.runs import Run
 

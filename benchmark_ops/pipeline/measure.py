@@ -10,13 +10,13 @@ from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.measure.subjects import KEPT
-from benchmark_ops.pipeline.capture import can_be_traced, capture_trace
-from benchmark_ops.pipeline.code import suite_folder
-from benchmark_ops.pipeline.findings import keep_artifacts, result_of
-from benchmark_ops.pipeline.kept_files import keep_files
-from benchmark_ops.pipeline.measure_operators import measure_operators
-from benchmark_ops.pipeline.setting import contender
+from benchmark_ops.pipeline.measuring.capture import can_be_traced, capture_trace
+from benchmark_ops.pipeline.measuring.findings import keep_artifacts, result_of
+from benchmark_ops.pipeline.measuring.kept_files import keep_files
+from benchmark_ops.pipeline.measuring.operators import measure_operators
+from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Result
 from benchmark_ops.redaction import scrub
 from benchmark_ops.report.numbers import outcome

@@ -8,8 +8,8 @@ from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.environments import pin_environment, pin_in_image
 from benchmark_ops.measure.python.listing import list_benchmarks
 from benchmark_ops.measure.repositories import import_variables, pin_repository
-from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Pin
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.disks import says_no_room

@@ -7,8 +7,8 @@ from benchmark_ops.datasets.files import stage_file, stage_weights
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.measure.machine.gpus import visible_gpus
-from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Dataset, Staging
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.disks import says_no_room

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.pipeline.code import source_digests
+from benchmark_ops.pipeline.suite_folder import source_digests
 from benchmark_ops.records import Options, Request
 from benchmark_ops.redaction import WITHHELD, in_each_text, secrets_in, withhold, without
 from benchmark_ops.storage.runs import Run

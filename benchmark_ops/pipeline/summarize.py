@@ -3,8 +3,8 @@
 import logging
 
 from benchmark_ops.changes.news import news_of
+from benchmark_ops.pipeline.measuring.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
-from benchmark_ops.pipeline.results import new_result
 from benchmark_ops.records import Profile, ProfiledResult, Summary
 from benchmark_ops.stats.scaling import scaling_efficiency
 from benchmark_ops.storage.runs import Run, intact_records

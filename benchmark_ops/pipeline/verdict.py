@@ -3,9 +3,9 @@
 from benchmark_ops.errors import Regression, StepFailed, Unavailable
 from benchmark_ops.pipeline.confirm import pending_suspects, shards_to_confirm
 from benchmark_ops.pipeline.detect import is_detected
-from benchmark_ops.pipeline.notify import notify
 from benchmark_ops.pipeline.retry import failures
-from benchmark_ops.pipeline.uploads import upload
+from benchmark_ops.pipeline.telling.notify import notify
+from benchmark_ops.pipeline.telling.uploads import upload
 from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run

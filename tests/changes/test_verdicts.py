@@ -109,6 +109,7 @@ def test_accepting_starts_a_new_baseline_and_a_failed_send_goes_with_the_next_ru
     assert not any(b"hush-hook" in file.read_bytes() + bytes(file) for file in files)
 
 
+@pytest.mark.slow
 def test_other_pins_are_compared_with_the_last_good_build_and_share_one_finding(project):
     begin(project, names=["a", "b"])
     write(project, names=["a", "b"], env={"FACTOR": "80"})

@@ -9,6 +9,7 @@ from tests.project import command
 SPEED = {"speed": {"pattern": r"\d+", "better": "higher"}}
 
 
+@pytest.mark.slow
 def test_a_trend_follows_each_series_and_leaves_out_ad_hoc_runs(project):
     for speed, options, version in [
         (100, [], 1),
@@ -29,11 +30,13 @@ def test_a_trend_follows_each_series_and_leaves_out_ad_hoc_runs(project):
     assert table.count("demo: b [default] speed") == 2
 
 
+@pytest.mark.slow
 def test_an_empty_store_has_every_table(project):
     for table in ("runs", "results", "metrics", "changes", "trend"):
         assert project.query(f"SELECT run_id FROM {table}") == []
 
 
+@pytest.mark.slow
 def test_rows_without_their_commit_mark_are_not_seen(project):
     project.write(command("b", "true"))
     project.run("--run-id", "r")
@@ -43,6 +46,7 @@ def test_rows_without_their_commit_mark_are_not_seen(project):
     assert len(project.query("SELECT * FROM results")) == 1
 
 
+@pytest.mark.slow
 def test_a_damaged_or_lost_table_file_is_written_again(project):
     project.write(command("b", "true"))
     project.run()
@@ -54,6 +58,7 @@ def test_a_damaged_or_lost_table_file_is_written_again(project):
     assert len(project.query("trend")) == 3
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(project):
     name = "=1+1 [red]x[/] :smile: '"
     project.store = project.root / "it's [a] *store"
@@ -88,5 +93,6 @@ def test_json_has_numbers_as_numbers_and_no_nan(project):
         ("DROP TABLE runs", "one SELECT"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_query_is_bad_input(project, query, cause):
     assert cause in project.call("query", query, exit_status=2).stderr

@@ -33,8 +33,8 @@ from benchmark_ops.interop.perfzero import flags as perfzero
 from benchmark_ops.interop.perfzero.destinations import Destinations
 from benchmark_ops.interop.perfzero.downloads import downloads_in
 from benchmark_ops.interop.series_file import read_series
-from benchmark_ops.measure import json_output
-from benchmark_ops.measure.log_metrics import read_metrics
+from benchmark_ops.measure.logs import json_output as json_output
+from benchmark_ops.measure.logs.metrics import read_metrics
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.python.readings import from_reports, from_returned
 from benchmark_ops.measure.python.reports import read_reports

@@ -16,7 +16,7 @@ from benchmark_ops.interop.aws.patterns import whole_numbers
 from benchmark_ops.interop.aws.result_files import gpu_memory
 from benchmark_ops.interop.aws.template import WORKERS
 from benchmark_ops.measure.directions import direction_of
-from benchmark_ops.measure.log_metrics import read_metrics
+from benchmark_ops.measure.logs.metrics import read_metrics
 from benchmark_ops.records import TelemetrySample
 from benchmark_ops.suite.loading import check_suite
 from benchmark_ops.suite.log_metrics import LogMetric
@@ -75,6 +75,7 @@ def test_the_runner_writes_its_files_and_shares_a_series_with_import(project):
         assert new["metrics"][name] == old.result.metrics[name].model_dump()
 
 
+@pytest.mark.slow
 def test_failures_exit_with_1_and_leave_no_stale_numbers(project):
     assert "'Step count'" in run(project, "echo rate 3", exit_status=1).stderr
     found = json.loads(Path("dlbenchmark_result.json").read_text())

@@ -79,6 +79,7 @@ def test_a_test_gets_its_record_and_shares_a_series_with_its_import(project):
         assert old.result.metrics[name].value == result["metrics"][name]["value"] == value
 
 
+@pytest.mark.slow
 def test_every_attempt_is_recorded_and_a_failure_is_told(project):
     file = write(
         project.root,

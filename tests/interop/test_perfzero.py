@@ -119,6 +119,7 @@ def test_profiler_windows_are_a_pass_of_their_own(project):
         ("--profiler_enabled_time=5:3", "--profiler_enabled_time: the window 5:3 must end"),
     ],
 )
+@pytest.mark.slow
 def test_a_flag_that_cannot_apply_is_refused(project, flag, message):
     flags = ["--benchmark_methods=a.B.c", "--python", sys.executable, flag]
     assert message in project.call("perfzero", *flags, exit_status=2).stderr

@@ -8,6 +8,7 @@ from tests.project import command
 SPEED = {"speed": {"pattern": r"Speed: ([\d.]+)", "unit": "samples/s", "better": "higher"}}
 
 
+@pytest.mark.slow
 def test_a_logs_mean_comes_back_from_a_query(project):
     lines = [f"INFO:root:Batch [{n}]\tSpeed: {700 + n / 4} samples/sec" for n in range(2000)]
     (project.folder / "train.log").write_text("\n".join(lines))
@@ -53,6 +54,7 @@ def test_params_reach_the_command_as_text(project):
     assert not list(project.root.rglob("x"))
 
 
+@pytest.mark.slow
 def test_each_kind_of_failure_costs_only_its_own_case(project):
     project.write(
         command(
@@ -115,6 +117,7 @@ def test_last_follows_the_order_across_both_streams(project):
     assert project.run()["order"]["metrics"]["v"]["value"] == 3
 
 
+@pytest.mark.slow
 def test_a_data_set_that_was_deleted_is_staged_again_on_resuming(project):
     project.variables["BENCHMARK_OPS_DATA_ROOT"] = str(project.root / "data")
     script = 'test -e open && find "$data_dir" -name "*.JPEG" | wc -l'

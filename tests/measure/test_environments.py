@@ -47,6 +47,7 @@ def built(project):
     return list((project.root / "cache/environments").glob("[!.]*"))
 
 
+@pytest.mark.slow
 def test_a_new_build_is_picked_up_and_an_old_one_is_reused(project, wheels):
     assert project.run()["print"]["metrics"]["value"]["value"] == 1
     assert "installing" not in project.call("run", project.file).stderr
@@ -59,6 +60,7 @@ def test_a_new_build_is_picked_up_and_an_old_one_is_reused(project, wheels):
     assert len(built(project)) == 2
 
 
+@pytest.mark.slow
 def test_a_wheel_rebuilt_under_the_same_version_is_picked_up(project, wheels):
     project.write(
         PRINT, environments={"built": {"packages": ["../wheels/tiny-1.0-py3-none-any.whl"]}}
@@ -68,6 +70,7 @@ def test_a_wheel_rebuilt_under_the_same_version_is_picked_up(project, wheels):
     assert project.run()["print"]["metrics"]["value"]["value"] == 333
 
 
+@pytest.mark.slow
 def test_a_retry_keeps_the_runs_pin(project, wheels):
     gated = PRINT | {"command": f"test -e open && {PRINT['command']}"}
     project.write(gated, environments={"built": {"packages": ["tiny"]}})
@@ -77,6 +80,7 @@ def test_a_retry_keeps_the_runs_pin(project, wheels):
     assert project.run("--run-id", "r", "--retry-failed")["print"]["metrics"]["value"]["value"] == 1
 
 
+@pytest.mark.slow
 def test_runs_that_build_at_once_share_one_environment(project, wheels):
     runs = [project.spawn("run", project.file) for _ in range(3)]
     errors = [run.communicate()[1] for run in runs]
@@ -84,6 +88,7 @@ def test_runs_that_build_at_once_share_one_environment(project, wheels):
     assert sum("installing" in text for text in errors) == len(built(project)) == 1
 
 
+@pytest.mark.slow
 def test_a_broken_environment_fails_only_its_cases_until_it_is_retried(project, wheels):
     project.write(
         command("a", "true", environment="absent"),

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.measure import log_hits, log_percentiles
-from benchmark_ops.measure.log_metrics import read_metrics
+from benchmark_ops.measure.logs import hits, percentiles
+from benchmark_ops.measure.logs.metrics import read_metrics
 from benchmark_ops.suite.loading import check_suite
 from tests.project import command
 
@@ -44,7 +44,7 @@ def read(output, pattern=SPEED, **keys):
 
 def small_chunks(size):
     limits = {"LONGEST_MATCH": 50, "LONGEST_OBJECT": 200, "LONGEST_LINE": 300}
-    return mock.patch.multiple(log_hits, CHUNK_BYTES=size, **limits)
+    return mock.patch.multiple(hits, CHUNK_BYTES=size, **limits)
 
 
 @given(
@@ -73,9 +73,9 @@ def test_any_chunk_size_gives_the_same_number(values, reduce, between, after_lab
     st.integers(1, 12),
 )
 def test_percentiles_are_exact_beyond_memory(values, percent, block):
-    numbers = log_percentiles.NumbersOnDisk(io.BytesIO())
+    numbers = percentiles.NumbersOnDisk(io.BytesIO())
     numbers.add(np.array(values))
-    with mock.patch.object(log_percentiles, "BLOCK", block):
+    with mock.patch.object(percentiles, "BLOCK", block):
         found = numbers.percentile(percent)
     assert found == pytest.approx(np.percentile(values, percent), rel=1e-12, abs=1e-6)
 
@@ -107,7 +107,7 @@ def test_no_match_is_not_zero():
 
 
 def test_a_runaway_pattern_is_stopped(monkeypatch):
-    monkeypatch.setattr(log_hits, "SEARCH_SECONDS", 0.05)
+    monkeypatch.setattr(hits, "SEARCH_SECONDS", 0.05)
     assert "too slow" in read(b"a" * 100 + b"b", r"(?:a|aa)+(\d)")
 
 

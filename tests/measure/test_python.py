@@ -76,6 +76,7 @@ def values(result):
     return {name: metric["value"] for name, metric in result["metrics"].items()}
 
 
+@pytest.mark.slow
 def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
     (project.folder / "mine.py").write_text(FUNCTIONS)
     project.write(

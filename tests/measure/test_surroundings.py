@@ -7,6 +7,7 @@ import pytest
 from tests.project import command
 
 
+@pytest.mark.slow
 def test_hooks_and_monitors_keep_their_output_and_end_only_what_they_started(project):
     stranger = subprocess.Popen(["sleep", "1000"])
     project.write(

@@ -79,6 +79,7 @@ def test_what_a_mig_slice_cannot_tell_is_null(project, on_gpus):
     assert project.lines("seen") == ["MIG-11-abc"]
 
 
+@pytest.mark.slow
 def test_a_throttled_or_shared_gpu_is_flagged_and_its_samples_are_kept(project, on_gpus):
     result = on_gpus(FAKE_REASONS=str(0x24), FAKE_PROCESSES="1")
     flags = ["shared", "throttled: heat", "throttled: power cap"]
@@ -93,10 +94,12 @@ def test_a_throttled_or_shared_gpu_is_flagged_and_its_samples_are_kept(project, 
     "variables",
     [{"CUDA_VISIBLE_DEVICES": ""}, {"CUDA_VISIBLE_DEVICES": "0,-1,1"}, {"FAKE_INIT_ERROR": "9"}],
 )
+@pytest.mark.slow
 def test_hidden_gpus_and_a_missing_driver(on_gpus, variables):
     assert on_gpus(2, **variables)["status"] == "skipped"
 
 
+@pytest.mark.slow
 def test_a_cpu_trial_among_busy_strangers_is_flagged(project):
     spin = ["sh", "-c", "while :; do :; done"]
     strangers = [subprocess.Popen(spin) for _ in range(os.cpu_count())]

@@ -18,6 +18,7 @@ def compare(project, *options, baseline="old", candidate="new", exit_status=0):
     return done.stdout if options else json.loads(done.stdout)["comparisons"]
 
 
+@pytest.mark.slow
 def test_commands_take_turns_in_random_order_and_each_gets_a_verdict(project):
     scripts = {
         "slower": "echo $S >> order; echo speed $S",

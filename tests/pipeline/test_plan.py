@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from benchmark_ops.pipeline import plan as planning
 from benchmark_ops.records import Options
 from benchmark_ops.storage.store import open_store
@@ -14,6 +16,7 @@ def planned(tmp_path, *benchmarks):
     return planning.make_plan(open_store(str(tmp_path)), select(suite, Options(), "suite.yaml"))
 
 
+@pytest.mark.slow
 def test_plan_runs_nothing_and_predicts_from_history(project):
     project.write(command("nap", "sleep 0.2; touch ran", matrix={"n": [1, 2]}))
     plan = json.loads(project.call("plan", project.file, "--json").stdout)

@@ -18,6 +18,7 @@ COUNTS = """SELECT (SELECT COUNT(*) FROM runs) AS runs, (SELECT COUNT(*) FROM re
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_process_and_resumes_at_the_next_case(project, how):
     project.write(
         command("first", "echo first >> ran"),
@@ -36,6 +37,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_at_the_next_case(project, ho
     assert project.query(COUNTS) == [{"runs": 1, "results": 2, "times": 2}]
 
 
+@pytest.mark.slow
 def test_two_processes_on_one_run_measure_each_case_once_and_never_together(project):
     script = "mkdir busy && echo $n >> ran && sleep 0.05 && rmdir busy"
     project.write(command("case", script, matrix={"n": list(range(10))}))
@@ -46,6 +48,7 @@ def test_two_processes_on_one_run_measure_each_case_once_and_never_together(proj
     assert project.query(COUNTS) == [{"runs": 1, "results": 10, "times": 10}]
 
 
+@pytest.mark.slow
 def test_only_retry_failed_measures_a_failed_case_again(project):
     project.write(
         command("good", "echo good >> ran"), command("bad", "echo bad >> ran; test -e fixed")
@@ -61,6 +64,7 @@ def test_only_retry_failed_measures_a_failed_case_again(project):
     ]
 
 
+@pytest.mark.slow
 def test_a_case_that_never_ran_is_lost_until_the_run_resumes(project):
     project.write(command("case", "true"))
     run = start(open_store(str(project.store)), project.file, Options(), "r")
@@ -83,6 +87,7 @@ def test_a_build_that_runs_out_of_room_is_not_pinned_as_broken(project, monkeypa
     assert project.run("--run-id", "r")["case"]["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_a_run_id_is_not_reused_for_something_else(project):
     project.write(command("case", "true", params={"n": 1}))
     project.run("--run-id", "r")
@@ -93,6 +98,7 @@ def test_a_run_id_is_not_reused_for_something_else(project):
     assert "has changed since" in project.call(*again, exit_status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_run_id_cannot_leave_the_store(project):
     project.write(command("case", "true"))
     for run_id in ("../../../out", "manual__2027-01-02T00:00:00+00:00"):

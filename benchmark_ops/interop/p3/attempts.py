@@ -10,7 +10,7 @@ from benchmark_ops.interop.p3.agents import agents_of
 from benchmark_ops.interop.p3.batch import P3Test
 from benchmark_ops.interop.p3.following import utc_text
 from benchmark_ops.interop.p3.templates import fill
-from benchmark_ops.measure.json_output import objects_in_file
+from benchmark_ops.measure.logs.json_output import objects_in_file
 from benchmark_ops.records import Summary
 
 DRIVER_VERSION = "2.0"  # of the layout

@@ -12,7 +12,7 @@ from benchmark_ops.interop.p3.naming import SUITE, case_of
 from benchmark_ops.interop.p3.privacy import is_private, passwords_in
 from benchmark_ops.interop.p3.settings import Settings
 from benchmark_ops.measure.directions import direction_of
-from benchmark_ops.measure.json_output import numbers_in, objects_in
+from benchmark_ops.measure.logs.json_output import numbers_in, objects_in
 from benchmark_ops.measure.replication import across_trials
 from benchmark_ops.measure.subjects import SECONDS
 from benchmark_ops.records import Metric, Result, Status

@@ -10,7 +10,7 @@ from benchmark_ops.errors import BadInput, Unavailable
 from benchmark_ops.interop.perfzero.flags import Flags, listed
 from benchmark_ops.interop.perfzero.summaries import Document
 from benchmark_ops.pipeline.measure import bench_for
-from benchmark_ops.pipeline.uploads import call_upload
+from benchmark_ops.pipeline.telling.uploads import call_upload
 from benchmark_ops.storage.runs import Run
 
 _OBJECTS = (

@@ -11,8 +11,14 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark_ops.measure.log_hits import SEARCH_SECONDS, ColumnHits, JsonHits, PatternHits, chunks
-from benchmark_ops.measure.log_percentiles import NumbersOnDisk
+from benchmark_ops.measure.logs.hits import (
+    SEARCH_SECONDS,
+    ColumnHits,
+    JsonHits,
+    PatternHits,
+    chunks,
+)
+from benchmark_ops.measure.logs.percentiles import NumbersOnDisk
 from benchmark_ops.suite.log_metrics import LogMetric
 
 _LARGEST = 1e100  # so that sums and squares stay finite

@@ -7,8 +7,8 @@ from benchmark_ops.measure.environments import pin_environment
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Trial
 from benchmark_ops.measure.subjects import Parent
-from benchmark_ops.pipeline.code import suite_folder
 from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Summary
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run, path_name

@@ -14,7 +14,7 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.python.subject import PythonSubject
 from benchmark_ops.measure.subjects import Setting
 from benchmark_ops.measure.surroundings import Surroundings
-from benchmark_ops.pipeline.findings import check_gpus
+from benchmark_ops.pipeline.measuring.findings import check_gpus
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Dataset
 from benchmark_ops.storage.runs import Run

@@ -8,7 +8,7 @@ from benchmark_ops.measure.machine.hardware import node_name
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.replication import Measurement
-from benchmark_ops.pipeline.results import new_result
+from benchmark_ops.pipeline.measuring.results import new_result
 from benchmark_ops.records import Case, Result, Samples, Status, Telemetry
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run

@@ -7,7 +7,7 @@ from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.worker_process import UNSET
 from benchmark_ops.measure.subjects import Parent
-from benchmark_ops.pipeline.other_builds import beside
+from benchmark_ops.pipeline.contesting.other_builds import beside
 from benchmark_ops.records import Change, Pin, Provenance
 from benchmark_ops.redaction import WITHHELD, scrub
 from benchmark_ops.storage.runs import Run

@@ -11,8 +11,8 @@ from benchmark_ops.measure.distributed.hosts import Hosts
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.stepping import TRACED_STEPS
 from benchmark_ops.measure.subjects import KEPT
-from benchmark_ops.pipeline.kept_files import keep_files
-from benchmark_ops.pipeline.setting import setting_of, subject_for
+from benchmark_ops.pipeline.measuring.kept_files import keep_files
+from benchmark_ops.pipeline.measuring.setting import setting_of, subject_for
 from benchmark_ops.records import Capture, Profile, Result, Samples
 from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.disks import check_cause

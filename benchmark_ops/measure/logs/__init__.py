@@ -1,0 +1,1 @@
+"""Numbers from a command's output."""

@@ -1,0 +1,1 @@
+"""The parts of `confirm` and `compare`: measuring again, and beside another build."""

@@ -1,0 +1,1 @@
+"""The parts of `measure`: a case's setting, its trace, its files and its result."""

@@ -1,0 +1,1 @@
+"""The parts of `verdict` that reach outside: the message, and users' uploads."""
