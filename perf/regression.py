@@ -17,7 +17,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
     from tests.project import supplied
 
     environments, file = supplied("tensorflow"), scratch / "suite.yaml"
-    shared = {"environment": "tensorflow", "owner": "vision-team", "trials": 2, "budget": 4}
+    shared = {"environment": "tensorflow", "owner": "vision-team", "trials": 4, "budget": 4}
     benchmarks = [
         {"name": "conv2d", "model": "conv2d", "params": {"batch_size": 4}, **shared},
         {

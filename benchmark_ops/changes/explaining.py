@@ -41,7 +41,7 @@ class Explainer:
                 first_bad_started=bad_run.started,
                 differences=tuple(found),
                 flags=bad.flags,
-                kernels=tuple(moved_kernels(good, bad)),
+                kernels=() if more.get("unit") == "B" else tuple(moved_kernels(good, bad)),
                 **more,
             )
         )

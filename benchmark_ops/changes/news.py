@@ -34,6 +34,14 @@ def news_of(run: Run) -> dict[str, Any]:
     beside = {suspect.change.id for suspect in detection.suspects if suspect.is_beside_the_point}
     order = typing.get_args(Verdict)
     changes.sort(key=lambda it: (order.index(it.verdict), it.id in beside, -size_of(it)))
+    # What a case is not measured for goes with the finding of what it is measured for.
+    main = {(it.case_id, it.verdict): it.finding for it in changes if it.id not in beside}
+    changes = [
+        it.model_copy(update={"finding": main.get((it.case_id, it.verdict), it.finding)})
+        if it.id in beside
+        else it
+        for it in changes
+    ]
     closed = {id for change in changes for id in change.closes}
     return {
         "changes": tuple(changes),

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from benchmark_ops.records import Metric
 from benchmark_ops.report.page.document import build_report
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.runs import Run
@@ -95,13 +96,16 @@ def test_names_params_causes_and_logs_stay_text(page, season):
 
 def test_numbers_survive_packing_whatever_their_size(page, tmp_path):
     values = {"tiny": 1.234e-60, "huge": 9.876e60, "negative": -12.34, "plain": 1234.6}
-    summary = night(0, *(result(name, value) for name, value in values.items()))
+    wide = {"throughput": Metric(value=217.03, low=0, high=616.04, unit="samples/s")}
+    results = [result(name, value) for name, value in values.items()]
+    summary = night(0, *results, result("wide", 1, metrics=wide))
     Run(store := FolderStore(tmp_path), "demo", summary.run_id).summaries().add(summary)
     write_tables(store, summary)
     (tmp_path / "report.html").write_text(build_report(store))
     page.goto((tmp_path / "report.html").as_uri())
-    texts = ["1.234e\u221260", "9.876e+60", "\u221212.34", "1,235"]
+    texts = ["1.234e\u221260", "9.876e+60", "\u221212.34", "1,235", "217.0"]
     expect(page.locator("td:nth-child(3)")).to_have_text([f"{it} samples/s" for it in texts])
+    expect(page.locator("td").last).to_have_text("0 to 616.0")
 
 
 def test_no_run_and_a_first_run_look_intended(page, project):

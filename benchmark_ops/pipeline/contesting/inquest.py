@@ -74,12 +74,14 @@ class Inquest:
             budget = min(BUDGETS_IN_A_CONTEST * budget, self._seconds_left() / len(by_case))
             contests.append(Contest(case, budget, margins, is_rough=True))
         for contest in hold(self.run, contests, [old, self.bench], self.hosts):
-            for inquiry in by_case[contest.case.id]:
-                contest.margins.setdefault(inquiry.metric, MARGIN)
+            if not contest.by_steps:  # whole trials gave every metric
+                for inquiry in by_case[contest.case.id]:
+                    contest.margins.setdefault(inquiry.metric, MARGIN)
             found = {it.metric: it for it in contest.comparisons(self.bench.name)}
             for inquiry in by_case[contest.case.id]:
-                inquiry.comparison = seen = found.get(inquiry.metric) or found[None]
-                inquiry.not_compared = seen.cause or inquiry.not_compared
+                inquiry.comparison = seen = found.get(inquiry.metric) or found.get(None)
+                why = seen.cause if seen else "that covered only the case's speed"
+                inquiry.not_compared = why or inquiry.not_compared
 
     def _measure(
         self, bench: Bench, inquiries: list[Inquiry]

@@ -96,5 +96,6 @@ def _chunks(points: NDArray[np.float64]) -> Iterator[bytes]:
         value, low, high = np.moveaxis(points[start : start + SERIES_IN_A_CHUNK], 2, 0)
         scale = np.maximum(np.nanmax(np.abs(value), axis=1, keepdims=True), 1e-300)
         planes = np.ascontiguousarray([value, value - low, high - value] / scale, "<f4").view("<u4")
-        planes[1:] = (planes[1:] + 0x8000) & 0xFFFF0000  # three digits of a distance are plenty
+        # Five digits of a distance are plenty, but an end at zero must stay exactly there.
+        planes[1:] = np.where(low == 0, planes[1:], (planes[1:] + 0x80) & 0xFFFFFF00)
         yield scale.astype("<f8").tobytes() + planes.view(np.uint8).reshape(-1, 4).T.tobytes()

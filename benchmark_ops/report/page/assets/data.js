@@ -22,7 +22,10 @@ const jsonOf = (name) =>
 const openSuite = (name) => once(`suite ${name}`, async () => {
   const suite = { name, ...(await jsonOf(`${name}/index`)) };
   const statuses = await bytesOf(`${name}/statuses`);
-  suite.runs.forEach((run, number) => (run.number = number));
+  suite.runs.forEach((run, number) => {
+    const isCrowded = [-1, 1].some((step) => Math.abs(suite.runs[number + step]?.started - run.started) < 60e3);
+    Object.assign(run, { number, isCrowded });
+  });
   suite.nights = suite.runs.filter((run) => !run.ad_hoc);
   suite.runById = new Map(suite.runs.map((run) => [run.id, run]));
   suite.caseById = new Map(suite.cases.map((it) => [it.id, it]));

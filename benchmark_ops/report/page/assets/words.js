@@ -39,9 +39,9 @@ const detailOf = (it) => [it.environment, ...paramsOf(it)].join(" · ");
 const direction = (better) => (better ? `${better} is better` : "no direction");
 const statusName = (status) => status.replaceAll("_", " ").replace("gpu", "GPU");
 
-const timeFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
-const when = (time) => `${timeFormat.format(time)} UTC`;
-const runName = (run) => `${when(run.started)}${run.ad_hoc ? " (ad hoc)" : ""}`;
+const [toMinutes, toSeconds] = ["short", "medium"].map((timeStyle) => new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle, timeZone: "UTC" }));
+const when = (time, format = toMinutes) => `${format.format(time)} UTC`;
+const runName = (run) => `${when(run.started, run.isCrowded ? toSeconds : toMinutes)}${run.ad_hoc ? " (ad hoc)" : ""}`;
 
 const median = (values) => {
   const sorted = values.toSorted((a, b) => a - b), middle = (sorted.length - 1) / 2;

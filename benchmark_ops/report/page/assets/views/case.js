@@ -18,7 +18,7 @@ async function caseView(suite, query) {
   const log = details?.log && section("The end of the log", h("pre.card", details.log));
   const kernels = details?.profile?.kernels ?? [];
   return [
-    h("p", statusBadge(status), " ", changes.map((change) => [changeLink(suite, change, verdictBadge(change.verdict)), " "])),
+    h("p", statusBadge(status), " ", changes.map((change) => [changeLink(suite, change, verdictBadge(change.verdict), ` ${change.metric ?? ""}`), " "])),
     h("h1", caseName(it)),
     h("p.quiet", "In the run of ", runLink(suite, run.id), it.owner && ` · owner ${it.owner}`, it.generated_data && " · generated stand-in data"),
     status && status !== "ok" && h(`p.card.${hasFailed(status) ? "bad" : "quiet"}`, details?.cause ?? suite.cause(it, run)),

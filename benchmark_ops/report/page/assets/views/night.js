@@ -64,7 +64,7 @@ async function findingCard(suite, changes) {
       first.metric ? h("p", `${first.metric} `, h("b", changeSize(first)), quiet(` · ${levels(first)}`)) : h("p", first.explanation),
       facts({
         Differs: differences.slice(0, 3).join("; ") + (differences.length > 3 ? `; and ${differences.length - 3} more` : ""),
-        Kernel: first.kernels.length && kernelText(first.kernels[0]),
+        Kernels: first.kernels.slice(0, 2).map(kernelText).join("; "),
         Also: changes.length > 1 && changeLink(suite, first, `${plural(changes.length - 1, "more change")} with the same cause`),
         Owner: owners.join(", "),
       })),
