@@ -90,7 +90,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_the_readme_s_own_benchmark_and_the_python_entry_point(project):
     [suite] = blocks(REPOSITORY / "README.md", "yaml")
     project.file.write_text(suite.replace("    matrix", "    trials: 2\n    matrix"))
-    [script] = [it for it in blocks(REPOSITORY / "README.md", "sh") if "suite.yaml" in it]
+    [script] = [it for it in blocks(REPOSITORY / "README.md", "sh") if "run suite.yaml" in it]
     assert "size=100000" in shell(project, script.replace(". .venv/bin/activate", ""))
     assert (project.folder / "report.html").exists()
     (project.folder / "example.py").write_text(blocks(REPOSITORY / "docs/commands.md", "python")[0])
