@@ -1,10 +1,18 @@
 """Setting a benchmark aside for a while."""
 
 from datetime import date
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator
 
 from benchmark_ops.suite.fields import Name, Section
+
+
+def _day(value: object) -> date:
+    try:
+        return date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"write the day as YYYY-MM-DD, not {str(value)[:60]!r}") from None
 
 
 class Quarantine(Section):
@@ -12,7 +20,7 @@ class Quarantine(Section):
 
     owner: Name
     reason: Name
-    until: date = Field(strict=False)
+    until: Annotated[date, BeforeValidator(_day)]
     """The last day, as YYYY-MM-DD in UTC."""
 
     def note_on(self, day: date) -> str | None:

@@ -101,6 +101,7 @@ def test_a_file_as_people_save_it_equals_the_clean_one(load, saved):
         ("tolerance: 5%", "model: resnet50", 5, "exactly one of"),
         ("tolerance: 5%", "owner: !!python/object:os.system x", 15, "tags are not supported"),
         ("tolerance: 5%", "owner: &a [*a]", 15, "has no finished &a"),
+        ("tolerance: 5%", "quarantine: {owner: a, reason: b, until: 1/2/27}", 15, "YYYY-MM-DD"),
         ("tolerance: 5%", "trials: true", 15, "valid integer"),
     ],
 )
