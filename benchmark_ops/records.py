@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 # Every stored file carries this. Raise it when an older reader would misread a newer file.
 FORMAT = 1
+LARGEST_NUMBER = 1e100  # a metric stays below it, so that sums and squares stay finite
 
 Params = dict[str, JsonValue]
 Direction = Literal["higher", "lower"]

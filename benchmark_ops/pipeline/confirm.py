@@ -19,8 +19,7 @@ log = logging.getLogger(__name__)
 def chosen_suspects(run: Run) -> list[Suspect]:
     if not (detection := detection_of(run)):
         return []
-    chosen = set(detection.chosen)
-    return [suspect for suspect in detection.suspects if suspect.change.case_id in chosen]
+    return [it for it in detection.suspects if it.change.case_id in detection.chosen]
 
 
 def shards_to_confirm(run: Run) -> list[int]:

@@ -18,7 +18,6 @@ from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Result
-from benchmark_ops.redaction import scrub
 from benchmark_ops.report.numbers import outcome
 from benchmark_ops.storage.disks import check_cause, says_no_room
 from benchmark_ops.storage.folders import locked
@@ -106,7 +105,7 @@ def _measure_case(run: Run, case: Case, attempt: int, bench: Bench, hosts: Hosts
         attempt=attempt,
         seconds=seconds,
         dataset=it.setting.dataset,
-        labels={key: scrub(text, variables) for key, text in labels.items()},
+        labels=labels,
         notes=sorted({seen.note for seen in done.observations if seen.note} | notes),
         provenance=bench.provenance(subject.parent, subject.gpus, rig, settings),
         telemetry=rig.monitor.summary(),

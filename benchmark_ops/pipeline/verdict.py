@@ -24,9 +24,8 @@ def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
         causes.append("`detect` did not finish, so a regression could have passed unseen")
     for shard in shards_to_confirm(run):
         causes += [f"suspect {cause}" for _, cause in failures(run, "confirm", shard)][:1]
-        causes += [f"`confirm` did not finish in shard {shard}"] * bool(
-            pending_suspects(run, shard)
-        )
+        if pending_suspects(run, shard):
+            causes.append(f"`confirm` did not finish in shard {shard}")
     causes += notify(run, summary) + upload(run, summary)
     try:
         if outage or publication_id(summary) not in warehouse.publications():

@@ -8,6 +8,7 @@ from typing import Any
 import regex
 
 from benchmark_ops.measure.processes.output import ESCAPES
+from benchmark_ops.records import LARGEST_NUMBER
 
 MOST_KEYS = 10_000
 _SEARCH_SECONDS = 60
@@ -49,5 +50,5 @@ def numbers_in(printed: dict[str, Any]) -> dict[str, float]:
     return {
         name: float(value)
         for name, value in printed.items()
-        if type(value) in (int, float) and abs(value) < 1e100 and name.isprintable()
+        if type(value) in (int, float) and abs(value) < LARGEST_NUMBER and name.isprintable()
     }

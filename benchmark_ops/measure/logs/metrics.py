@@ -19,9 +19,9 @@ from benchmark_ops.measure.logs.hits import (
     chunks,
 )
 from benchmark_ops.measure.logs.percentiles import NumbersOnDisk
+from benchmark_ops.records import LARGEST_NUMBER
 from benchmark_ops.suite.log_metrics import LogMetric
 
-_LARGEST = 1e100  # so that sums and squares stay finite
 # A hyphen that follows a word is no sign.
 _NUMBER = re.compile(
     r"(?:(?<![\w-])[-+])?(?:(?:\d+\.?\d*|(?<![\w.])\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b)", re.I
@@ -144,7 +144,7 @@ class _Tally:
         numbers = batch.numbers[start:]
         if self._metric.amid_text and np.isnan(numbers).any():
             numbers = np.array([_only_number_in(hit) for hit in batch.hits[start:]])
-        if not (is_sound := np.abs(numbers) < _LARGEST).all():
+        if not (is_sound := np.abs(numbers) < LARGEST_NUMBER).all():
             wrong = batch.hits[start + int(is_sound.argmin())]
             self._problem = f"it matched {wrong[:80]!r}, which is not a finite number"
             self.is_settled = reduce != "last"

@@ -9,7 +9,6 @@ from benchmark_ops.measure.processes.trial import Trial
 from benchmark_ops.measure.python.arguments import for_class
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.records import Listing, Params
-from benchmark_ops.redaction import scrub
 from benchmark_ops.suite.schema import Benchmark
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ def list_benchmarks(bench: Bench, wanted: list[tuple[Benchmark, Params]]) -> dic
                 with contextlib.suppress(CaseFailed):
                     trial.finish()
         except CaseFailed as failure:
-            cause = scrub(str(failure), bench.environment.env)
+            cause = bench.scrub(str(failure))
             log.error("%s cannot be listed: %s", asked[-1][0].python, cause)
         done = {benchmark.name for benchmark, _ in asked}
         wanted = [each for each in wanted if each[0].name not in done]

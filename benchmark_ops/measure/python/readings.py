@@ -10,11 +10,10 @@ from pydantic import ValidationError
 from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.subjects import SECONDS
-from benchmark_ops.records import Metric
+from benchmark_ops.records import LARGEST_NUMBER, Metric
 from benchmark_ops.suite.fields import explain
 
 MOST_METRICS = 10_000
-_LARGEST = 1e100  # so that sums and squares stay finite
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Readings:
         name += "'" * (self._uses[name] - 1)
         while name in self.metrics:
             name += "'"
-        is_finite = value is not None and abs(value) < _LARGEST
+        is_finite = value is not None and abs(value) < LARGEST_NUMBER
         number = {"value": value} if is_finite else {"value": None, "reason": f"it is {value}"}
         given = {k: v for k, v in described.items() if v not in (None, math.inf, -math.inf)}
         try:
@@ -74,7 +73,9 @@ def from_reports(reports: list[dict[str, Any]], method: str) -> Readings:
             bounds = {"min": metric.get("min_value"), "max": metric.get("max_value")}
             readings.add(prefix + metric["name"], metric["value"], **bounds)
         for extra in report.get("extras", []):
-            is_number = isinstance(extra["value"], int | float) and abs(extra["value"]) < _LARGEST
+            is_number = (
+                isinstance(extra["value"], int | float) and abs(extra["value"]) < LARGEST_NUMBER
+            )
             readings.add(
                 prefix + extra["name"], extra["value"] if is_number else str(extra["value"])
             )

@@ -15,8 +15,8 @@ from benchmark_ops.pipeline.measuring.findings import check_gpus
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case
-from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.placement import hosts_of
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +45,8 @@ def hold(
             for contest in group:
                 contest.failure = failure
         for contest in group:
-            for bench in benches if contest.failure else ():
-                assert contest.failure
-                cause = scrub(str(contest.failure), bench.environment.env)
+            if contest.failure:
+                cause = benches[1].scrub(benches[0].scrub(str(contest.failure)))
                 contest.failure = CaseFailed(contest.failure.status, cause)
             yield contest
 
@@ -59,7 +58,7 @@ def _hold(run: Run, group: list[Contest], benches: list[Bench], hosts: Hosts) ->
         check_gpus(run, benches[0], OperatorRounds(benchmark, benches[0].environment, case).gpus)
         compare_operators(group, benchmark, benches)
         return
-    if run.request.on_cluster and case.params.get("hosts", 1) != 1:
+    if run.request.on_cluster and hosts_of(case.params) > 1:
         raise CaseFailed("skipped", "only the first of several pods has both builds")
     # In a comparison's run each side has its own name, by which its data is staged.
     first, second = (case.model_copy(update={"environment": bench.name}) for bench in benches)

@@ -20,7 +20,6 @@ from benchmark_ops.pipeline.measure import machine_of
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case
-from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run
 
 
@@ -100,9 +99,7 @@ class Inquest:
             for inquiry in by_case[case_id]:
                 metric = None if done.failure else done.metrics.get(inquiry.metric)
                 value = metric.value if metric else None
-                cause = scrub(
-                    str(done.failure or f"it has no {inquiry.metric}"), bench.environment.env
-                )
+                cause = bench.scrub(str(done.failure or f"it has no {inquiry.metric}"))
                 yield inquiry, value, cause if value is None else None
 
     def _measurements(self, bench: Bench, cases: list[Case]) -> dict[str, Measurement]:

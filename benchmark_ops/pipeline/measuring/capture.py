@@ -14,7 +14,6 @@ from benchmark_ops.measure.subjects import KEPT
 from benchmark_ops.pipeline.measuring.kept_files import keep_files
 from benchmark_ops.pipeline.measuring.setting import setting_of, subject_for
 from benchmark_ops.records import Capture, Profile, Result, Samples
-from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.disks import check_cause
 from benchmark_ops.storage.runs import Run, intact_record
 from benchmark_ops.storage.store import Store
@@ -62,7 +61,7 @@ def capture_trace(run: Run, result: Result, bench: Bench, hosts: Hosts) -> None:
         capture = Capture(steps=steps, kernel_categories=categories, seconds=seconds)
     except CaseFailed as failure:
         check_cause(failure, bench.folder)
-        capture = Capture(error=scrub(str(failure), bench.environment.env))
+        capture = Capture(error=bench.scrub(str(failure)))
     content = capture.model_dump_json().encode()
     if not run.store.create(key, content) and not intact_record(run.store, key, Capture):
         run.store.replace(key, content)

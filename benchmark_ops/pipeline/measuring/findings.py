@@ -32,7 +32,7 @@ def result_of(run: Run, case: Case, bench: Bench, done: Measurement, **more: Any
         for name, metric in done.metrics.items()
     }
     if own_labels := more.pop("labels", None):
-        more["labels"] = {safe(name): text for name, text in own_labels.items()}
+        more["labels"] = {safe(name): safe(text) for name, text in own_labels.items()}
     return new_result(
         run,
         case,

@@ -10,7 +10,6 @@ from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Summary
-from benchmark_ops.redaction import scrub
 from benchmark_ops.storage.runs import Run, path_name
 from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT, Environment
 
@@ -48,5 +47,5 @@ def call_upload(bench: Bench, function: str, summary: object) -> str | None:
             trial.ask({"do": "upload", "summary": summary})
             trial.finish()
     except CaseFailed as failure:
-        return scrub(f"the upload {function} failed: {failure}", bench.environment.env)
+        return bench.scrub(f"the upload {function} failed: {failure}")
     return None
