@@ -1,15 +1,14 @@
 """Measures one shard's unfinished cases, and then captures their traces."""
 
-import hashlib
 import logging
 import time
-from contextlib import AbstractContextManager
 
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.measure.subjects import KEPT
+from benchmark_ops.pipeline.machine_lock import machine_of
 from benchmark_ops.pipeline.measuring.capture import can_be_traced, capture_trace
 from benchmark_ops.pipeline.measuring.findings import keep_artifacts, result_of
 from benchmark_ops.pipeline.measuring.kept_files import keep_files
@@ -20,8 +19,6 @@ from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Result
 from benchmark_ops.report.numbers import outcome
 from benchmark_ops.storage.disks import check_cause, says_no_room
-from benchmark_ops.storage.folders import locked
-from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import needs_of
 
@@ -68,12 +65,6 @@ def measure_on(bench: Bench, run: Run, shard_number: int, hosts: Hosts | None = 
         if can_be_traced(run, result):
             with machine_of(run):
                 capture_trace(run, result, bench, hosts)
-
-
-def machine_of(run: Run) -> AbstractContextManager[None]:
-    """Runs that share a store take turns on a machine, or they would measure each other."""
-    name = hashlib.sha256(run.store.address.encode()).hexdigest()[:16]
-    return locked(cache_folder() / "locks" / name, "another run's case to finish on this machine")
 
 
 def _waits_for_data(run: Run, case: Case) -> str | None:

@@ -10,7 +10,7 @@ from benchmark_ops.measure.comparison.subjects import compare_subjects
 from benchmark_ops.measure.distributed.hosts import Hosts
 from benchmark_ops.measure.operators import OperatorRounds, sharing_processes
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.pipeline.measure import machine_of
+from benchmark_ops.pipeline.machine_lock import machine_of
 from benchmark_ops.pipeline.measuring.findings import check_gpus
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of

@@ -16,7 +16,7 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.pipeline.contesting.contests import BUDGETS_IN_A_CONTEST, hold
 from benchmark_ops.pipeline.contesting.last_good import NotRebuilt, last_good_bench
-from benchmark_ops.pipeline.measure import machine_of
+from benchmark_ops.pipeline.machine_lock import machine_of
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case

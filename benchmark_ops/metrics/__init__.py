@@ -1,0 +1,1 @@
+"""What a metric's unit and name say about it."""

@@ -1,0 +1,161 @@
+"""What a run was asked for, and what it prepared: its pins, data and plan."""
+
+from datetime import datetime
+
+from pydantic import JsonValue
+
+from benchmark_ops.records.base import Params, Record, Stored
+
+
+class Side(Record):
+    """One of the two builds in a comparison: an environment, perhaps with one pin replaced."""
+
+    environment: str
+    version: str | None = None
+    package: str | None = None  # that has the version, if it is not the framework
+    commit: str | None = None
+    repository: str | None = None  # that has the commit, if there are several
+    image_tag: str | None = None
+
+    @property
+    def title(self) -> str:
+        return "@".join(filter(None, [self.environment, self.version, self.commit, self.image_tag]))
+
+
+class Pairing(Record):
+    baseline: Side
+    candidate: Side
+    budget: float | None = None  # seconds for a case
+    is_rough: bool = False  # a large difference need not be known as closely
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        """By the names of their environments in the run, the baseline first."""
+        again = " again" if self.baseline.title == self.candidate.title else ""
+        return {self.baseline.title: self.baseline, self.candidate.title + again: self.candidate}
+
+
+class Options(Record):
+    """What the command line or the trigger form asks of a suite."""
+
+    only: tuple[str, ...] = ()
+    overrides: dict[str, str] = {}
+    trials: int | None = None
+    framework_version: str | None = None
+    image_tag: str | None = None
+    labels: dict[str, str] = {}
+    profile: bool = True
+    ad_hoc: bool = False
+    pairing: Pairing | None = None  # for a run that compares
+
+    @property
+    def sides(self) -> list[Side]:
+        return list(self.pairing.sides.values()) if self.pairing else []
+
+    @property
+    def is_ad_hoc(self) -> bool:
+        changes = (
+            self.overrides,
+            self.trials,
+            self.framework_version,
+            self.image_tag,
+            self.pairing,
+        )
+        return self.ad_hoc or any(changes)
+
+
+class Request(Stored):
+    """The first file of a run. It fixes the suite, so that every step and retry sees the same."""
+
+    started: datetime
+    suite_file: str
+    suite: dict[str, JsonValue]
+    options: Options
+    on_cluster: bool = False
+    folder: str | None = None  # for a suite made from another tool's flags: where that was called
+    code: dict[str, str] = {}  # a digest of each source file in the suite's folder
+
+
+class Image(Record):
+    asked: str  # as the suite names it
+    pinned: str  # by digest
+    unmoved_since: str | None = None  # the run before, if the tag gave it the same digest
+
+
+class Commit(Record):
+    url: str
+    branch: str | None = None
+    hash: str
+
+
+class Listing(Record):
+    """What importing a Python benchmark showed."""
+
+    methods: tuple[str, ...] = ()  # of a class or a filter
+    preload: tuple[str, ...] = ()  # modules that its warm parent may import for it
+
+
+class Pin(Stored):
+    """Tonight's build of one environment, or why there is none."""
+
+    environment: str
+    image: Image | None = None
+    python: str | None = None
+    lock: str | None = None
+    commits: dict[str, Commit] = {}  # by repository
+    listings: dict[str, Listing] = {}  # by benchmark
+    skipped: str | None = None
+    error: str | None = None
+
+
+class Manifest(Stored):
+    """The last file of a staged folder."""
+
+    digest: str
+    size: int  # in bytes
+    images: int | None = None
+    classes: int | None = None
+    generated: bool = False
+    subset: bool = False
+
+
+class Dataset(Manifest):
+    path: str
+
+
+class Staging(Stored):
+    """A staged data set, or why there is none."""
+
+    dataset: Dataset | None = None
+    error: str | None = None
+
+
+class Case(Record):
+    id: str
+    benchmark: str
+    environment: str
+    params: Params
+
+    @property
+    def title(self) -> str:
+        details = [self.environment, *(f"{key}={value}" for key, value in self.params.items())]
+        return f"{self.benchmark} [{', '.join(details)}]"
+
+
+class Shard(Record):
+    name: str
+    environment: str
+    cases: tuple[int, ...]  # positions in the plan's cases
+    hosts: int = 1
+    predicted_seconds: float | None
+
+
+class Plan(Stored):
+    suite: str
+    cases: tuple[Case, ...]
+    shards: tuple[Shard, ...]
+    predicted_seconds: float | None  # for the cases that have a history
+    cases_without_history: int
+
+    def cases_of(self, shard: int) -> list[Case]:
+        return [self.cases[at] for at in self.shards[shard].cases]
