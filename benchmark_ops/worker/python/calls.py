@@ -11,22 +11,11 @@ from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS, Framework
+from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import FILTER, call, find
 
 _SHORTEST_STEP = 1e-4  # shorter calls are batched up to this, or reading the clock would count
 _LONG_CALL = 1.0
-
-
-def enter(job: Message) -> None:
-    """Makes a forked child look like a fresh `python` in the suite's folder."""
-    sys.path.insert(0, os.getcwd())  # noqa: PTH109
-    sys.argv = [job["target"]]  # flag libraries read it
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    # Or every trial would draw the same numbers, and its interval would hide the seed's effect.
-    if "numpy.random" in sys.modules:
-        sys.modules["numpy.random"].seed()
-    if "torch" in sys.modules:
-        sys.modules["torch"].default_generator.seed()
 
 
 class Session:

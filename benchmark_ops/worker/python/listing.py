@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.python.calls import enter
+from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import Found, call, find, methods_of
 
 # Only these, and never the user's own modules, which may start threads or touch a GPU.
