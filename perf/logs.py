@@ -46,7 +46,7 @@ from benchmark_ops.suite.log_metrics import LogMetric
 keys = dict(metrics=repr(names), patterns=repr(patterns), compute_method=repr(methods))
 rules = {name: LogMetric(**rule) for name, rule in Section("", keys).metrics(0).items()}
 """,
-    extraction="values, _ = read_metrics(open(log, 'rb'), rules)",
+    extraction="values = read_metrics(open(log, 'rb'), rules).values",
 )
 THEIRS = HARNESS.format(
     imports="""

@@ -34,8 +34,8 @@ def rules(metrics):
 
 def read_all(output, metrics, ranks=1):
     data = output if isinstance(output, bytes) else output.encode()
-    values, missing = read_metrics(io.BytesIO(data), rules(metrics), ranks)
-    return values | missing
+    readings = read_metrics(io.BytesIO(data), rules(metrics), ranks)
+    return readings.values | readings.missing
 
 
 def read(output, pattern=SPEED, **keys):

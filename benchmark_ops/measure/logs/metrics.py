@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
 
@@ -19,7 +20,7 @@ from benchmark_ops.measure.logs.hits import (
     chunks,
 )
 from benchmark_ops.measure.logs.percentiles import NumbersOnDisk
-from benchmark_ops.records import LARGEST_NUMBER
+from benchmark_ops.records import LARGEST_NUMBER, Direction
 from benchmark_ops.suite.log_metrics import LogMetric
 
 # A hyphen that follows a word is no sign.
@@ -34,12 +35,23 @@ class _NoValue(Exception):
     """Why a metric has no value."""
 
 
-def read_metrics(
-    output: IO[bytes], metrics: Mapping[str, LogMetric], ranks: int = 1
-) -> tuple[dict[str, float], dict[str, str]]:
-    """Each metric's value, or else the reason that it has none."""
+@dataclass
+class LogReadings:
+    """What one trial's output gave."""
+
+    values: dict[str, float] = field(default_factory=dict)  # a rule's NAME, or its NAME.PART
+    missing: dict[str, str] = field(default_factory=dict)  # why a rule has no value
+    rule_of: dict[str, str] = field(default_factory=dict)  # for each name in `values`
+    # Only where the log or its policy decides. None is "no direction", whatever the name suggests.
+    directions: dict[str, Direction | None] = field(default_factory=dict)
+    # The least hit that went into each value, on the value's scale. Not for a rule with `since`.
+    lowest_hits: dict[str, float] = field(default_factory=dict)
+
+
+def read_metrics(output: IO[bytes], rules: Mapping[str, LogMetric], ranks: int = 1) -> LogReadings:
+    """Return each rule's value, or else the reason that it has none."""
     searches: dict[_Source, _Search] = {}  # metrics with one source share its search
-    values, missing = {}, {}
+    readings = LogReadings()
     with ExitStack() as files:
 
         def tally(source: _Source, metric: LogMetric) -> _Tally:
@@ -47,21 +59,22 @@ def read_metrics(
             search.tallies.append(_Tally(metric, search.hits.when_none, files))
             return search.tallies[-1]
 
-        ends = {name: tally(_source_of(rule), rule) for name, rule in metrics.items()}
+        ends = {name: tally(_source_of(rule), rule) for name, rule in rules.items()}
         starts = {
             name: tally((PatternHits, rule.since), rule)
-            for name, rule in metrics.items()
+            for name, rule in rules.items()
             if rule.since
         }
         for text, is_last in chunks(output):
             for search in searches.values():
                 search.feed(text, is_last)
-        for name, rule in metrics.items():
+        for name, rule in rules.items():
             try:
-                values[name] = _value(rule, ends[name], starts.get(name), ranks)
+                readings.values[name] = _value(rule, ends[name], starts.get(name), ranks)
+                readings.rule_of[name] = name
             except _NoValue as reason:
-                missing[name] = str(reason)
-    return values, missing
+                readings.missing[name] = str(reason)
+    return readings
 
 
 def _source_of(metric: LogMetric) -> _Source:
