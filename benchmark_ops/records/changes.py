@@ -86,6 +86,9 @@ class Summary(Stored):
     dismissed: int = 0  # suspects that measuring again did not bear out
     unsettled: tuple[str, ...] = ()  # suspects that it could not settle, each with why
     confirm_seconds: float = 0
+    # The id to store for each plain series id whose earlier rows are in another kind of unit.
+    series_ids: dict[str, str] = {}
+    new_series: tuple[str, ...] = ()  # those that a change of unit began tonight, each in words
 
     @property
     def failures(self) -> list[ProfiledResult]:
