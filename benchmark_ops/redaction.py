@@ -30,6 +30,8 @@ _SETTING_NAME = re.compile(
 # A shorter value would also match innocent text, such as the numbers in a log.
 _SHORTEST_SECRET = 6
 
+_remembered: set[str] = set()
+
 
 def is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) or name in os.environ.get(ALSO_WITHHOLD, "").split()
@@ -42,7 +44,22 @@ def without_credentials(text: str) -> str:
 
 def scrub(text: str, variables: Mapping[str, str]) -> str:
     """A program's output without the secrets among ours and its own `variables`."""
-    return without(text, secrets_in(os.environ) | secrets_in(variables))
+    return without(text, _remembered | secrets_in(os.environ) | secrets_in(variables))
+
+
+def remember(variables: Mapping[str, str]) -> None:
+    """Have this process remove the secrets among `variables` from now on, as it does its own."""
+    _remembered.update(secrets_in(variables))
+
+
+def shortened(text: str, length: int) -> str:
+    """Return the first `length` characters of `text`, once all known secrets are out of it."""
+    return scrub(text, {})[:length]
+
+
+def last_part(text: str, length: int) -> str:
+    """Return the last `length` characters of `text`, once all known secrets are out of it."""
+    return scrub(text, {})[-length:]
 
 
 def withhold(variables: Mapping[str, str]) -> dict[str, str]:
