@@ -71,6 +71,11 @@ class MetricRow(OfCase):
     reason: str | None
     min_value: float | None
     max_value: float | None
+    # The rows that 0.2.0 wrote have none of these.
+    role: str | None
+    is_positive: bool | None
+    smallest_share: float | None
+    smallest_amount: float | None
 
 
 class KernelRow(OfCase):
@@ -139,7 +144,9 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
     cases = [(_of_case(run, result), result) for result in summary.results]
     return {
         "results": [_result_row(case, result) for case, result in cases],
-        "metrics": [row for case, result in cases for row in _metric_rows(case, result)],
+        "metrics": [
+            row for case, result in cases for row in _metric_rows(case, result, summary.series_ids)
+        ],
         "kernels": [
             case | kernel.model_dump()
             for case, result in cases
@@ -215,11 +222,15 @@ def _change_row(run: InRun, change: Change) -> dict[str, Any]:
     return {**run, **own, "params": _json(change.params), "detail": change.model_dump_json()}
 
 
-def _metric_rows(case: OfCase, result: ProfiledResult) -> Iterator[MetricRow]:
+def _metric_rows(
+    case: OfCase, result: ProfiledResult, series_ids: dict[str, str]
+) -> Iterator[MetricRow]:
+    states_roles = any(metric.role != "watched" for metric in result.metrics.values())
     for name, metric in result.metrics.items():
-        yield MetricRow(
+        series = series_of(case["suite"], result, name)
+        row = MetricRow(
             **case,
-            series=series_of(case["suite"], result, name),
+            series=series_ids.get(series, series),
             name=name,
             value=metric.value,
             low=metric.low,
@@ -229,7 +240,18 @@ def _metric_rows(case: OfCase, result: ProfiledResult) -> Iterator[MetricRow]:
             reason=metric.reason,
             min_value=metric.min,
             max_value=metric.max,
+            role=metric.role,
+            is_positive=metric.is_positive,
+            smallest_share=metric.smallest_share,
+            smallest_amount=metric.smallest_amount,
         )
+        if not states_roles:
+            # A default is no statement, so such a row reads like one that 0.2.0 wrote.
+            row["role"] = None
+            row["is_positive"] = metric.is_positive or None
+        if name in result.deciding:
+            row["role"] = "primary"
+        yield row
 
 
 def _json(value: object) -> str:
