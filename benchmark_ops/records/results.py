@@ -85,6 +85,12 @@ class Result(Case, Stored):
     artifacts: str | None = None  # the store folder with its log, samples and trace
 
     @property
+    def main_metric(self) -> str | None:
+        """The metric to show where there is room for only one."""
+        names = [name for name in (*self.deciding, *self.metrics) if name in self.metrics]
+        return next((name for name in names if self.metrics[name].value is not None), None)
+
+    @property
     def failed(self) -> bool:
         return self.status not in ("ok", "skipped")
 

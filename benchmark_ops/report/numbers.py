@@ -50,7 +50,8 @@ def outcome(result: Result) -> str:
     """A result in one line."""
     if result.status != "ok":
         return f"{result.status}: {result.cause}"
-    name, metric = next(iter(result.metrics.items()))
+    name = result.main_metric or ""
+    metric = result.metrics[name]
     assert metric.value is not None
     return f"ok: {name} {quantity(metric.value, metric.unit)} ({trial_count(result)})"
 
