@@ -12,7 +12,7 @@ from benchmark_ops.measure.environments import pin_environment
 from benchmark_ops.measure.models import ModelSubject
 from benchmark_ops.measure.replication import replicate
 from benchmark_ops.measure.subjects import Setting
-from benchmark_ops.records import Pin
+from benchmark_ops.records import MetricSpec, Pin
 from benchmark_ops.stats.intervals import is_tight, mean_interval
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.suite.schema import Benchmark, Environment
@@ -36,7 +36,8 @@ def simulated_coverage(noise: str, spread: float, runs: int) -> float:
 
 
 def _covers(values: list[float], better, truth: float) -> bool:
-    stops = (n for n in range(1, len(values)) if is_tight(values[:n], better, 0.02))
+    spec = MetricSpec(better=better)
+    stops = (n for n in range(1, len(values)) if is_tight(values[:n], spec, 0.02))
     _, low, high = mean_interval(values[: next(stops, len(values))], better)
     return low <= truth <= high
 
@@ -81,10 +82,10 @@ def figures(scratch: Path) -> Iterator[Figure]:
 
 def _real(name: str, bench: Bench, benchmark: Benchmark, subject, runs: int) -> Figure:
     """Shuffling the same trials across runs removes the machine's drift, and keeps its noise."""
-    [deciding] = subject.deciding
-    better = subject.metrics[deciding].better
     with bench.rig(subject.parent, subject.gpus) as rig:
         done = [replicate(subject, benchmark, rig) for _ in range(runs)]
+    [deciding] = done[0].deciding
+    better = done[0].metrics[deciding].better
     metrics = [measurement.metrics[deciding] for measurement in done]
     values = [metric.value for metric in metrics]
     truth = np.mean(values)

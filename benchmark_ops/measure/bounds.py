@@ -1,34 +1,28 @@
 """Fast but wrong is a failure."""
 
-from benchmark_ops.records import Metric
-from benchmark_ops.suite.schema import Benchmark
+from collections.abc import Iterable
+
+from benchmark_ops.records import Metric, MetricSpec
 
 
-def as_declared(benchmark: Benchmark, name: str, metric: Metric) -> Metric:
-    """With whatever the suite says of its unit, direction and bounds."""
-    rule = benchmark.metrics.get(name)
-    said = rule and rule.model_dump(include={"unit", "better", "min", "max"}, exclude_none=True)
-    return metric.model_copy(update=said) if said else metric
-
-
-def broken_bounds(benchmark: Benchmark, metrics: dict[str, Metric]) -> list[str]:
+def broken_bounds(declared: Iterable[str], metrics: dict[str, Metric]) -> list[str]:
+    """Return a cause for each of the suite's metrics that is absent or out of its bounds."""
     causes = []
-    for name in benchmark.metrics:
-        if name not in metrics or metrics[name].value is None:
-            why = (
-                "a command's metric needs a `pattern`"
-                if benchmark.command
-                else "no number has that name"
-            )
+    for name in declared:
+        # A log's quality of several numbers has a metric for each, such as `NAME.BBOX`.
+        names = [name] if name in metrics else [it for it in metrics if it.startswith(f"{name}.")]
+        values = {it: value for it in names if (value := metrics[it].value) is not None}
+        if not values:
+            why = "no number has that name; to read one from a command's output, give a `pattern`"
             causes.append(f"metric {name!r} was not measured: {why}")
-        else:
-            causes += breach(name, metrics[name])
+        for measured, value in values.items():
+            causes += breach(measured, metrics[measured], value)
     return causes
 
 
-def breach(name: str, metric: Metric) -> list[str]:
-    if metric.value is not None and metric.min is not None and metric.value < metric.min:
-        return [f"metric {name!r} is {metric.value:g}, below its minimum of {metric.min:g}"]
-    if metric.value is not None and metric.max is not None and metric.value > metric.max:
-        return [f"metric {name!r} is {metric.value:g}, above its maximum of {metric.max:g}"]
+def breach(name: str, spec: MetricSpec, value: float) -> list[str]:
+    if spec.min is not None and value < spec.min:
+        return [f"metric {name!r} is {value:g}, below its minimum of {spec.min:g}"]
+    if spec.max is not None and value > spec.max:
+        return [f"metric {name!r} is {value:g}, above its maximum of {spec.max:g}"]
     return []

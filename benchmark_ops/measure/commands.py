@@ -4,19 +4,13 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.measure.logs.json_output import numbers_in, objects_in_file
-from benchmark_ops.measure.logs.metrics import read_metrics
+from benchmark_ops.measure.logs.metrics import LogReadings, read_metrics
 from benchmark_ops.measure.processes.trial import Rig
-from benchmark_ops.measure.subjects import USAGE, Observation, Parent, Setting
+from benchmark_ops.measure.subjects import Observation, Parent, Setting
 from benchmark_ops.measure.surroundings import job_context
-from benchmark_ops.records import Metric, TrialSamples
-
-_OURS = {
-    **USAGE,
-    "peak_gpu_memory": USAGE["peak_memory"],
-    "joules": Metric(value=None, unit="J", better="lower"),
-}
+from benchmark_ops.metrics import standard
+from benchmark_ops.records import MetricSpec, TrialSamples
 
 
 class CommandSubject:
@@ -25,9 +19,7 @@ class CommandSubject:
     def __init__(self, setting: Setting) -> None:
         self._setting, benchmark = setting, setting.benchmark
         self.gpus = range(benchmark.resources.gpus)
-        self._patterns = {
-            name: rule for name, rule in benchmark.metrics.items() if rule.reads_output
-        }
+        self._rules = {name: rule for name, rule in benchmark.metrics.items() if rule.reads_output}
         script = benchmark.command or ""
         if len(folders := setting.data_folders()) > 1:
             choices = "".join(
@@ -35,18 +27,14 @@ class CommandSubject:
             )
             script = f"case $((${{RANK:-0}} % {len(folders)})) in {choices}esac\n{script}"
         # Only one pipe keeps the streams' order. Only two keep each from cutting the other's lines.
-        one_pipe = any(rule.needs_order for rule in self._patterns.values())
+        one_pipe = any(rule.needs_order for rule in self._rules.values())
         self._job = {"command": script, "one_pipe": one_pipe}
-        own = {
-            name: Metric(value=None, unit=rule.unit, better=rule.better or direction_of(name))
-            for name, rule in self._patterns.items()
-        }
-        self.metrics = own | {name: metric for name, metric in _OURS.items() if name not in own}
-        declared = [name for name, rule in self._patterns.items() if rule.better]
         self._printed: set[str] | None = None  # the names in the first trial's JSON
-        self.deciding = declared or list(own) or ["wall_time"]
 
     def prepare(self, rig: Rig) -> None:
+        pass
+
+    def restart(self) -> None:
         pass
 
     def run_trial(self, rig: Rig) -> Observation:
@@ -57,30 +45,54 @@ class CommandSubject:
             job.setdefault("transcript", str(rig.scratch / "command"))
         before = rig.monitor.joules()
         with tempfile.TemporaryFile() as spool:
-            with setting.hosts.launch(rig, job, *shape, spool if self._patterns else None) as trial:
+            with setting.hosts.launch(rig, job, *shape, spool if self._rules else None) as trial:
                 usage = trial.finish()
             after = rig.monitor.joules()
             spool.seek(0)
-            values, missing = read_metrics(spool, self._patterns, placement.ranks)
+            readings = read_metrics(spool, self._rules, placement.ranks)
         if before is not None and after is not None and placement.hosts == 1:
             usage["joules"] = after - before
         if rig.monitor.peak_gpu_memory:
             usage["peak_gpu_memory"] = rig.monitor.peak_gpu_memory
-        values |= {name: value for name, value in usage.items() if name not in self._patterns}
+
+        specs = self._specs_of(readings)
         if setting.benchmark.json_output:
-            self._add_printed(Path(f"{job['transcript']}.out"), values, missing)
+            printed = self._read_printed(Path(f"{job['transcript']}.out"), readings.missing)
+            readings.values |= printed
+            specs |= dict.fromkeys(printed, MetricSpec())
+        usage = {name: value for name, value in usage.items() if name not in specs}
         note = "the command left processes running; they were ended with it"
         return Observation(
-            TrialSamples(values=values), missing, note=note if trial.left_processes_behind else None
+            TrialSamples(values=readings.values | usage),
+            specs | {name: standard.USAGE[name] for name in usage},
+            missing=readings.missing,
+            lowest_hits=readings.lowest_hits,
+            wall_time_as_primary=standard.COMMAND_TIME,
+            note=note if trial.left_processes_behind else None,
         )
 
-    def _add_printed(self, output: Path, values: dict[str, float], missing: dict[str, str]) -> None:
+    def _specs_of(self, readings: LogReadings) -> dict[str, MetricSpec]:
+        """Return a spec for each value that the rules gave, and for each rule that gave none."""
+        names_by_rule: dict[str, list[str]] = {}
+        for name, rule_name in readings.rule_of.items():
+            names_by_rule.setdefault(rule_name, []).append(name)
+        specs = {}
+        for rule_name, rule in self._rules.items():
+            declared = rule.model_dump(include={"unit", "better", "min", "max"}, exclude_none=True)
+            for name in names_by_rule.get(rule_name, [rule_name]):
+                stated = (
+                    {"better": readings.directions[name]} if name in readings.directions else {}
+                )
+                specs[name] = MetricSpec(**(stated | declared))
+        return specs
+
+    def _read_printed(self, output: Path, missing: dict[str, str]) -> dict[str, float]:
+        """Return the numbers of `json_output`. What is wrong with them is added to `missing`."""
         found, problem = objects_in_file(self._setting.benchmark.json_output, output)
-        numbers = {k: v for k, v in numbers_in(found).items() if k not in self._patterns}
+        numbers = {k: v for k, v in numbers_in(found).items() if k not in self._rules}
         if problem:
             missing["json_output"] = problem
         if self._printed is None:
             self._printed = set(numbers)
         missing |= dict.fromkeys(self._printed ^ numbers.keys(), "only some trials printed it")
-        values |= numbers
-        self.metrics |= {name: Metric(value=None, better=direction_of(name)) for name in numbers}
+        return numbers

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from benchmark_ops.measure.bench import Bench
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.trial import Rig
-from benchmark_ops.measure.replication import Measurement, replicate
+from benchmark_ops.measure.replication import replicate
 from benchmark_ops.measure.subjects import Setting, Subject
 from benchmark_ops.measure.surroundings import Surroundings
 

@@ -1,27 +1,28 @@
 """What a model can report, in the order to show it."""
 
-from benchmark_ops.measure.subjects import SECONDS, USAGE
-from benchmark_ops.records import Metric
+from benchmark_ops.metrics import standard
+from benchmark_ops.records import MetricSpec
 
-PERCENTILES = (50, 90, 99)
-_NO_METER = "neither NVML nor RAPL can tell here"
 METRICS = {
-    "throughput": Metric(value=None, unit="samples/s", better="higher"),
-    "batch_size": Metric(value=None, better="higher"),
-    "top1": Metric(value=None, better="higher"),
-    "data_wait": Metric(value=None, better="lower"),
-    "read_rate": Metric(value=None, unit="B/s", better="higher"),
-    "step_time": SECONDS,
-    **{f"step_time_p{percentile}": SECONDS for percentile in PERCENTILES},
-    "flops": Metric(value=None, unit="FLOP/s", better="higher", reason="MXNet cannot count them"),
-    "joules": Metric(value=None, unit="J", better="lower", reason=_NO_METER),
-    "samples_per_joule": Metric(value=None, unit="samples/J", better="higher", reason=_NO_METER),
-    "startup_time": SECONDS,
-    "compile_time": SECONDS,
-    "peak_memory": USAGE["peak_memory"],
-    "peak_gpu_memory": USAGE["peak_memory"],
-    # We choose how many steps a trial takes, so less of these is not better.
-    "warmup_time": Metric(value=None, unit="s"),
-    "wall_time": Metric(value=None, unit="s"),
-    "cpu_time": Metric(value=None, unit="s"),
+    "throughput": MetricSpec(
+        unit="samples/s", better="higher", role="primary", is_positive=True, is_reciprocal=True
+    ),
+    "batch_size": MetricSpec(better="higher"),
+    "top1": MetricSpec(better="higher"),
+    "data_wait": MetricSpec(better="lower", role="informational"),
+    "read_rate": standard.restated_rate("B/s"),
+    "step_time": standard.RESTATED_TIME,
+    **{f"step_time_p{percentile}": standard.RESTATED_TIME for percentile in standard.PERCENTILES},
+    "flops": standard.restated_rate("FLOP/s"),
+    "joules": standard.JOULES,
+    "samples_per_joule": standard.restated_rate("samples/J"),
+    "startup_time": standard.STARTUP_TIME,
+    "compile_time": standard.COMPILE_TIME,
+    "peak_memory": standard.PEAK_MEMORY,
+    "peak_gpu_memory": standard.PEAK_GPU_MEMORY,
+    "warmup_time": standard.CHOSEN_TIME,
+    "wall_time": standard.CHOSEN_TIME,
+    "cpu_time": standard.CHOSEN_TIME,
 }
+
+NO_METER = "neither NVML nor RAPL can tell here"

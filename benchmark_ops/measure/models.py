@@ -12,11 +12,12 @@ from benchmark_ops.measure.batch_search import largest_batch
 from benchmark_ops.measure.distributed.ranks import start_ranks
 from benchmark_ops.measure.machine.devices import device_of, threads_for
 from benchmark_ops.measure.machine.hardware import default_threads, memory_to_fill
-from benchmark_ops.measure.model_metrics import METRICS, PERCENTILES
+from benchmark_ops.measure.model_metrics import METRICS, NO_METER
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Rig, Trial
-from benchmark_ops.measure.stepping import TRACED_STEPS, Driven, Steps, step_until_steady
+from benchmark_ops.measure.stepping import TRACED_STEPS, Driven, Steps, span_of, step_until_steady
 from benchmark_ops.measure.subjects import Observation, Parent, Setting
+from benchmark_ops.metrics.standard import PERCENTILES
 from benchmark_ops.records import Metric, TrialSamples
 from benchmark_ops.stats.warmup import is_steady
 from benchmark_ops.suite.model_params import LOADER_OPTIONS, ModelParams
@@ -28,8 +29,6 @@ log = logging.getLogger(__name__)
 
 
 class ModelSubject:
-    deciding = ["throughput"]
-
     def __init__(self, setting: Setting) -> None:
         benchmark, framework_name = setting.benchmark, setting.environment.framework
         assert benchmark.model and framework_name
@@ -47,6 +46,7 @@ class ModelSubject:
         self._is_largest = batch_size == "max"
         self._flops = 2.0 * graph_of(benchmark.model, self._params).macs if builtin else None
         self._is_first = True
+        self._restarts = 0
 
         framework, source = FRAMEWORKS[framework_name], benchmark.model.rpartition(":")[0]
         if source and source not in framework.ZOOS:
@@ -57,7 +57,9 @@ class ModelSubject:
         self.parent = Parent(
             imports if given.ranks == 1 else (), variables | framework.variables(self._params)
         )
-        self.metrics = {k: m for k, m in METRICS.items() if k != "flops" or given.mode != "input"}
+        self._unmeasured = {"joules": NO_METER, "samples_per_joule": NO_METER}
+        if given.mode != "input":
+            self._unmeasured["flops"] = f"{framework_name} cannot count them"
 
     def prepare(self, rig: Rig) -> None:
         def peak_memory(batch_size: int) -> float:
@@ -72,6 +74,10 @@ class ModelSubject:
             limit = memory_to_fill(self._benchmark.resources.memory)
             self._params["batch_size"] = largest_batch(peak_memory, limit)
 
+    def restart(self) -> None:
+        self._is_first = True
+        self._restarts += 1
+
     def run_trial(self, rig: Rig) -> Observation:
         given, dataset = self._given, self._setting.dataset
         # Loaders deliver in bursts of this many, so a trial must cover some whole ones.
@@ -79,7 +85,7 @@ class ModelSubject:
         fewest = self._benchmark.steps or (
             2 * burst if given.mode == "input" else given.batch_group
         )
-        span = min(1.0, self._benchmark.budget / 10)
+        span = span_of(self._benchmark.budget)
         with self._trial(rig) as trial:
             ready = trial.ask()
             steps = step_until_steady(trial, rig.monitor, span, fewest, burst * given.prefetch)
@@ -102,7 +108,13 @@ class ModelSubject:
             step_times=tuple(steps.times),
             warmup_steps=steps.warmup,
         )
-        return Observation(samples, settings=asked | ready["settings"], note=self._note(steps))
+        return Observation(
+            samples,
+            METRICS,
+            unmeasured=self._unmeasured,
+            settings=asked | ready["settings"],
+            note=self._note(steps),
+        )
 
     @contextmanager
     def ready_trial(self, rig: Rig) -> Iterator[Trial]:
@@ -110,9 +122,10 @@ class ModelSubject:
             trial.ask()
             yield trial
 
-    def speeds(self, step_time: float) -> dict[str, float]:
+    def speeds(self, step_time: float) -> Observation:
         samples = self._given.ranks * self._params["batch_size"]
-        return {"throughput": samples / step_time, "step_time": step_time}
+        values = {"throughput": samples / step_time, "step_time": step_time}
+        return Observation(TrialSamples(values=values), METRICS)
 
     def trace(
         self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path
@@ -140,7 +153,8 @@ class ModelSubject:
             "tracing": tracing,
             # The case's own: its first trial compiles from nothing, and the rest reuse that.
             "variables": dict.fromkeys(
-                ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"), str(scratch)
+                ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
+                str(scratch / f"compiled-{self._restarts}"),
             ),
         }
 
@@ -182,7 +196,7 @@ class ModelSubject:
 
     def _speeds(self, steps: Steps) -> dict[str, float]:
         batch_size, step_time = self._params["batch_size"], statistics.fmean(steps.steady)
-        values = self.speeds(step_time)
+        values = dict(self.speeds(step_time).samples.values)
         if (dataset := self._setting.dataset) and dataset.images:
             values["read_rate"] = values["throughput"] * dataset.size / dataset.images
             if self._given.mode != "input":

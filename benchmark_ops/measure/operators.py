@@ -12,12 +12,13 @@ import numpy as np
 
 from benchmark_ops.measure.machine.devices import device_of, threads_for
 from benchmark_ops.measure.machine.hardware import memory_to_fill
-from benchmark_ops.measure.model_metrics import PERCENTILES
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.failures import CaseFailed, check_reply
 from benchmark_ops.measure.processes.trial import Rig, Trial
-from benchmark_ops.measure.replication import Measurement, across_trials, conclude, reason_to_stop
-from benchmark_ops.measure.subjects import SECONDS, Observation, Parent
-from benchmark_ops.records import Case, Metric, Params, TrialSamples
+from benchmark_ops.measure.replication import reason_to_stop
+from benchmark_ops.measure.subjects import Observation, Parent
+from benchmark_ops.metrics import standard
+from benchmark_ops.records import Case, Params, TrialSamples
 from benchmark_ops.suite.operators import OperatorParams
 from benchmark_ops.suite.schema import Benchmark, Environment
 from benchmark_ops.worker.channel import Message
@@ -26,20 +27,21 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 log = logging.getLogger(__name__)
 
 MOST_ROUNDS = 10  # ends the budget, since each round also costs a process
-_RATES = [("flops", "flops", "FLOP/s"), ("bandwidth", "bytes", "B/s")]
+_PASSES = ("forward", "backward")
+_WORK = {"flops": "flops", "bandwidth": "bytes"}  # each rate, and the fact that gives its amount
 _METRICS = {
-    "forward_time": SECONDS,
-    "backward_time": SECONDS,
-    "peak_memory": Metric(
-        value=None, unit="B", better="lower", reason="the framework does not count it"
-    ),
+    "forward_time": standard.MAIN_TIME,
+    "backward_time": standard.MAIN_TIME,
+    "peak_memory": standard.PEAK_MEMORY,
+    "flops": standard.restated_rate("FLOP/s"),
+    "bandwidth": standard.restated_rate("B/s"),
 }
 
 
 @dataclass
 class OperatorCase:
     case: Case
-    done: Measurement = field(default_factory=Measurement)
+    done: Measurement
     seconds: float = 0
     facts: Message = field(default_factory=dict)
     samples: dict[str, list[float]] = field(default_factory=dict)  # of all its trials
@@ -68,7 +70,7 @@ class OperatorRounds:
 
     def measure(self, rig: Rig, cases: list[Case]) -> Iterator[OperatorCase]:
         """Yields each case once it is finished, and never while a trial runs."""
-        pending = list(map(OperatorCase, cases))
+        pending = [OperatorCase(case, Measurement(self._benchmark.metrics)) for case in cases]
         while pending:
             log.info(
                 "  trial %d of %d operator cases",
@@ -119,36 +121,39 @@ class OperatorRounds:
             reply = self.time(trial, visited.case, describe=not done.observations)
         finally:
             visited.seconds += time.monotonic() - started
-        visited.facts = facts = visited.facts or reply
-        passes = passes_in(reply)
-        # The median, because a visit is so short that one interruption would be most of its mean.
-        values = {name: statistics.median(samples) for name, samples in passes.items()}
-        if reply.get("peak_memory") is not None:
-            values["peak_memory"] = reply["peak_memory"]
-        for name, times in passes.items():
+        visited.facts = visited.facts or reply
+        for name, times in passes_in(reply).items():
             visited.samples.setdefault(name, []).extend(times)
-        samples = TrialSamples(
-            values=values, step_times=reply["forward"], backward_times=reply.get("backward", ())
-        )
-        done.observations.append(Observation(samples))
+        done.add(observation_of(reply, visited.facts))
         spent = math.inf if len(done.observations) >= MOST_ROUNDS else visited.seconds
-        done.stopped_by = reason_to_stop(dict.fromkeys(passes, SECONDS), benchmark, done, spent)
+        done.stopped_by = reason_to_stop(done, benchmark, spent)
         if done.stopped_by:
-            done.deciding = tuple(passes)
-            forward = across_trials(SECONDS, done.values("forward_time"))
-            rates = {
-                name: _rate(facts[key], forward, unit) for name, key, unit in _RATES if key in facts
-            }
-            no_backward = SECONDS.model_copy(update={"reason": facts.get("no_backward")})
-            conclude(
-                done,
-                _METRICS | {"backward_time": no_backward} | rates | _percentiles(visited.samples),
-                benchmark,
-            )
+            done.conclude(_percentiles(visited.samples))
+
+
+def observation_of(reply: Message, facts: Message) -> Observation:
+    """Return what one visit to an operator showed. `facts` is the reply that described it."""
+    # The median, because a visit is so short that one interruption would be most of its mean.
+    values = {name: statistics.median(times) for name, times in passes_in(reply).items()}
+    for rate, amount in _WORK.items():
+        if facts.get(amount):
+            values[rate] = facts[amount] / values["forward_time"]
+    if reply.get("peak_memory") is not None:
+        values["peak_memory"] = reply["peak_memory"]
+    specs = dict(_METRICS)
+    unmeasured = {"peak_memory": "the framework does not count it"}
+    if "backward_time" not in values:
+        specs["backward_time"] = standard.RESTATED_TIME
+        if facts.get("no_backward"):
+            unmeasured["backward_time"] = facts["no_backward"]
+    samples = TrialSamples(
+        values=values, step_times=reply["forward"], backward_times=reply.get("backward", ())
+    )
+    return Observation(samples, specs, unmeasured)
 
 
 def passes_in(reply: Message) -> dict[str, list[float]]:
-    return {f"{name}_time": reply[name] for name in ("forward", "backward") if name in reply}
+    return {f"{name}_time": reply[name] for name in _PASSES if name in reply}
 
 
 def sharing_processes(cases: list[Case]) -> list[list[Case]]:
@@ -165,22 +170,9 @@ def _settings(params: Params) -> OperatorParams:
     )
 
 
-def _rate(amount: float, seconds: Metric, unit: str) -> Metric:
-    """From the time as it is reported, so that the two cannot disagree."""
-    value, low, high = (
-        amount / time if time else None for time in (seconds.value, seconds.high, seconds.low)
-    )
-    if low and high:
-        return Metric(value=value, low=low, high=high, unit=unit, better="higher")
-    return Metric(
-        value=value, unit=unit, better="higher", reason="the time has no interval above zero"
-    )
-
-
-def _percentiles(samples: dict[str, list[float]]) -> dict[str, Metric]:
-    pooled = {"reason": "all trials' samples are pooled, so it has no interval"}
-    return {
-        f"{name}_p{percentile}": SECONDS.model_copy(update={"value": float(value), **pooled})
-        for name, times in samples.items()
-        for percentile, value in zip(PERCENTILES, np.percentile(times, PERCENTILES), strict=True)
-    }
+def _percentiles(samples: dict[str, list[float]]) -> Observation:
+    values = {}
+    for name, times in samples.items():
+        for percentile in standard.PERCENTILES:
+            values[f"{name}_p{percentile}"] = float(np.percentile(times, percentile))
+    return Observation(TrialSamples(values=values), dict.fromkeys(values, standard.RESTATED_TIME))

@@ -4,15 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 
 from benchmark_ops.errors import Unavailable
-from benchmark_ops.measure.bounds import as_declared, broken_bounds
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Rig
-from benchmark_ops.measure.subjects import Observation, Subject
-from benchmark_ops.records import Metric, Stop
-from benchmark_ops.stats.intervals import is_tight, mean_interval
+from benchmark_ops.measure.subjects import Subject
+from benchmark_ops.records import Stop
+from benchmark_ops.stats.intervals import is_tight
 from benchmark_ops.storage.disks import check_room, says_no_room
 from benchmark_ops.suite.schema import Benchmark
 
@@ -24,24 +23,10 @@ MOST_TRIALS = 1000  # counts as the end of the budget
 Around = Callable[[], AbstractContextManager[None]]
 
 
-@dataclass
-class Measurement:
-    observations: list[Observation] = field(default_factory=list)
-    metrics: dict[str, Metric] = field(default_factory=dict)
-    deciding: tuple[str, ...] = ()
-    stopped_by: Stop | None = None
-    failure: CaseFailed | None = None
-
-    def values(self, name: str) -> list[float]:
-        return [
-            seen.samples.values[name] for seen in self.observations if name in seen.samples.values
-        ]
-
-
 def replicate(
     subject: Subject, benchmark: Benchmark, rig: Rig, around: Around = nullcontext
 ) -> Measurement:
-    done = Measurement()
+    done = Measurement(benchmark.metrics)
     try:
         subject.prepare(rig)
         _run_trials(subject, benchmark, rig, around, done)
@@ -49,8 +34,7 @@ def replicate(
         # The trials that happened to survive are no fair sample, so there are no numbers.
         done.failure = own_failure(error, rig)
         return done
-    done.deciding = tuple(subject.deciding)
-    conclude(done, subject.metrics, benchmark)
+    done.conclude()
     return done
 
 
@@ -64,22 +48,6 @@ def own_failure(error: CaseFailed | OSError, rig: Rig) -> CaseFailed:
     return error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
 
 
-def conclude(done: Measurement, metrics: dict[str, Metric], benchmark: Benchmark) -> None:
-    """Gives each metric its value across the trials, and fails the case for a bad one."""
-    if missing := done.observations[-1].missing:
-        causes = (f"metric {name!r}: {reason}" for name, reason in missing.items())
-        done.failure = CaseFailed("failed", "; ".join(causes))
-    for name, metric in metrics.items():
-        metric = as_declared(benchmark, name, metric)
-        if name in missing:
-            done.metrics[name] = metric.model_copy(update={"reason": missing[name]})
-        elif done.values(name) or metric.reason or metric.value is not None:
-            done.metrics[name] = across_trials(metric, done.values(name))
-    own = next((seen.broken_bounds for seen in done.observations if seen.broken_bounds), ())
-    if not missing and (broken := own or broken_bounds(benchmark, done.metrics)):
-        done.failure = CaseFailed("failed", "; ".join(broken))
-
-
 def _run_trials(
     subject: Subject, benchmark: Benchmark, rig: Rig, around: Around, done: Measurement
 ) -> None:
@@ -87,41 +55,24 @@ def _run_trials(
     while not done.stopped_by:
         rig.output.write(f"[trial {len(done.observations) + 1}]\n".encode())
         with around():
-            done.observations.append(subject.run_trial(rig))
+            done.add(subject.run_trial(rig))
         if done.observations[-1].missing:
             return
         now = time.monotonic()
-        done.stopped_by = reason_to_stop(
-            {name: subject.metrics[name] for name in subject.deciding},
-            benchmark,
-            done,
-            now - started,
-        )
+        done.stopped_by = reason_to_stop(done, benchmark, now - started)
         if now - last_progress > 2:
             last_progress = now
             log.info("  trial %d done", len(done.observations))
 
 
-def reason_to_stop(
-    deciding: dict[str, Metric], benchmark: Benchmark, done: Measurement, seconds: float
-) -> Stop | None:
+def reason_to_stop(done: Measurement, benchmark: Benchmark, seconds: float) -> Stop | None:
     count = len(done.observations)
     if benchmark.trials:
         return "trials" if count >= benchmark.trials else None
     if all(
-        is_tight(done.values(name), metric.better, benchmark.tolerance)
-        for name, metric in deciding.items()
+        is_tight(done.values(name), done.definitions.specs[name], benchmark.tolerance)
+        for name in done.definitions.primary
     ):
         return "tolerance"
     is_spent = seconds >= benchmark.budget or count >= MOST_TRIALS
     return "budget" if is_spent and count >= FEWEST_TRIALS else None
-
-
-def across_trials(metric: Metric, values: list[float]) -> Metric:
-    if not values:
-        return metric
-    if len(values) == 1:
-        return metric.model_copy(update={"value": values[0], "reason": "one trial has no interval"})
-    return metric.model_copy(
-        update=mean_interval(values, metric.better)._asdict() | {"reason": None}
-    )

@@ -40,6 +40,11 @@ class Steps:
         return self.times[self.warmup :]
 
 
+def span_of(budget: float) -> float:
+    """Return the seconds that a trial's steady steps should cover."""
+    return min(1.0, budget / 10)
+
+
 def step_until_steady(
     trial: Driven, monitor: Monitor, span: float, fewest: int = 0, queued: int = 0
 ) -> Steps:

@@ -7,19 +7,11 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.measure.processes.trial import Rig, Trial
-from benchmark_ops.records import Case, Dataset, Listing, Metric, Params, TrialSamples
-from benchmark_ops.suite.fields import as_text
+from benchmark_ops.metrics.standard import MAIN_TIME
+from benchmark_ops.records import Case, Dataset, Listing, MetricSpec, Params, TrialSamples
+from benchmark_ops.suite.params import as_variables
 from benchmark_ops.suite.placement import Placement, placement_of
 from benchmark_ops.suite.schema import Benchmark, Environment
-
-SECONDS = Metric(value=None, unit="s", better="lower")
-# Every trial yields these, for its whole process tree.
-USAGE = {
-    "wall_time": SECONDS,
-    "cpu_time": SECONDS,
-    "peak_memory": Metric(value=None, unit="B", better="lower"),
-}
-
 
 # What a subject leaves in this folder of its rig's scratch is stored with the case.
 KEPT = "kept"
@@ -37,6 +29,11 @@ class Observation:
     """What one trial showed."""
 
     samples: TrialSamples
+    # For each value, in the order to show them. One that states no `better` gets it from its name.
+    specs: dict[str, MetricSpec] = field(default_factory=dict)
+    unmeasured: dict[str, str] = field(default_factory=dict)  # why a metric cannot be had here
+    lowest_hits: dict[str, float] = field(default_factory=dict)  # where a value is of several
+    wall_time_as_primary: MetricSpec = MAIN_TIME  # for a case that reports nothing else
     missing: dict[str, str] = field(default_factory=dict)  # metrics that fail the case, and why
     settings: Params = field(default_factory=dict)
     note: str | None = None
@@ -71,7 +68,7 @@ class Setting:
 
     def variables(self) -> dict[str, str]:
         """What a command, a hook or a monitor gets."""
-        variables = {name: as_text(value) for name, value in self.case.params.items()}
+        variables = as_variables(self.benchmark, self.case.params)
         if variables.keys() & {"hosts", "processes_per_host"}:  # a launcher sets them for several
             variables |= {
                 "RANK": "0",
@@ -85,13 +82,12 @@ class Setting:
 class Subject(Protocol):
     parent: Parent
     gpus: range  # which of the visible ones it uses
-    # With units and directions, in the order to show them. One that no trial yields is left out,
-    # unless it has a `reason`.
-    metrics: dict[str, Metric]
-    deciding: list[str]  # the metrics whose intervals must be tight
 
     def prepare(self, rig: Rig) -> None:
         """What must be done once before the trials, outside their budget."""
+
+    def restart(self) -> None:
+        """Make the next trial measure again what only a first one does, such as compiling."""
 
     def run_trial(self, rig: Rig) -> Observation: ...
 
@@ -102,4 +98,5 @@ class Stepper(Subject, Protocol):
 
     def ready_trial(self, rig: Rig) -> AbstractContextManager[Trial]: ...
 
-    def speeds(self, step_time: float) -> dict[str, float]: ...
+    def speeds(self, step_time: float) -> Observation:
+        """Return the metrics that follow from a step's time."""

@@ -29,8 +29,14 @@ RESTATED_TIME = MetricSpec(unit="s", better="lower", role="informational")
 # Where the tool chooses how many steps a trial takes, a shorter trial is no better.
 CHOSEN_TIME = MetricSpec(unit="s", better=None, role="informational")
 
-# Every trial yields these, for its whole process tree.
-USAGE = {"wall_time": TRIAL_TIME, "cpu_time": TRIAL_TIME, "peak_memory": PEAK_MEMORY}
+# What a trial's whole process tree used. The last two need a meter.
+USAGE = {
+    "wall_time": TRIAL_TIME,
+    "cpu_time": TRIAL_TIME,
+    "peak_memory": PEAK_MEMORY,
+    "peak_gpu_memory": PEAK_GPU_MEMORY,
+    "joules": JOULES,
+}
 USAGE_OF_STEPS = USAGE | {"wall_time": CHOSEN_TIME, "cpu_time": CHOSEN_TIME}
 
 

@@ -35,7 +35,7 @@ def bisect(builds: list[Side], compare: CompareWithFirst) -> Bisection:
         tried.append(
             seen := next((it for it in same_case if it.metric == worst.metric), same_case[0])
         )
-        if seen.metric != worst.metric or seen.verdict == "inconclusive":
+        if seen.metric != worst.metric or seen.verdict in ("inconclusive", "failed", "skipped"):
             unjudged.add(middle)
         # A small regression on the way is not the one that is sought.
         elif seen.verdict == "regression" and _size(seen) >= _size(worst) / 3:

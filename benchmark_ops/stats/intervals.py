@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from benchmark_ops.records import Direction
+from benchmark_ops.records import Direction, MetricSpec
 
 # With fewer trials, a run of close values is too often luck.
 FEWEST_TRIALS_FOR_TOLERANCE = 5
@@ -36,12 +36,25 @@ def mean_interval(values: Sequence[float], better: Direction | None) -> Interval
     )
     below, above = (to_worse, to_better) if better == "higher" else (to_better, to_worse)
     low = mean - below
-    return Interval(mean, max(low, 0.0) if better and min(values) > 0 else low, mean + above)
+    if min(values) > 0 and below > mean / 2:
+        # Positive values have a positive mean. This curve leaves the line smoothly, and never ends.
+        low = mean * mean / (4 * below)
+    elif min(values) == 0:
+        low = max(low, 0.0)
+    return Interval(mean, low, mean + above)
 
 
-def is_tight(values: Sequence[float], better: Direction | None, tolerance: float) -> bool:
+def interval_of(values: Sequence[float], spec: MetricSpec) -> Interval:
+    """Return a metric's value across two or more trials, with its interval."""
+    if not spec.is_reciprocal or min(values) <= 0:
+        return mean_interval(values, spec.better)
+    time = mean_interval([1 / value for value in values], "lower")
+    return Interval(1 / time.value, 1 / time.high, 1 / time.low)
+
+
+def is_tight(values: Sequence[float], spec: MetricSpec, tolerance: float) -> bool:
     """Whether half the interval's width is within `tolerance`, as a fraction of the mean."""
     if len(values) < FEWEST_TRIALS_FOR_TOLERANCE:
         return False
-    mean, low, high = mean_interval(values, better)
+    mean, low, high = interval_of(values, spec)
     return (high - low) / 2 <= tolerance * abs(mean)

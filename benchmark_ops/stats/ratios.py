@@ -7,56 +7,87 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-_FEWEST_PAIRS_TO_TRIM = 8
+# In each tail. Not 2.5%, because stopping when an interval looks tight makes it too tight.
+_TAIL = 0.02
 
+Pairs = Sequence[tuple[float, float]]  # the baseline's value first
 Reading = Literal["more", "less", "same"]
 
 
 class Effect(NamedTuple):
-    """The candidate's gain over the baseline: in logarithms, or else as a share of its size."""
+    """The candidate's gain over the baseline: in logarithms, or else as a share of `size`."""
 
     value: float
     low: float
     high: float
     baseline: float
+    candidate: float
+    size: float  # of the baseline, or of the candidate if the baseline is 0
     is_logarithm: bool
 
+    @property
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
+
     def ratios(self) -> tuple[float, float, float] | None:
-        """The ratio, and its interval."""
+        """Return the ratio and the ends of its interval, or None if the baseline is 0."""
         if not self.baseline:
             return None
-        sign = math.copysign(1, self.baseline)
-        value, *ends = (math.exp(x) if self.is_logarithm else 1 + sign * x for x in self[:3])
+        gains = self.value, self.low, self.high
+        if self.is_logarithm:
+            value, *ends = (math.exp(min(gain, 700)) for gain in gains)
+        else:
+            value, *ends = (1 + math.copysign(1, self.baseline) * gain for gain in gains)
         return value, min(ends), max(ends)
 
 
-def effect_of(pairs: Sequence[tuple[float, float]]) -> Effect:
-    """The trimmed mean of two or more pairs' gains, with Tukey and McLaughlin's interval."""
-    baseline, candidate = np.asarray(pairs, float).T
-    is_logarithm = bool((baseline > 0).all() and (candidate > 0).all())
-    level = float(np.median(baseline))
-    size = abs(level) or float(np.abs(pairs).max()) or 1.0
-    gains = np.sort(np.log(candidate / baseline) if is_logarithm else (candidate - baseline) / size)
-    count = len(gains)
-    cut = count // 5 if count >= _FEWEST_PAIRS_TO_TRIM else 0
-    kept = gains[cut : count - cut]
-    error = np.clip(gains, kept[0], kept[-1]).std(ddof=1) * math.sqrt(count) / len(kept)
-    # 96%, because stopping when an interval looks tight makes it too tight.
-    half, value = float(stdtrit(len(kept) - 1, 0.98) * error), float(kept.mean())
-    return Effect(value, value - half, value + half, level, is_logarithm)
+def effect_of(pairs: Pairs, is_reciprocal: bool = False, metrics: int = 1) -> Effect:
+    """Return the ratio of the sides' means. With one pair, its interval is that one value.
+
+    The intervals of as many `metrics` hold together, so that many metrics give no more false alarms
+    than one does.
+    """
+    values = np.asarray(pairs, float)
+    is_logarithm = bool((values > 0).all())
+    is_reciprocal &= is_logarithm
+    if is_reciprocal:
+        values = 1 / values
+    # From the first pair, so that equal values give exactly that value.
+    means = values[0] + (values - values[0]).mean(axis=0)
+    baseline, candidate = map(float, 1 / means if is_reciprocal else means)
+    size = abs(baseline) or abs(candidate) or 1.0
+    if is_logarithm:
+        gain = math.log(candidate / baseline)
+        shares = values / means
+    else:
+        gain = (candidate - baseline) / size
+        shares = values / size
+    half_width = 0.0
+    if len(pairs) > 1:
+        error = float((shares[:, 1] - shares[:, 0]).std(ddof=1)) / math.sqrt(len(pairs))
+        half_width = float(stdtrit(len(pairs) - 1, 1 - _TAIL / metrics)) * error
+    return Effect(
+        gain, gain - half_width, gain + half_width, baseline, candidate, size, is_logarithm
+    )
 
 
-def reading_of(effect: Effect, margin: float) -> Reading | None:
-    """A difference must be beyond a third of the margin: two equal builds differ a little too."""
-    if effect.low > margin / 3:
-        return "more"
-    if effect.high < -margin / 3:
-        return "less"
+def reading_of(effect: Effect, margin: float, smallest_change: float = 0) -> Reading | None:
+    """Return what the interval shows, or None if it is too wide to show anything.
+
+    A difference must be beyond a third of the margin, since two equal builds differ a little too.
+    `smallest_change` is in the metric's unit.
+    """
+    if abs(effect.candidate - effect.baseline) >= smallest_change:
+        if effect.low > margin / 3:
+            return "more"
+        if effect.high < -margin / 3:
+            return "less"
+    margin = max(margin, smallest_change / effect.size)
     return "same" if -margin < effect.low and effect.high < margin else None
 
 
-def from_turns(turns: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    """Both sides' step times in one pair of trials, from the turns that were disturbed least.
+def from_calm_turns(turns: Pairs) -> tuple[float, float]:
+    """Return both sides' usual time, from the turns that were disturbed least.
 
     A burst of load makes a turn long, whichever side it hits, so the shorter half is taken.
     """

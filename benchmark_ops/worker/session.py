@@ -8,6 +8,9 @@ import traceback
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.frameworks import Unsupported
 
+# By name, since importing either would slow every trial. absl and TensorFlow raise the first.
+_SKIPS = {"unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skipped"}
+
 
 def serve(job: Message, supervisor: Channel) -> None:
     try:
@@ -17,8 +20,13 @@ def serve(job: Message, supervisor: Channel) -> None:
         while not (request := supervisor.receive()).get("done"):
             supervisor.send(getattr(session, request.pop("do"))(**request))
         session.close()
-    except Unsupported as reason:
-        supervisor.send({"unsupported": str(reason)})
-    except (Exception, SystemExit) as error:
-        traceback.print_exc()
-        supervisor.send({"error": f"{type(error).__name__}: {error}"})
+    except BaseException as error:
+        if isinstance(error, Unsupported) or _is_skip(error):
+            supervisor.send({"unsupported": str(error) or "it skipped itself"})
+        else:
+            traceback.print_exc()
+            supervisor.send({"error": f"{type(error).__name__}: {error}"})
+
+
+def _is_skip(error: BaseException) -> bool:
+    return any(f"{kind.__module__}.{kind.__name__}" in _SKIPS for kind in type(error).__mro__)

@@ -11,6 +11,7 @@ from typing import Any
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS, Workload
+from benchmark_ops.worker.turns import take_turn
 
 
 class Session:
@@ -40,6 +41,9 @@ class Session:
             if loss is not None and not math.isfinite(loss):
                 raise ArithmeticError(f"the loss is {loss}")
         return {"times": times, "waits": waits}
+
+    def turn(self, warmup: int, count: int, core: int) -> Message:
+        return take_turn(self.steps, warmup, count, core)
 
     def discard(self, count: int) -> Message:
         for _ in range(count):

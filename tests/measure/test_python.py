@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark_ops.measure.python.readings import from_reports, from_returned
+from benchmark_ops.measure.python.readings import from_reports
 from benchmark_ops.suite.python_code import windows_in
 from tests.project import supplied
 
@@ -230,21 +230,6 @@ def test_a_failed_upload_loses_nothing_and_only_it_is_tried_again(project):
     assert project.lines("sent") == ["r", "r"]
 
 
-@pytest.mark.parametrize(
-    ("name", "better"),
-    [
-        *[(name, "higher") for name in ("exp_per_second", "images/s", "accuracy_top_1")],
-        *[(name, "lower") for name in ("startup_time", "train_loss", "p99_latency_ms")],
-        *[
-            (name, None)
-            for name in ("step_timestamp", "time_to_accuracy_time", "start_time", "uptime")
-        ],
-    ],
-)
-def test_a_direction_comes_only_from_a_plain_name(name, better):
-    assert from_returned({name: 1.0}).metrics[name].better == better
-
-
 def test_a_name_that_is_reported_twice_keeps_both_values():
     metrics = [{"name": "wall_time", "value": 2}]
     readings = from_reports([{"name": "A.m", "wall_time": 1, "metrics": metrics}], "m")
@@ -260,3 +245,12 @@ def test_profiler_windows_are_taken_only_in_rising_order(times):
     else:
         with pytest.raises(ValueError, match="must"):
             windows_in(text)
+
+
+def test_a_benchmark_that_skips_itself_is_skipped(project):
+    (project.folder / "mine.py").write_text(
+        "import unittest\ndef f(): raise unittest.SkipTest('no TPU')\n"
+    )
+    project.write({"name": "f", "python": "mine.f"})
+    result = project.run()["f"]
+    assert (result["status"], result["cause"]) == ("skipped", "no TPU")

@@ -103,3 +103,18 @@ def test_bisect_passes_a_small_regression_and_goes_round_a_broken_build():
     assert searched([1, 1, None, 1.5, 1.5]) == [2, 3]
     with pytest.raises(StepFailed, match="not shown to be worse"):
         searched([1, 1.5, 1])
+
+
+@pytest.mark.slow
+def test_a_stall_in_every_fifth_step_counts_and_so_does_a_callables_memory(project):
+    (project.folder / "work.py").write_text(
+        "import itertools, os, time\n"
+        "def step():\n"
+        "    is_new, calls = os.environ['S'] == '95', itertools.count()\n"
+        "    data = b'x' * (is_new * 200 << 20)\n"
+        "    return lambda: time.sleep(0.005 + 0.015 * is_new * (next(calls) % 5 == 4)) or data\n"
+    )
+    project.write({"name": "a", "python": "work.step", "budget": 4}, environments=TWO)
+    time, memory = compare(project, exit_status=3)
+    assert (time["turns"], time["ratio"]) == ("steps", pytest.approx(1.6, abs=0.15))
+    assert (memory["metric"], memory["verdict"]) == ("peak_memory", "regression")

@@ -1,12 +1,8 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark_ops.measure.comparison.contest import MARGIN, Contest
-from benchmark_ops.records import Metric
-from benchmark_ops.stats.ratios import effect_of, from_turns
-from benchmark_ops.suite.cases import make_case
+from benchmark_ops.stats.ratios import effect_of, from_calm_turns
 
 PAIRS = st.lists(st.tuples(*[st.floats(1e-6, 1e6)] * 2), min_size=2, max_size=20)
 
@@ -25,23 +21,12 @@ def test_negative_and_zero_baselines():
 
 
 def test_bursts_on_either_side_do_not_move_the_ratio():
-    baseline, candidate = from_turns([(1, 1.05)] * 5 + [(9, 1.05), (7, 2), (30, 1.05), (1, 4)])
+    baseline, candidate = from_calm_turns([(1, 1.05)] * 5 + [(9, 1.05), (7, 2), (30, 1.05), (1, 4)])
     assert (baseline, candidate) == pytest.approx((1, 1.05))
 
 
-def verdict(draw, ratio, noise):
-    contest = Contest(make_case("b", "e", {}), 60, {"t": MARGIN})
-    contest.metrics = {"t": Metric(value=None, better="lower")}
-    while not contest.is_over():
-        one, other = 1 + noise * draw.standard_exponential(2)
-        contest.pairs.append(({"t": one}, {"t": ratio * other}))
-        contest.seconds += 1
-    return contest.comparisons("c")[0].verdict
-
-
-@pytest.mark.parametrize("noise", [0.01, 0.04])
-def test_equal_builds_are_seldom_called_different_and_five_percent_is_found(noise):
-    draw = np.random.default_rng(0)
-    equal = [verdict(draw, 1, noise) for _ in range(150)]
-    assert equal.count("regression") + equal.count("improvement") <= 3
-    assert [verdict(draw, 1.05, noise) for _ in range(30)].count("regression") >= 29
+def test_the_ratio_is_that_of_the_means_so_a_rare_slow_trial_counts():
+    effect = effect_of([(10, 10)] * 9 + [(10, 40)])
+    assert (effect.baseline, effect.candidate, effect.ratios()[0]) == pytest.approx((10, 13, 1.3))
+    rates = effect_of([(1 / 10, 1 / 10)] * 9 + [(1 / 10, 1 / 40)], is_reciprocal=True)
+    assert rates.ratios()[0] == pytest.approx(1 / 1.3)

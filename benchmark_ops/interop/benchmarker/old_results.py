@@ -225,7 +225,7 @@ def _speeds(old: _File, work: Work) -> dict[str, Metric]:
     if work.problem == "gemm" and work.shape:  # for networks, it counts other operations than we do
         values["flops"] = 2.0 * work.shape[0] * work.shape[1] * work.shape[2] * throughput
     return {
-        name: METRICS[name].model_copy(update={"value": value, "reason": _ONE_TIMING})
+        name: Metric(**dict(METRICS[name]), value=value, reason=_ONE_TIMING)
         for name, value in values.items()
     }
 
@@ -236,7 +236,7 @@ def _energy(old: _File) -> dict[str, Metric]:
     kinds = {
         "avg_watt_": Metric(value=None, unit="W"),
         "joules_": Metric(value=None, unit="J"),
-        "samples_per_joule": METRICS["samples_per_joule"],
+        "samples_per_joule": Metric(**dict(METRICS["samples_per_joule"]), value=None),
     }
     return {
         f"{name}_total" if name == "samples_per_joule" else name: kind.model_copy(

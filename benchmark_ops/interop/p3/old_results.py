@@ -11,11 +11,11 @@ from benchmark_ops.interop.old_results import OldResult
 from benchmark_ops.interop.p3.naming import SUITE, case_of
 from benchmark_ops.interop.p3.privacy import is_private, passwords_in
 from benchmark_ops.interop.p3.settings import Settings
-from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.measure.logs.json_output import numbers_in, objects_in
-from benchmark_ops.measure.replication import across_trials
-from benchmark_ops.measure.subjects import SECONDS
-from benchmark_ops.records import Metric, Result, Status
+from benchmark_ops.measure.measurement import across_trials
+from benchmark_ops.metrics.meanings import direction_of
+from benchmark_ops.metrics.standard import TRIAL_TIME
+from benchmark_ops.records import MetricSpec, Result, Status
 from benchmark_ops.redaction import scrub
 
 
@@ -49,9 +49,9 @@ def _result(record: Any, where: str) -> OldResult:
     metrics = {}
     if status == "ok":
         if outcome.elapsed_sec is not None:
-            metrics["wall_time"] = across_trials(SECONDS, [outcome.elapsed_sec])
+            metrics["wall_time"] = across_trials(TRIAL_TIME, [outcome.elapsed_sec])
         for name, number in numbers_in(printed).items():
-            metrics[name] = across_trials(Metric(value=None, better=direction_of(name)), [number])
+            metrics[name] = across_trials(MetricSpec(better=direction_of(name)), [number])
     keys = [pre.key for pre in settings.pre_commands if pre.key and not is_private(pre.key)]
     labels = {
         key: scrub(str(record[key]), passwords_in(record))

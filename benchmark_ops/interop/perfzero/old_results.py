@@ -134,10 +134,7 @@ def _old_result(row: dict[str, Any], where: str) -> OldResult:
         status="failed" if cause else "ok",
         cause=cause,
         trials=0 if has_exception else 1,
-        metrics={
-            name: metric.model_copy(update={"reason": metric.reason or "one trial has no interval"})
-            for name, metric in readings.metrics.items()
-        },
+        metrics=readings.as_metrics(),
         labels=readings.labels | {name: text for name, text in labels.items() if text},
         node=system.hostname,
         gpus=system.accelerator_count,

@@ -1,38 +1,103 @@
 """One case's pairs of trials so far, and when they are enough."""
 
 import random
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.case_metrics import CaseMetrics
+from benchmark_ops.measure.measurement import missing_metrics
+from benchmark_ops.measure.processes.failures import CaseFailed, named
 from benchmark_ops.measure.replication import FEWEST_TRIALS, MOST_TRIALS
-from benchmark_ops.records import Case, Comparison, Metric
+from benchmark_ops.measure.subjects import Observation
+from benchmark_ops.records import Case, Comparison, Direction
 from benchmark_ops.stats.intervals import FEWEST_TRIALS_FOR_TOLERANCE
-from benchmark_ops.stats.ratios import effect_of, reading_of
+from benchmark_ops.stats.ratios import Effect, Reading, effect_of, reading_of
+from benchmark_ops.suite.log_metrics import LogMetric
 
 MARGIN = 0.03  # within which two builds are the same; the ratio is wanted to half of it
+# A metric that the case is not measured for is not worth the whole budget.
+_MOST_PAIRS_FOR_OTHERS = 20
 
-Values = dict[str, float]
+Turns = Literal["steps", "trials"]
+
+
+@dataclass
+class _Series:
+    """One metric's pairs of values, the baseline's first."""
+
+    pairs: list[tuple[float, float]] = field(default_factory=list)
+    turns: Turns = "trials"
+    is_warmup: bool = False  # its one pair is from the first trials, and any other replaces it
+    reported_by: set[int] = field(default_factory=set)
 
 
 @dataclass
 class Contest:
     case: Case
     budget: float
-    margins: dict[str, float] = field(default_factory=dict)  # by default, the deciding metrics
-    is_rough: bool = False
-    metrics: dict[str, Metric] = field(default_factory=dict)
-    pairs: list[tuple[Values, Values]] = field(default_factory=list)
+    rules: Mapping[str, LogMetric] = field(default_factory=dict)  # the suite's `metrics`
+    margins: dict[str, float] = field(default_factory=dict)  # if given, only these are judged
+    is_rough: bool = False  # a large difference need not be known as closely
     seconds: float = 0
-    by_steps: bool = False
     failure: CaseFailed | None = None
 
-    def is_over(self) -> bool:
-        count = len(self.pairs)
-        if self.failure or (count >= FEWEST_TRIALS and self.seconds >= self.budget):
-            return True
-        is_known = count >= FEWEST_TRIALS_FOR_TOLERANCE and all(map(self._is_known, self.margins))
-        return is_known or count >= MOST_TRIALS
+    def __post_init__(self) -> None:
+        self.definitions = CaseMetrics(self.rules)
+        self._series: dict[str, _Series] = {}
+        self._own_metrics = 1  # how many are judged, without the secondary ones
+        self._tries: Counter[str] = Counter()  # a metric may be absent from a pair that sought it
+
+    def read(self, observations: list[Observation], names: list[str]) -> list[Observation]:
+        """Return both sides' trials in the candidate's units. Raises `CaseFailed` for a bad one."""
+        read = {side: self.definitions.read(observations[side]) for side in (1, 0)}
+        for side, observation in sorted(read.items()):
+            if failure := missing_metrics(observation):
+                with named(names[side]):
+                    raise failure
+        self._own_metrics = max(1, sum(not self._is_secondary(name) for name in self.judged()))
+        return [read[0], read[1]]
+
+    def add(
+        self,
+        pair: list[Observation],
+        sought: Collection[str],
+        turns: Turns,
+        is_warmup: bool = False,
+    ) -> None:
+        """Keep the values of the `sought` metrics, from a pair that has been `read`."""
+        baseline, candidate = (observation.samples.values for observation in pair)
+        for name in sought:
+            self._tries[name] += not is_warmup
+            series = self._series.setdefault(name, _Series())
+            series.reported_by.update(side for side in (0, 1) if name in pair[side].samples.values)
+            if name not in baseline or name not in candidate:
+                continue
+            if series.is_warmup or series.turns != turns:
+                series.pairs.clear()
+            series.pairs.append((baseline[name], candidate[name]))
+            series.turns, series.is_warmup = turns, is_warmup
+
+    def judged(self) -> list[str]:
+        """Return the metrics that get a verdict, those that the case is measured for first."""
+        specs = self.definitions.specs
+        if self.margins:
+            return [name for name in self.margins if name in specs]
+        others = [name for name in specs if specs[name].is_judged and not self._is_sought(name)]
+        return self.definitions.primary + others
+
+    def open_metrics(self) -> list[str]:
+        """Return the metrics that need another pair, that with the fewest so far first."""
+        if self.failure:
+            return []
+        most_tries = FEWEST_TRIALS if self.seconds >= self.budget else MOST_TRIALS
+        unknown = [
+            name
+            for name in self.judged()
+            if self._tries[name] < most_tries and not self._is_known(name)
+        ]
+        return sorted(unknown, key=self._tries.__getitem__)
 
     def comparisons(self, candidate: str) -> list[Comparison]:
         shared: dict[str, Any] = {
@@ -43,40 +108,94 @@ class Contest:
         if self.failure:
             shared["verdict"] = "skipped" if self.failure.status == "skipped" else "failed"
             return [Comparison(**shared, cause=str(self.failure))]
-        shared["turns"] = "steps" if self.by_steps else "trials"
-        return [Comparison(**shared, **self._findings(name)) for name in self.margins]
+        comparisons = []
+        for name in self.judged():
+            findings = self._findings(name)
+            # As in a night's results, what a case uses on the way is told only if it has moved.
+            is_quiet = findings["verdict"] in ("same", "skipped")
+            if not (is_quiet and self._is_secondary(name)):
+                comparisons.append(Comparison(**shared, **findings))
+        return comparisons
 
-    def _values(self, name: str) -> list[tuple[float, float]]:
-        return [(a[name], b[name]) for a, b in self.pairs if name in a and name in b]
+    def _is_sought(self, name: str) -> bool:
+        if self.margins:
+            return name in self.margins
+        return self.definitions.specs[name].role == "primary"
+
+    def _is_secondary(self, name: str) -> bool:
+        return self.definitions.specs[name].role == "secondary" and not self._is_sought(name)
+
+    def _pairs(self, name: str) -> list[tuple[float, float]]:
+        return self._series[name].pairs if name in self._series else []
+
+    def _effect(self, name: str) -> Effect:
+        is_reciprocal = self.definitions.specs[name].is_reciprocal
+        return effect_of(self._pairs(name), is_reciprocal, self._own_metrics)
+
+    def _margin(self, name: str, effect: Effect) -> float:
+        """Return the share of the baseline within which the two builds are the same."""
+        smallest = self.definitions.specs[name].smallest_change(effect.baseline)
+        return max(self.margins.get(name, MARGIN), smallest / effect.size)
+
+    def _reading(self, name: str, effect: Effect) -> Reading | None:
+        margin = self.margins.get(name, MARGIN)
+        smallest = self.definitions.specs[name].smallest_change(effect.baseline)
+        if len(self._pairs(name)) > 1 and (reading := reading_of(effect, margin, smallest)):
+            return reading
+        # A night does not look closer at such a metric either, unless it seems to have moved.
+        is_still = abs(effect.candidate - effect.baseline) < max(smallest, effect.size * margin / 3)
+        has_no_interval = len(self._pairs(name)) == 1
+        if is_still and not self._is_sought(name) and (has_no_interval or self._is_secondary(name)):
+            return "same"
+        return None
 
     def _is_known(self, name: str) -> bool:
-        if len(values := self._values(name)) < FEWEST_TRIALS_FOR_TOLERANCE:
-            return not values
-        effect, margin = effect_of(values), self.margins[name]
-        tolerance = max(margin / 2, abs(effect.value) / 4 if self.is_rough else 0)
-        return (effect.high - effect.low) / 2 <= tolerance and bool(reading_of(effect, margin))
+        count = len(self._pairs(name))
+        if not count:
+            return self._tries[name] >= FEWEST_TRIALS or not self._is_sought(name)
+        effect = self._effect(name)
+        reading = self._reading(name, effect)
+        if self._is_sought(name):
+            tolerance = self._margin(name, effect) / 2
+            if self.is_rough:
+                tolerance = max(tolerance, abs(effect.value) / 4)
+            is_tight = count >= FEWEST_TRIALS_FOR_TOLERANCE and effect.half_width <= tolerance
+            return is_tight and reading is not None
+        if reading == "same" or self._tries[name] >= _MOST_PAIRS_FOR_OTHERS:
+            return True
+        is_within_noise = abs(effect.value) < effect.half_width / 2
+        return count >= FEWEST_TRIALS_FOR_TOLERANCE and (reading is not None or is_within_noise)
 
     def _findings(self, name: str) -> dict[str, Any]:
-        metric, values = self.metrics.get(name, Metric(value=None)), self._values(name)
-        findings = {"metric": name, "unit": metric.unit, "better": metric.better, "pairs": values}
-        if len(values) < 2:
-            return findings | {"verdict": "failed", "cause": "not both sides report it"}
-        effect = effect_of(values)
-        reading = reading_of(effect, self.margins[name])
-        verdict: str = reading or "inconclusive"
-        if reading in ("more", "less"):
-            is_better = (reading == "more") == (metric.better == "higher")
-            verdict = "improvement" if is_better else "regression"
-            verdict = verdict if metric.better else "different"
-        ratios = effect.ratios()
-        return findings | {
-            **dict(zip(("ratio", "low", "high"), ratios or (), strict=False)),
-            "verdict": verdict,
-            "cause": None if ratios else "the baseline is zero, so there is no ratio",
-            "margin": self.margins[name],
+        spec, series = self.definitions.specs[name], self._series.get(name, _Series())
+        findings: dict[str, Any] = {"metric": name, "unit": spec.unit, "better": spec.better}
+        findings |= {"pairs": series.pairs, "turns": series.turns}
+        if not series.pairs:
+            is_lost = 0 in series.reported_by and not self._is_secondary(name)
+            if is_lost or self.definitions.primary == [name]:
+                return findings | {"verdict": "failed", "cause": "not both sides report it"}
+            return findings | {"verdict": "skipped", "cause": "the baseline does not report it"}
+        effect = self._effect(name)
+        findings |= {
+            "verdict": _verdict(self._reading(name, effect), spec.better),
+            "margin": self._margin(name, effect),
             "baseline_value": effect.baseline,
-            "candidate_value": effect.baseline * ratios[0] if ratios else values[-1][1],
+            "candidate_value": effect.candidate,
         }
+        ratios = effect.ratios()
+        if ratios is None:
+            return findings | {"cause": "the baseline is zero, so there is no ratio"}
+        if len(series.pairs) == 1:
+            return findings | {"ratio": ratios[0], "cause": "it was measured once on each side"}
+        return findings | dict(zip(("ratio", "low", "high"), ratios, strict=True))
+
+
+def _verdict(reading: Reading | None, better: Direction | None) -> str:
+    if reading not in ("more", "less"):
+        return reading or "inconclusive"
+    if better is None:
+        return "different"
+    return "improvement" if (reading == "more") == (better == "higher") else "regression"
 
 
 def in_random_order() -> list[int]:

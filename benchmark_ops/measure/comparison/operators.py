@@ -6,12 +6,14 @@ import time
 from contextlib import ExitStack
 
 from benchmark_ops.measure.bench import Bench
-from benchmark_ops.measure.comparison.contest import MARGIN, Contest, in_random_order
+from benchmark_ops.measure.comparison.contest import Contest, in_random_order
 from benchmark_ops.measure.operators import OperatorRounds, passes_in
 from benchmark_ops.measure.processes.failures import CaseFailed, named
 from benchmark_ops.measure.processes.trial import Trial
-from benchmark_ops.measure.subjects import SECONDS
-from benchmark_ops.stats.ratios import from_turns
+from benchmark_ops.measure.subjects import Observation
+from benchmark_ops.metrics.standard import MAIN_TIME
+from benchmark_ops.records import TrialSamples
+from benchmark_ops.stats.ratios import from_calm_turns
 from benchmark_ops.suite.schema import Benchmark
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ def compare_operators(contests: list[Contest], benchmark: Benchmark, benches: li
             for bench, side in zip(benches, sides, strict=True)
         ]
         for pair in range(_MOST_PAIRS):
-            if to_visit := [contest for contest in reversed(contests) if not contest.is_over()]:
+            if to_visit := [contest for contest in reversed(contests) if _is_open(contest, pair)]:
                 log.info("  pair %d of %d operator cases", pair + 1, len(to_visit))
             while to_visit:
                 with ExitStack() as running:
@@ -44,6 +46,10 @@ def compare_operators(contests: list[Contest], benchmark: Benchmark, benches: li
                     # After a failure a process may be damaged, so the rest get new ones.
                     while to_visit and _visit(to_visit.pop(), sides, trials, benches):
                         pass
+
+
+def _is_open(contest: Contest, pairs: int) -> bool:
+    return not pairs or bool(contest.open_metrics())
 
 
 def _visit(
@@ -62,13 +68,18 @@ def _visit(
             turn[number] = passes_in(reply)
     names = [name for name in turns[0][0] if all(name in t[n] for t in turns for n in t)]
     both = {
-        name: from_turns(
+        name: from_calm_turns(
             [(statistics.median(t[0][name]), statistics.median(t[1][name])) for t in turns]
         )
         for name in names
     }
-    contest.pairs.append(({n: both[n][0] for n in names}, {n: both[n][1] for n in names}))
-    contest.margins = contest.margins or dict.fromkeys(names, MARGIN)
-    contest.metrics, contest.by_steps = dict.fromkeys(names, SECONDS), True
+    pair = [
+        Observation(
+            TrialSamples(values={name: both[name][side] for name in names}),
+            dict.fromkeys(names, MAIN_TIME),
+        )
+        for side in (0, 1)
+    ]
+    contest.add(contest.read(pair, [bench.name for bench in benches]), names, "steps")
     contest.seconds += time.monotonic() - started
     return True

@@ -7,42 +7,64 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.measure.bounds import breach
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.subjects import SECONDS
-from benchmark_ops.records import LARGEST_NUMBER, Metric
+from benchmark_ops.measure.subjects import Observation
+from benchmark_ops.records import LARGEST_NUMBER, Metric, MetricSpec, TrialSamples
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.fields import explain
 
 MOST_METRICS = 10_000
+_LONGEST_LABEL = 10_000
 
 
 @dataclass
 class Readings:
-    metrics: dict[str, Metric] = field(default_factory=dict)  # with a `reason` if not finite
+    specs: dict[str, MetricSpec] = field(default_factory=dict)
+    values: dict[str, float] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)  # why a metric has no value
     labels: dict[str, str] = field(default_factory=dict)
     _uses: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, value: float | str | None, **described: Any) -> None:
-        if len(self.metrics) + len(self.labels) >= MOST_METRICS:
+        if len(self.specs) + len(self.labels) >= MOST_METRICS:
             raise CaseFailed("failed", f"it gave more than the limit of {MOST_METRICS:,} metrics")
         if isinstance(value, str):
-            self.labels[name] = value[:10_000]
+            self.labels[name] = shortened(value, _LONGEST_LABEL)
             return
         if not isinstance(value, int | float | None):
             raise CaseFailed("failed", f"metric {name!r}: `value` should be a number or text")
-        better = direction_of(name)
         self._uses[name] += 1  # a report may use one name twice, or in each step of a loop
         name += "'" * (self._uses[name] - 1)
-        while name in self.metrics:
+        while name in self.specs:
             name += "'"
-        is_finite = value is not None and abs(value) < LARGEST_NUMBER
-        number = {"value": value} if is_finite else {"value": None, "reason": f"it is {value}"}
         given = {k: v for k, v in described.items() if v not in (None, math.inf, -math.inf)}
         try:
-            self.metrics[name] = Metric.model_validate({"better": better} | given | number)
+            self.specs[name] = MetricSpec.model_validate(given)
         except ValidationError as error:
             fault = explain(error)[0]
             raise CaseFailed("failed", f"metric {name!r}: `{fault.place[0]}` {fault}") from None
+        if value is not None and abs(value) < LARGEST_NUMBER:
+            self.values[name] = value
+        else:
+            self.missing[name] = f"it is {value}"
+
+    def as_metrics(self) -> dict[str, Metric]:
+        """Return what a case with this as its only trial would report."""
+        measurement = Measurement()
+        measurement.add(
+            Observation(TrialSamples(values=self.values), self.specs, missing=self.missing)
+        )
+        measurement.conclude()
+        return measurement.metrics
+
+    def broken_bounds(self) -> list[str]:
+        """Return a cause for each value outside the bounds that the benchmark itself set."""
+        causes = []
+        for name, value in self.values.items():
+            causes += breach(name, self.specs[name], value)
+        return causes
 
 
 def from_returned(returned: dict[str, Any]) -> Readings:
@@ -52,7 +74,7 @@ def from_returned(returned: dict[str, Any]) -> Readings:
         if "value" not in fields or fields.keys() - {"value", "unit", "better", "min", "max"}:
             cause = "should be a number, or a dict of `value`, `unit`, `better`, `min` and `max`"
             raise CaseFailed("failed", f"metric {name!r} {cause}")
-        readings.add(name, **({"unit": SECONDS.unit} if name == "wall_time" else {}) | fields)
+        readings.add(name, **({"unit": "s"} if name == "wall_time" else {}) | fields)
     return readings
 
 
@@ -67,7 +89,7 @@ def from_reports(reports: list[dict[str, Any]], method: str) -> Readings:
         prefix = "" if report is main else f"{report['name'].partition('.')[2]}/"
         for name in ("wall_time", "cpu_time", "throughput", "iters"):
             if name in report and report[name] != -1:  # which classes give for "not measured"
-                unit = SECONDS.unit if name.endswith("time") else None
+                unit = "s" if name.endswith("time") else None
                 readings.add(prefix + name, report[name], unit=unit)
         for metric in report.get("metrics", []):
             bounds = {"min": metric.get("min_value"), "max": metric.get("max_value")}

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmark_ops.measure.bounds import as_declared, breach
 from benchmark_ops.measure.machine.devices import threads_for
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.trial import Rig, Trial
@@ -23,14 +22,14 @@ from benchmark_ops.measure.python.executions import (
 )
 from benchmark_ops.measure.python.readings import Readings, from_reports, from_returned
 from benchmark_ops.measure.python.reports import read_reports
-from benchmark_ops.measure.stepping import TRACED_STEPS, Steps, step_until_steady
-from benchmark_ops.measure.subjects import KEPT, USAGE, Observation, Parent, Setting
+from benchmark_ops.measure.stepping import TRACED_STEPS, Steps, span_of, step_until_steady
+from benchmark_ops.measure.subjects import KEPT, Observation, Parent, Setting
+from benchmark_ops.metrics import standard
 from benchmark_ops.records import Metric, TrialSamples
 from benchmark_ops.suite.python_code import windows_in
 from benchmark_ops.worker.channel import Message
 
 _REPORT_PREFIX = "proto_"
-_UNDIRECTED = Metric(value=None, unit="s")
 
 
 class PythonSubject:
@@ -41,16 +40,17 @@ class PythonSubject:
         preload = setting.listing.preload if setting.listing else ()
         self.parent = Parent(("", *preload), threads_for(None, setting.environment))
         self.gpus = range(setting.benchmark.resources.gpus)
-        self.metrics: dict[str, Metric] = {}  # known only once a trial has given them
-        self.deciding: list[str] = []
         self._first_names: set[str] = set()
         self._executions: list[Execution] = []
 
     def prepare(self, rig: Rig) -> None:
         pass
 
+    def restart(self) -> None:
+        pass
+
     def run_trial(self, rig: Rig) -> Observation:
-        steps, ours = None, dict(USAGE)
+        steps = None
         with self._trial(rig) as trial:
             if (ready := trial.ask())["is_class"]:
                 readings, seconds = self._execute(rig, trial, ready["frameworks"])
@@ -58,28 +58,27 @@ class PythonSubject:
                 reply = trial.ask(self._function_call())
                 readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
                 if reply.get("has_steps"):
-                    span, fewest = min(1.0, self._benchmark.budget / 10), self._benchmark.steps
+                    span, fewest = span_of(self._benchmark.budget), self._benchmark.steps
                     steps = step_until_steady(trial, rig.monitor, span, fewest or 0)
             usage = trial.finish()
-        if steps:  # we choose how many steps it takes, so less of these is not better
-            readings.add("step_time", statistics.fmean(steps.steady) / steps.calls, unit="s")
-            ours |= {"wall_time": _UNDIRECTED, "cpu_time": _UNDIRECTED}
+        if steps:
+            readings.values["step_time"] = statistics.fmean(steps.steady) / steps.calls
+            readings.specs["step_time"] = standard.MAIN_TIME
         else:
             usage["wall_time"] = seconds
         if rig.monitor.peak_gpu_memory:
             usage["peak_gpu_memory"] = rig.monitor.peak_gpu_memory
-            ours["peak_gpu_memory"] = USAGE["peak_memory"]
-        self._learn(readings, ours)
-        self._first_names = self._first_names or set(readings.metrics)
-        uneven = ", ".join(sorted(self._first_names ^ readings.metrics.keys()))
-        own = {name: m.value for name, m in readings.metrics.items() if m.value is not None}
-        unclaimed = {name: usage[name] for name in ours if name not in readings.metrics}
+        usage = {name: value for name, value in usage.items() if name not in readings.specs}
+        usage_specs = standard.USAGE_OF_STEPS if steps else standard.USAGE
+        self._first_names = self._first_names or set(readings.specs)
+        uneven = ", ".join(sorted(self._first_names ^ readings.specs.keys()))
         return Observation(
-            TrialSamples(values=own | unclaimed, **_step_samples(steps, seconds)),
-            missing={name: m.reason for name, m in readings.metrics.items() if m.reason},
+            TrialSamples(values=readings.values | usage, **_step_samples(steps, seconds)),
+            readings.specs | {name: usage_specs[name] for name in usage},
+            missing=readings.missing,
             note=f"only some trials gave {uneven}" if uneven else None,
             labels=readings.labels,
-            broken_bounds=tuple(_breaches(readings)),
+            broken_bounds=tuple(readings.broken_bounds()),
         )
 
     @contextmanager
@@ -89,8 +88,9 @@ class PythonSubject:
             trial.ask(self._function_call())
             yield trial
 
-    def speeds(self, step_time: float) -> dict[str, float]:
-        return {"step_time": step_time}
+    def speeds(self, step_time: float) -> Observation:
+        samples = TrialSamples(values={"step_time": step_time})
+        return Observation(samples, {"step_time": standard.MAIN_TIME})
 
     def trace(
         self, rig: Rig, metrics: dict[str, Metric], warmup_steps: int, file: Path
@@ -145,7 +145,7 @@ class PythonSubject:
             if not (reports := [r for file in files for r in read_reports(file.read_bytes())]):
                 raise CaseFailed("failed", f"{reply['method']} never called report_benchmark")
             readings = from_reports(reports, reply["method"])
-            is_wrong = _breaches(readings) or any(m.reason for m in readings.metrics.values())
+            is_wrong = readings.broken_bounds() or readings.missing
             facts |= {"reports": json.dumps(reports), "is_wrong": bool(is_wrong)}
             facts["seconds"] = reply["seconds"]
             return readings, reply["seconds"]
@@ -155,20 +155,6 @@ class PythonSubject:
             kept.mkdir(exist_ok=True)
             record = Executions(executions=tuple(self._executions))
             (kept / EXECUTIONS).write_text(record.model_dump_json())
-
-    def _learn(self, readings: Readings, ours: dict[str, Metric]) -> None:
-        own = {
-            name: as_declared(self._benchmark, name, metric.model_copy(update={"value": None}))
-            for name, metric in readings.metrics.items()
-        }
-        self.metrics |= own | {name: metric for name, metric in ours.items() if name not in own}
-        declared = [name for name, rule in self._benchmark.metrics.items() if rule.better]
-        directed = [name for name, metric in own.items() if metric.better]
-        self.deciding = [name for name in declared if name in own] or directed or ["wall_time"]
-
-
-def _breaches(readings: Readings) -> list[str]:
-    return [cause for name, metric in readings.metrics.items() for cause in breach(name, metric)]
 
 
 def _step_samples(steps: Steps | None, build_time: float) -> dict[str, Any]:

@@ -11,15 +11,16 @@ from benchmark_ops.changes.suspects import size_of
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.comparison.contest import MARGIN, Contest
 from benchmark_ops.measure.distributed.hosts import Hosts
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.operators import OperatorRounds
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.replication import Measurement
+from benchmark_ops.metrics.units import factor
 from benchmark_ops.pipeline.contesting.contests import BUDGETS_IN_A_CONTEST, hold
 from benchmark_ops.pipeline.contesting.last_good import NotRebuilt, last_good_bench
 from benchmark_ops.pipeline.machine_lock import machine_of
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.records import Case
+from benchmark_ops.records import Case, Metric
 from benchmark_ops.storage.runs import Run
 
 
@@ -66,16 +67,12 @@ class Inquest:
         by_case, contests = by_case_id(inquiries), []
         for case_id, own in by_case.items():
             case = self.cases[case_id]
-            # What only follows from the main metric is not worth giving up short turns for.
-            main = [it for it in own if not it.suspect.is_beside_the_point] or own
-            margins = {it.metric: min(MARGIN, 0.5 * size_of(it.suspect.change)) for it in main}
-            budget = selection_of(self.run).suite.benchmark[case.benchmark].budget
-            budget = min(BUDGETS_IN_A_CONTEST * budget, self._seconds_left() / len(by_case))
-            contests.append(Contest(case, budget, margins, is_rough=True))
+            margins = {it.metric: min(MARGIN, 0.5 * size_of(it.suspect.change)) for it in own}
+            benchmark = selection_of(self.run).suite.benchmark[case.benchmark]
+            budget = BUDGETS_IN_A_CONTEST * benchmark.budget
+            budget = min(budget, self._seconds_left() / len(by_case))
+            contests.append(Contest(case, budget, benchmark.metrics, margins, is_rough=True))
         for contest in hold(self.run, contests, [old, self.bench], self.hosts):
-            if not contest.by_steps:  # whole trials gave every metric
-                for inquiry in by_case[contest.case.id]:
-                    contest.margins.setdefault(inquiry.metric, MARGIN)
             found = {it.metric: it for it in contest.comparisons(self.bench.name)}
             for inquiry in by_case[contest.case.id]:
                 inquiry.comparison = seen = found.get(inquiry.metric) or found.get(None)
@@ -98,7 +95,7 @@ class Inquest:
         for case_id, done in measured.items():
             for inquiry in by_case[case_id]:
                 metric = None if done.failure else done.metrics.get(inquiry.metric)
-                value = metric.value if metric else None
+                value = _in_unit(metric, inquiry.suspect.change.unit)
                 cause = bench.scrub(str(done.failure or f"it has no {inquiry.metric}"))
                 yield inquiry, value, cause if value is None else None
 
@@ -110,6 +107,13 @@ class Inquest:
         rounds = OperatorRounds(benchmark, bench.environment, cases[0])
         with bench.rig(rounds.parent, rounds.gpus) as rig:
             return {finished.case.id: finished.done for finished in rounds.measure(rig, cases)}
+
+
+def _in_unit(metric: Metric | None, unit: str | None) -> float | None:
+    if metric is None or metric.value is None:
+        return None
+    conversion = factor(metric.unit, unit)
+    return None if conversion is None else metric.value * conversion
 
 
 def by_case_id(inquiries: list[Inquiry]) -> dict[str, list[Inquiry]]:

@@ -3,9 +3,9 @@
 import logging
 
 from benchmark_ops.measure.bench import Bench
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.operators import OperatorRounds, sharing_processes
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.pipeline.measuring.findings import check_gpus, keep_artifacts, result_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case

@@ -13,6 +13,7 @@ from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS, Framework
 from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import FILTER, call, find
+from benchmark_ops.worker.turns import take_turn
 
 _SHORTEST_STEP = 1e-4  # shorter calls are batched up to this, or reading the clock would count
 _LONG_CALL = 1.0
@@ -72,6 +73,9 @@ class Session:
                 self._calls_in_step *= 2
         times += [self._timed(self._calls_in_step) for _ in range(count - len(times))]
         return {"times": times, "waits": [], "calls": self._calls_in_step}
+
+    def turn(self, warmup: int, count: int, core: int) -> Message:
+        return take_turn(self.steps, warmup, count, core)
 
     def trace(self, count: int, path: str) -> Message:
         if len(frameworks := _frameworks_in_use()) != 1:

@@ -1,0 +1,46 @@
+"""One turn of a few steps, as two builds take them in a comparison."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from pathlib import Path
+from typing import Callable
+
+from benchmark_ops.worker.channel import Message
+
+_SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
+
+
+def take_turn(steps: Callable[[int], Message], warmup: int, count: int, core: int) -> Message:
+    """Return the mean time of `count` steps, and what the scheduler did to them."""
+    _move_to(core)
+    if warmup:
+        steps(warmup)
+    started, queued, cpu_time = time.perf_counter(), _time_in_run_queue(), time.process_time()
+    reply = steps(count)
+    cpu_time = time.process_time() - cpu_time
+    queued = _time_in_run_queue() - queued
+    elapsed = time.perf_counter() - started
+    return {
+        "step_time": sum(reply["times"]) / count / reply.get("calls", 1),
+        "elapsed": elapsed,
+        "queued": queued,
+        "cpu_time": cpu_time,
+    }
+
+
+def _move_to(core: int) -> None:
+    """Cores differ in speed. The thread stays there unless it has cause to move, and may move."""
+    allowed = os.sched_getaffinity(0)
+    if core in allowed:
+        os.sched_setaffinity(0, {core})
+        os.sched_setaffinity(0, allowed)
+
+
+def _time_in_run_queue() -> float:
+    """Return how long this thread has been ready to run while others had its core."""
+    with contextlib.suppress(FileNotFoundError):  # a sandbox's kernel may not count it
+        return int(_SCHEDULER_STATISTICS.read_bytes().split()[1]) / 1e9
+    return 0.0
