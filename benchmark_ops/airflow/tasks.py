@@ -33,6 +33,7 @@ class Steps:
 
     def start(self) -> list[str]:
         from benchmark_ops.cluster.preflight import start_on_cluster
+        from benchmark_ops.pipeline.place import take_place
         from benchmark_ops.pipeline.resolve import environments_of
         from benchmark_ops.pipeline.start import start
 
@@ -42,7 +43,10 @@ class Steps:
                 raise BadInput(f"the form has no field {key!r}; {suggest(key, fields)}")
             options = comparison_from(answers) if self.compares else options_from(answers)
             begin = start_on_cluster if self.cluster else start
-            return environments_of(begin(run.store, self.suite_file, options, run.id))
+            started = begin(run.store, self.suite_file, options, run.id)
+            if not self.compares:
+                take_place(started)
+            return environments_of(started)
 
     def plan(self) -> list[int]:
         """Returns the shards to measure or to compare."""
@@ -121,11 +125,11 @@ class Steps:
             summarize(run)
 
     def publish(self) -> None:
-        from benchmark_ops.pipeline.publish import publish
-        from benchmark_ops.pipeline.summarize import summarize
+        from benchmark_ops.pipeline.publish import publish, summarize_and_publish
 
         with self._run() as run:  # summarized again, now with its changes
-            publish(run.store, summarize(run), open_warehouse(run.store, self.warehouse))
+            summary = summarize_and_publish(run)
+            publish(run.store, summary, open_warehouse(run.store, self.warehouse))
 
     def report(self) -> str:
         from benchmark_ops.pipeline.report import report

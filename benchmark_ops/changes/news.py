@@ -5,9 +5,9 @@ from typing import Any
 
 from benchmark_ops.changes.explaining import with_finding
 from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import confirmations, detection_of
+from benchmark_ops.changes.records import Detection, confirmations, detection_of
 from benchmark_ops.changes.settling import Settlement
-from benchmark_ops.changes.standing import undone_by
+from benchmark_ops.changes.standing import open_changes, undone_by
 from benchmark_ops.changes.suspects import size_of
 from benchmark_ops.records import Change, Verdict
 from benchmark_ops.storage.runs import Run
@@ -30,7 +30,8 @@ def news_of(run: Run) -> dict[str, Any]:
             unsettled.append(f"{change.title} {change.metric}: {settlement.unsettled}")
         else:
             dismissed += 1
-    changes = [*map(with_finding, _not_yet_told(run, settled)), *detection.lost_cases]
+    found = [*map(with_finding, settled), *detection.lost_cases]
+    changes, still_open = _not_yet_told(run, detection, found)
     beside = {suspect.change.id for suspect in detection.suspects if suspect.is_beside_the_point}
     order = typing.get_args(Verdict)
     changes.sort(key=lambda it: (order.index(it.verdict), it.id in beside, -size_of(it)))
@@ -45,10 +46,12 @@ def news_of(run: Run) -> dict[str, Any]:
     closed = {id for change in changes for id in change.closes}
     return {
         "changes": tuple(changes),
-        "open_changes": tuple(it for it in detection.open_changes if it.id not in closed),
+        "open_changes": tuple(it for it in still_open if it.id not in closed),
         "dismissed": dismissed,
         "unsettled": tuple(unsettled),
         "confirm_seconds": sum(it.seconds for it in confirmed.values()),
+        "series_ids": detection.series_ids,
+        "new_series": detection.new_series,
     }
 
 
@@ -59,16 +62,27 @@ def _as_recovery(change: Change, standing: list[Change]) -> Change:
     )
 
 
-def _not_yet_told(run: Run, changes: list[Change]) -> list[Change]:
-    """A run that is resumed late may find what a later run has told in the meantime."""
-    if not changes:
-        return []
-    summary = run.summaries().latest
-    own = {change.id for change in summary.changes} if summary else set()
-    others = [it for it in Past(run.store, run.suite_name).changes if it.found_in != run.id]
-    latest = {it.series: it.first_bad_started for it in others}
-    return [
-        it
-        for it in changes
-        if it.id in own or it.series not in latest or latest[it.series] < it.first_bad_started
-    ]
+def _not_yet_told(
+    run: Run, detection: Detection, found: list[Change]
+) -> tuple[list[Change], list[Change]]:
+    """Return those of `found` that no other run has told since `detect`, and the open changes.
+
+    The other run may have gone on beside this one, or come before this one was resumed.
+    """
+    still_open = list(detection.open_changes)
+    if not found:
+        return [], still_open
+    told = Past(run.store, run.suite_name).changes
+    own = {change.id for change in told if change.found_in == run.id}
+    known = own | set(detection.known_changes)
+    told_since = {_subject(change) for change in told if change.id not in known}
+    repeated = {_subject(change) for change in found if change.id not in own} & told_since
+    if repeated:  # for those, the other run's account holds
+        open_now = open_changes(run.store, run.suite_name, told)
+        still_open = [change for change in still_open if _subject(change) not in repeated]
+        still_open += [change for change in open_now if _subject(change) in repeated]
+    return [change for change in found if _subject(change) not in repeated], still_open
+
+
+def _subject(change: Change) -> str:
+    return change.series or f"{change.case_id} {change.verdict}"

@@ -1,21 +1,23 @@
 """What a suite's earlier runs measured and reported. It reads the store, never the warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from benchmark_ops.records import Change, Profile, ProfiledResult, Summary
-from benchmark_ops.storage.parquet import publications_of, read_table, table_files
+from benchmark_ops.records import Change, Profile, ProfiledResult, Result, Status, Summary
+from benchmark_ops.storage.damage import summary_of
+from benchmark_ops.storage.order import RunOrder, run_in, run_name
+from benchmark_ops.storage.parquet import read_table, table_files
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import Store
 
 MOST_RUNS = 1000
+
+LastResults = dict[str, tuple[str, ProfiledResult]]  # by case id, each with its run's id
 
 
 class Night(NamedTuple):
@@ -23,41 +25,77 @@ class Night(NamedTuple):
     started: datetime
 
 
-class Past:
-    """The published runs that started before a time, without the ad hoc ones."""
+def is_judged(result: Result) -> bool:
+    return result.status == "ok" and not result.quarantine
 
-    def __init__(self, store: Store, suite: str, before: datetime | None = None) -> None:
+
+class Past:
+    """The published runs that came before a night, without the ad hoc ones."""
+
+    def __init__(self, store: Store, suite: str, before: Night | None = None) -> None:
         self._store, self._suite = store, suite
-        end = f"{before:%Y%m%dT%H%M%S%f}" if before else "~"
-        self._publications = [name for name in publications_of(store, suite) if name < end]
+        self.order = RunOrder(store, suite)
+        self._publications = self.order.publications()
+        if before:
+            end = self.sort_key(before)
+            self._publications = [
+                name for name in self._publications if self.order.sort_key(run_in(name)) < end
+            ]
+        self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._summarized = lru_cache(32)(self._read_summarized)
 
-    def values(self, series: list[str]) -> tuple[list[Night], NDArray[np.float64]]:
-        """A row for each series and a column for each night, with NaN where it has no number."""
-        wanted, nights, columns = pa.array(series, pa.string()), [], []
-        names = ["series", "value", "status", "run_id", "started", "ad_hoc"]
+    def sort_key(self, night: Night) -> str:
+        """Return a text that sorts nights as they came, whatever their clocks said."""
+        return self.order.sort_key(run_name(self._suite, night.run_id, night.started))
+
+    @property
+    def most_nights(self) -> int:
+        return min(len(self._publications), MOST_RUNS)
+
+    def metric_tables(self) -> Iterator[tuple[Night, pa.Table]]:
+        """Yield each night, oldest first, with the `series`, `value` and `unit` of its numbers."""
+        names = ["series", "value", "unit", "status", "run_id", "started", "ad_hoc"]
         for table in self._tables("metrics", self._publications[-MOST_RUNS:], names):
             if table["ad_hoc"][0].as_py():
                 continue
-            rows = pc.index_in(table["series"], wanted)
-            is_used = pc.and_(pc.is_valid(rows), pc.equal(table["status"], "ok"))
-            column = np.full(len(series), np.nan)
-            column[rows.filter(is_used).to_numpy()] = table["value"].filter(is_used).to_numpy()
-            nights.append(Night(table["run_id"][0].as_py(), table["started"][0].as_py()))
-            columns.append(column)
-        return nights, np.array(columns).reshape(len(nights), len(series)).T
+            night = Night(table["run_id"][0].as_py(), table["started"][0].as_py())
+            is_used = pc.and_(pc.equal(table["status"], "ok"), pc.is_valid(table["value"]))
+            yield night, table.select(["series", "value", "unit"]).filter(is_used)
+
+    @cached_property
+    def changes_by_publication(self) -> dict[str, list[Change]]:
+        changes = {}
+        files = table_files(self._store, "changes", self._suite, self._publications)
+        for publication, file in files.items():
+            rows = read_table(file, ["detail"])["detail"].to_pylist()
+            changes[publication] = [Change.model_validate_json(row) for row in rows]
+        return changes
 
     @cached_property
     def changes(self) -> list[Change]:
-        tables = self._tables("changes", self._publications, ["detail"])
-        return [Change.model_validate_json(row) for t in tables for row in t["detail"].to_pylist()]
+        return [change for changes in self.changes_by_publication.values() for change in changes]
+
+    def changes_in(self, publication: str) -> list[Change]:
+        """Return the changes of one revision of a run, which need not be its latest."""
+        if publication in self.changes_by_publication:
+            return self.changes_by_publication[publication]
+        summary = summary_of(self._store, self._suite, publication)
+        return list(summary.changes) if summary else []
+
+    def last_run_id(self) -> str | None:
+        return next(self._run_ids(), None)
+
+    def last_results(self, case_ids: set[str], ignoring: list[Status]) -> LastResults:
+        """Return each case's latest result whose status is not one of `ignoring`."""
+        return self._last_results(case_ids, lambda status: status not in ignoring, lambda _: True)
+
+    def last_judged_results(self, case_ids: set[str]) -> LastResults:
+        """Return each case's latest result that was ok, and not in quarantine."""
+        return self._last_results(case_ids, lambda status: status == "ok", is_judged)
 
     def summaries(self) -> Iterator[Summary]:
         """The newest first."""
-        recent = self._publications[: -MOST_RUNS - 1 : -1]
-        for table in self._tables("runs", recent, ["run_id", "ad_hoc"]):
-            if not table["ad_hoc"][0].as_py():
-                yield self.run(table["run_id"][0].as_py()).summary()
+        return (self._summary(run_id) for run_id in self._run_ids())
 
     def run(self, run_id: str) -> Run:
         return Run(self._store, self._suite, run_id)
@@ -70,8 +108,44 @@ class Past:
         profile = read_record(self._store, key, Profile) if self._store.exists(key) else None
         return ProfiledResult(**dict(result), profile=profile)
 
+    def _run_ids(self) -> Iterator[str]:
+        """The newest first."""
+        for table in self._newest_tables("runs", ["run_id"]):
+            yield table["run_id"][0].as_py()
+
+    def _last_results(
+        self,
+        case_ids: set[str],
+        has_status: Callable[[str], bool],
+        is_wanted: Callable[[Result], bool],
+    ) -> LastResults:
+        """The tables show which runs have a case, so that few of the large summaries are read."""
+        found: LastResults = {}
+        pending = set(case_ids)
+        if not pending:
+            return found
+        for table in self._newest_tables("results", ["run_id", "case_id", "status"]):
+            run_id = table["run_id"][0].as_py()
+            is_pending = pc.is_in(table["case_id"], pa.array(pending, pa.string()))
+            for row in table.filter(is_pending).to_pylist():
+                if not has_status(row["status"]):
+                    continue
+                result = self._summarized(run_id)[row["case_id"]]
+                if is_wanted(result):
+                    found[result.id] = (run_id, result)
+                    pending.discard(result.id)
+            if not pending:
+                break
+        return found
+
+    def _newest_tables(self, table: str, columns: list[str]) -> Iterator[pa.Table]:
+        newest = self._publications[: -MOST_RUNS - 1 : -1]
+        for rows in self._tables(table, newest, [*columns, "ad_hoc"]):
+            if not rows["ad_hoc"][0].as_py():
+                yield rows
+
     def _read_summarized(self, run_id: str) -> dict[str, ProfiledResult]:
-        return {result.id: result for result in self.run(run_id).summary().results}
+        return {result.id: result for result in self._summary(run_id).results}
 
     def _tables(
         self, table: str, publications: list[str], columns: list[str]

@@ -17,6 +17,10 @@ class Detection(Stored):
     chosen: dict[str, float]  # the cases to measure again, each with its seconds of the budget
     lost_cases: tuple[Change, ...]
     open_changes: tuple[Change, ...]
+    # The ids of the changes that had been told, in the cases that it has news of.
+    known_changes: tuple[str, ...] = ()
+    series_ids: dict[str, str] = {}  # as in a summary
+    new_series: tuple[str, ...] = ()
 
 
 class Confirmation(Stored):

@@ -1,19 +1,18 @@
 """Tests each of tonight's series against its history."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
 from benchmark_ops.changes.explaining import Explainer
-from benchmark_ops.changes.past import Night, Past
+from benchmark_ops.changes.past import Night, Past, is_judged
+from benchmark_ops.changes.series import Series, plain_id
 from benchmark_ops.changes.standing import is_worse
-from benchmark_ops.changes.watched import is_beside_the_point, watched
+from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Change, Record, Summary
 from benchmark_ops.stats.suspects import FEWEST_BASELINE_RUNS, History, suspicions
-from benchmark_ops.storage.rows import series_of
-from benchmark_ops.suite.schema import Suite
 
 MOST_POINTS = 365
 
@@ -30,61 +29,67 @@ class Suspect(Record):
         return History(np.array(self.values), self.known, self.floor)
 
 
-def find_suspects(past: Past, tonight: Summary, suite: Suite) -> tuple[list[Suspect], int, int]:
+def find_suspects(
+    past: Past, tonight: Summary, nights: list[Night], all_series: list[Series]
+) -> tuple[list[Suspect], int, int]:
     """The worst first; and how many series were tested, and how many are too new for that."""
-    series = {
-        series_of(tonight.suite, result, name): (result, name, floor)
-        for result in tonight.results
-        if result.status == "ok" and not result.quarantine
-        for name, floor in watched(result, suite.benchmark[result.benchmark]).items()
-    }
-    nights, table = past.values(list(series))
-    nights.append(Night(tonight.run_id, tonight.started))
-    times = np.array([night.started.timestamp() for night in nights])
+    judged = [series for series in all_series if is_tested(series)]
+    order = [past.sort_key(night) for night in nights]
     told = defaultdict(list)
     for change in past.changes:
-        told[change.series].append(change)
-    histories, columns = {}, {}
-    for (key, (result, name, floor)), row in zip(series.items(), table, strict=True):
-        if len(at := np.flatnonzero(~np.isnan(row))[-MOST_POINTS:]) >= FEWEST_BASELINE_RUNS:
-            columns[key] = np.append(at, len(row))
-            known = (
-                tuple(_known_steps(told[key], times[columns[key]].tolist())) if key in told else ()
-            )
-            values = np.append(row[at], result.metrics[name].value or 0)
-            histories[key] = History(values, known, floor)
+        told[plain_id(change.series or "")].append(change)
+    tested, histories = [], []
+    for series in judged:
+        earlier = series.values()
+        used = np.flatnonzero(~np.isnan(earlier))[-MOST_POINTS:]
+        if len(used) < FEWEST_BASELINE_RUNS:
+            continue
+        known: tuple[tuple[int, float], ...] = ()
+        if changes := told.get(plain_id(series.id)):
+            known = _known_steps(past, series, changes, [order[night] for night in used])
+        value = series.metric.value or 0
+        values = np.append(earlier[used], value)
+        histories.append(History(values, known, series.metric.smallest_change(value)))
+        tested.append((series, np.append(used, len(nights))))
 
+    nights = [*nights, Night(tonight.run_id, tonight.started)]
     explainer, suspects = Explainer(past, tonight), []
-    for key, suspicion in zip(histories, suspicions(list(histories.values())), strict=True):
-        if suspicion:
-            (result, name, floor), history = series[key], histories[key]
-            good, bad = (nights[columns[key][suspicion.start - back]] for back in (1, 0))
-            change = explainer.change(
-                "shift",
-                result,
-                good.run_id,
-                bad,
-                series=key,
-                metric=name,
-                unit=result.metrics[name].unit,
-                better=result.metrics[name].better,
-                shape=suspicion.kind,
-                before=suspicion.before,
-                after=suspicion.after,
+    for (series, used), history, suspicion in zip(
+        tested, histories, suspicions(histories), strict=True
+    ):
+        if not suspicion:
+            continue
+        change = explainer.change(
+            "shift",
+            series.result,
+            nights[used[suspicion.start - 1]].run_id,
+            nights[used[suspicion.start]],
+            series=series.id,
+            metric=series.name,
+            unit=series.metric.unit,
+            better=series.metric.better,
+            shape=suspicion.kind,
+            before=suspicion.before,
+            after=suspicion.after,
+        )
+        suspects.append(
+            Suspect(
+                change=change,
+                values=tuple(history.values),
+                known=history.known,
+                floor=history.floor,
+                is_beside_the_point=series.metric.role == "secondary",
             )
-            suspects.append(
-                Suspect(
-                    change=change,
-                    values=tuple(history.values),
-                    known=history.known,
-                    floor=floor,
-                    is_beside_the_point=is_beside_the_point(result, name),
-                )
-            )
+        )
     suspects.sort(
         key=lambda it: (not is_worse(it.change), it.is_beside_the_point, -size_of(it.change))
     )
-    return suspects, len(histories), len(series) - len(histories)
+    return suspects, len(histories), len(judged) - len(histories)
+
+
+def is_tested(series: Series) -> bool:
+    metric = series.metric
+    return is_judged(series.result) and metric.is_judged and metric.value is not None
 
 
 def size_of(change: Change) -> float:
@@ -95,8 +100,17 @@ def size_of(change: Change) -> float:
     return abs(math.log(change.after / change.before)) if is_positive else 1
 
 
-def _known_steps(told: list[Change], times: list[float]) -> Iterator[tuple[int, float]]:
-    for change in sorted(told, key=lambda change: change.first_bad_started):
-        began = change.first_bad_started.timestamp()
-        if change.level is not None and began > times[0]:
-            yield int(np.searchsorted(times, began)), change.level
+def _known_steps(
+    past: Past, series: Series, told: list[Change], order: list[str]
+) -> tuple[tuple[int, float], ...]:
+    """Return each told step's first index among the nights of `order`, and its level."""
+    levels = {}
+    for change in told:
+        conversion = factor(change.unit, series.metric.unit)
+        if change.level is None or conversion is None or series.is_mistaken(change):
+            continue
+        first_bad = Night(change.first_bad_run, change.first_bad_started)
+        index = bisect_left(order, past.sort_key(first_bad))
+        if index > 0:
+            levels[index] = change.level * conversion
+    return tuple(sorted(levels.items()))

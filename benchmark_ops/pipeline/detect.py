@@ -3,10 +3,12 @@
 import logging
 
 from benchmark_ops.changes.coverage import lost_cases
-from benchmark_ops.changes.past import Past
+from benchmark_ops.changes.past import Night, Past
 from benchmark_ops.changes.records import Detection, detection_of, detections, digest_of
+from benchmark_ops.changes.series import Series, plain_id, read_series
 from benchmark_ops.changes.standing import open_changes
 from benchmark_ops.changes.suspects import Suspect, find_suspects
+from benchmark_ops.changes.withdrawing import withdraw_mistakes
 from benchmark_ops.records import Summary
 from benchmark_ops.storage.runs import Run
 
@@ -25,8 +27,13 @@ def is_detected(run: Run, summary: Summary) -> bool:
 def detect(run: Run) -> None:
     if is_detected(run, summary := run.summary()):
         return
-    past = Past(run.store, run.suite_name, before=summary.started)
-    suspects, tested, too_new = find_suspects(past, summary, run.suite)
+    past = Past(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
+    nights, all_series = read_series(past, summary)
+    withdraw_mistakes(run, past.changes, all_series)
+    suspects, tested, too_new = find_suspects(past, summary, nights, all_series)
+    lost = lost_cases(past, summary)
+    with_news = {suspect.change.case_id for suspect in suspects}
+    with_news |= {change.case_id for change in lost}
     log.info("detect: series tested %d, too new %d, suspect %d", tested, too_new, len(suspects))
     detections(run).add(
         Detection(
@@ -35,10 +42,31 @@ def detect(run: Run) -> None:
             too_new=too_new,
             suspects=tuple(suspects),
             chosen=_within_budget(suspects, summary, run.suite.confirm_budget),
-            lost_cases=tuple(lost_cases(past, summary)),
+            lost_cases=tuple(lost),
             open_changes=tuple(open_changes(run.store, run.suite_name, past.changes)),
+            known_changes=tuple(
+                change.id for change in past.changes if change.case_id in with_news
+            ),
+            series_ids=_suffixed_ids(all_series),
+            new_series=_new_series(all_series),
         )
     )
+
+
+def _suffixed_ids(all_series: list[Series]) -> dict[str, str]:
+    ids = [series.id for series in all_series]
+    return {plain_id(id): id for id in ids if plain_id(id) != id}
+
+
+def _new_series(all_series: list[Series]) -> tuple[str, ...]:
+    notes = []
+    for series in all_series:
+        # Only a stored number begins a series, so a night without one leaves this to the next.
+        if series.former_unit and series.result.status == "ok" and series.metric.value is not None:
+            unit = series.metric.unit or "no unit"
+            cause = f"{series.former_unit} cannot be converted to {unit}"
+            notes.append(f"{series.result.title} {series.name}: {cause}")
+    return tuple(notes)
 
 
 def _within_budget(

@@ -10,9 +10,10 @@ from benchmark_ops.pipeline.compare import compare, comparisons_of, shards_to_co
 from benchmark_ops.pipeline.confirm import confirm, shards_to_confirm
 from benchmark_ops.pipeline.detect import detect
 from benchmark_ops.pipeline.measure import bench_for, measure_on
+from benchmark_ops.pipeline.place import take_place
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.profile import profile
-from benchmark_ops.pipeline.publish import mending_summaries, publish
+from benchmark_ops.pipeline.publish import mending_summaries, publish, turn_to_publish
 from benchmark_ops.pipeline.resolve import environments_of, resolve
 from benchmark_ops.pipeline.retry import retry_failed
 from benchmark_ops.pipeline.stage import stage
@@ -32,6 +33,7 @@ def run_steps(
 ) -> Summary:
     """Does whatever the run has not done yet, up to publishing in the store."""
     log.info("run %s of %s, in %s", run.id, run.suite_name, run.store.address)
+    take_place(run)
     if retry:
         retry_failed(run)
     shards = _prepare(run)
@@ -57,9 +59,10 @@ def _conclude(run: Run) -> Summary:
             mending_summaries(run.store, partial(confirm, run, number))
     except Exception as error:  # the results are published anyway, and `verdict` fails the run
         log.error("changes could not be looked for: %s", scrub(str(error) or repr(error), {}))
-    if any(value != getattr(summary, name) for name, value in news_of(run).items()):
-        summary = summarize(run)
-    publish(run.store, summary)
+    with turn_to_publish(run):
+        if any(value != getattr(summary, name) for name, value in news_of(run).items()):
+            summary = summarize(run)
+        publish(run.store, summary)
     return summary
 
 

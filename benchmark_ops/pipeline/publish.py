@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 from urllib.parse import unquote
 
+from benchmark_ops.changes.records import detection_of
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Summary
+from benchmark_ops.storage.claims import claimed
 from benchmark_ops.storage.damage import Damaged
-from benchmark_ops.storage.parquet import write_tables
+from benchmark_ops.storage.parquet import table_key, write_tables
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run, latest_keys, path_name, read_record
 from benchmark_ops.storage.store import Store
@@ -30,6 +33,22 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
     except Unavailable as error:
         later = f"run {summary.run_id} is safe in the store; `benchmark-ops publish` finishes later"
         raise Unavailable(f"{error}\n{later}") from None
+
+
+def turn_to_publish(run: Run) -> AbstractContextManager[None]:
+    """Runs that may have news summarize and publish in turn, so that only one tells a change."""
+    detection = detection_of(run)
+    if detection and (detection.suspects or detection.lost_cases):
+        return claimed(run.store, f"{run.suite_name}/publishing", "another run to publish")
+    return nullcontext()
+
+
+def summarize_and_publish(run: Run) -> Summary:
+    """Return the run's summary, with its changes, once its tables are in the store."""
+    with turn_to_publish(run):
+        summary = summarize(run)
+        publish(run.store, summary)
+    return summary
 
 
 def mending_summaries(store: Store, read: Callable[[], T]) -> T:
@@ -79,8 +98,13 @@ def publish_stored(store: Store, warehouse: Warehouse, run_id: str | None) -> in
 
 def _latest_summary(store: Store, key: str) -> Summary:
     try:
-        return read_record(store, key, Summary)
+        summary = read_record(store, key, Summary)
     except Damaged:
         if run := _run_of(store, key):
             return summarize(run)
         raise
+    if summary.changes and not store.exists(table_key("runs", summary)):
+        run = _run_of(store, key)
+        if run:  # it stopped before publishing, and another run may since have told its news
+            return summarize_and_publish(run)
+    return summary

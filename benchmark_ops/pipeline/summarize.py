@@ -3,10 +3,10 @@
 import logging
 
 from benchmark_ops.changes.news import news_of
+from benchmark_ops.metrics.scaling import scaling_efficiency
 from benchmark_ops.pipeline.measuring.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.records import Profile, ProfiledResult, Summary
-from benchmark_ops.stats.scaling import scaling_efficiency
 from benchmark_ops.storage.runs import Run, intact_records
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.suite.placement import hosts_of
@@ -61,19 +61,11 @@ def _with_scaling(result: ProfiledResult, by_id: dict[str, ProfiledResult]) -> P
     one = by_id.get(
         make_case(result.benchmark, result.environment, result.params | {"hosts": 1}).id
     )
-    # A command's speed is its first metric of which more is better.
-    name = next(
-        (name for name, metric in result.metrics.items() if metric.better == "higher"), None
-    )
-    if not (
-        name
-        and one
-        and one.status == "ok"
-        and one.metrics[name].value
-        and result.metrics[name].value
-    ):
+    if one is None or one.status != "ok":
         return result
-    efficiency = scaling_efficiency(result.metrics[name], one.metrics[name], hosts)
+    efficiency = scaling_efficiency(result, one, hosts)
+    if efficiency is None:
+        return result
     return result.model_copy(
         update={"metrics": result.metrics | {"scaling_efficiency": efficiency}}
     )

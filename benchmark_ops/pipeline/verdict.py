@@ -4,8 +4,10 @@ from benchmark_ops.errors import Regression, StepFailed, Unavailable
 from benchmark_ops.pipeline.confirm import pending_suspects, shards_to_confirm
 from benchmark_ops.pipeline.detect import is_detected
 from benchmark_ops.pipeline.retry import failures
+from benchmark_ops.pipeline.telling.exit_status import unreported_regressions
 from benchmark_ops.pipeline.telling.notify import notify
 from benchmark_ops.pipeline.telling.uploads import upload
+from benchmark_ops.records import Change
 from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run
@@ -14,10 +16,13 @@ from benchmark_ops.storage.warehouse import Warehouse
 
 def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
     summary = run.summary()
+    delivery = notify(run, summary)
+    own = [change for change in summary.changes if change.verdict == "regression"]
+    found = [*own, *unreported_regressions(run, summary), *delivery.regressions]
+    regressions = list({change.id: change for change in found}.values())
     causes = []
-    if regressions := [change for change in summary.changes if change.verdict == "regression"]:
-        more = f", and {len(regressions) - 1} more" if regressions[1:] else ""
-        causes.append(f"regression: {change_line(regressions[0])}{more}")
+    if regressions:
+        causes.append(_regressions_in_words(run, regressions))
     if failed := [result for result in summary.failures if not result.quarantine]:
         causes.append(f"{len(failed)} of {len(summary.results)} cases failed")
     if not is_detected(run, summary):
@@ -26,7 +31,7 @@ def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
         causes += [f"suspect {cause}" for _, cause in failures(run, "confirm", shard)][:1]
         if pending_suspects(run, shard):
             causes.append(f"`confirm` did not finish in shard {shard}")
-    causes += notify(run, summary) + upload(run, summary)
+    causes += delivery.failures + upload(run, summary)
     try:
         if outage or publication_id(summary) not in warehouse.publications():
             causes.append(outage or f"run {run.id} is not published in {warehouse.address}")
@@ -34,3 +39,13 @@ def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
         causes.append(str(error))
     if causes:
         raise (Regression if regressions else StepFailed)("; ".join(causes))
+
+
+def _regressions_in_words(run: Run, regressions: list[Change]) -> str:
+    first, *others = regressions
+    words = f"regression: {change_line(first)}"
+    if first.found_in != run.id:
+        words += f", found in run {first.found_in}"
+    if others:
+        words += f", and {len(others)} more"
+    return words

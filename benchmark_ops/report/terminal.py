@@ -42,8 +42,9 @@ def print_summary(summary: Summary, store_address: str) -> None:
     for result in sorted(summary.results, key=lambda result: result.failed):
         colour = "red" if result.failed else "green" if result.status == "ok" else "yellow"
         heading = Text.assemble((result.status, colour), "  ", (printable(result.title), "bold"))
-        if not in_detail and result.status == "ok":
-            name, metric = next(iter(result.metrics.items()))
+        name = result.main_metric
+        if not in_detail and result.status == "ok" and name:
+            metric = result.metrics[name]
             value = f"{quantity(metric.value or 0, metric.unit)}  {interval(metric)}"
             out.print(heading, printable(f" {name} {value}"), soft_wrap=True)
             continue
@@ -75,6 +76,9 @@ def _print_changes(out: Console, summary: Summary) -> None:
     lines = lines[:_MOST_IN_DETAIL] + [
         f"unsettled: {it}" for it in summary.unsettled[:_MOST_IN_DETAIL]
     ]
+    lines += [f"new series: {note}" for note in summary.new_series[:_MOST_IN_DETAIL]]
+    if len(summary.new_series) > _MOST_IN_DETAIL:
+        lines.append(f"new series: {len(summary.new_series) - _MOST_IN_DETAIL:,} more")
     if summary.dismissed:
         lines.append(f"Suspects that measuring again did not bear out: {summary.dismissed}.")
     for text in lines:

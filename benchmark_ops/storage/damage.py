@@ -38,9 +38,6 @@ def other_copy(store: Store, key: str) -> bytes | None:
     with suppress(FileNotFoundError):
         return store.read(f"{key}.spare")
     match key.removesuffix(".json").split("/"):
-        case ["messages", suite, _, publication]:
-            summary = summary_of(store, suite, publication)
-            return summary.model_dump_json().encode() if summary else None
         case ["runs", suite, run, *_]:
             for each in reversed(store.keys(f"summaries/{suite}/{run}")):
                 summary = _summary(store, each)

@@ -15,6 +15,7 @@ from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
 from benchmark_ops.storage.damage import put_back, summary_of
 from benchmark_ops.storage.locations import cache_folder
+from benchmark_ops.storage.order import RunOrder
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
 from benchmark_ops.storage.store import FolderStore, Store, check_format
 
@@ -90,15 +91,15 @@ def _is_whole(file: typing.BinaryIO) -> bool:
 
 def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dict[str, Any]]:
     """Rows of the suite's last few runs, oldest first, without those of ad hoc runs."""
-    for file in whole_files(store, store.keys(f"tables/results/{suite}")[-_RUNS_OF_HISTORY:]):
+    recent = publications_of(store, suite)[-_RUNS_OF_HISTORY:]
+    for file in table_files(store, "results", suite, recent).values():
         rows = read_table(file, [*columns, "ad_hoc"]).to_pylist()
         yield from (row for row in rows if not row["ad_hoc"])
 
 
 def publications_of(store: Store, suite: str) -> list[str]:
     """The suite's committed runs, oldest first, each at its latest revision."""
-    names = map(publication_in, store.keys(f"tables/runs/{suite}"))
-    return list({name.rpartition("-")[0]: name for name in names}.values())
+    return RunOrder(store, suite).publications()
 
 
 def table_files(store: Store, table: str, suite: str, publications: list[str]) -> dict[str, Path]:

@@ -85,10 +85,10 @@ def test_publish_mends_what_it_can_and_names_the_rest(night):
 
 
 @only_in_full
-def test_truncated_news_is_read_from_its_summary(night):
+def test_an_address_keeps_its_starting_point_in_a_spare(night):
     night.project.variables["BENCHMARK_OPS_NOTIFY"] = "nowhere://"
     night.run()
-    [file] = night.project.store.glob("messages/demo/*/*.json")
+    [file] = night.project.store.glob("messages/demo/*/joined.json")
     whole = file.read_bytes()
     cut(file, draws("news"))
     assert (night.run().status, file.read_bytes()) == (3, whole)

@@ -58,7 +58,8 @@ def test_two_runs_at_once_each_end_whole(night):
     for number in rounds(1, 10):
         night.go_back()
         endings = [end() for end in [night.begin(*night.arguments(name)) for name in "ab"]]
-        # The later one has no news if the earlier one has already told it.
+        assert len(night.rows("SELECT id FROM changes")) == 1
+        # The other one fails too only if it reaches its verdict first.
         assert sorted(ending.status for ending in endings) in ([0, 3], [3, 3]), endings
         for name in "ab":
             night.check_whole(name, number)
