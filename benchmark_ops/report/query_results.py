@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -54,7 +55,7 @@ def print_table(rows: pa.Table, ready_query: str | None, source: str) -> None:
         names = _distinct(shown.column_names)
         out.print(_table([dict(zip(names, row, strict=True)) for row in _rows(shown)], _exact))
     elif ready_query == "trend":
-        for _, series in itertools.groupby(shown.to_pylist(), lambda row: row["series"]):
+        for _, series in itertools.groupby(shown.to_pylist(), itemgetter("series", "unit")):
             points = list(map(_compact, series))
             [title] = {point.pop("series") for point in points}
             line = sparkline([point["value"] for point in points])

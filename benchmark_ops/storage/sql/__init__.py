@@ -9,9 +9,13 @@ import sqlglot
 from sqlglot import exp
 
 from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.metrics.drift import MACHINE_DRIFT
+from benchmark_ops.metrics.units import PARTS
 from benchmark_ops.storage.parquet import column_types
 from benchmark_ops.storage.rows import TABLES
 
+# A run that is dated further ahead than this had a wrong clock.
+_HAS_BEGUN = "started <= TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 1 HOUR)"
 _FOLDER = Path(__file__).parent
 # Each ready query bounds `started` this way, which prunes partitions and files.
 _WINDOW = re.compile(r"(started >= TIMESTAMP_SUB\(CURRENT_TIMESTAMP\(\), INTERVAL )(\d+)")
@@ -29,7 +33,14 @@ class Query(NamedTuple):
 
 @cache
 def ready_queries() -> dict[str, str]:
-    return {file.stem: file.read_text() for file in sorted(_FOLDER.glob("queries/*.sql"))}
+    """Return each ready query's SQL, with the parts that they share filled in."""
+    parts = {
+        "points": (_FOLDER / "parts/points.sql").read_text(),
+        "has_begun": _HAS_BEGUN,
+        "machine_drift": MACHINE_DRIFT,
+    }
+    files = sorted(_FOLDER.glob("queries/*.sql"))
+    return {file.stem: file.read_text().format(**parts) for file in files}
 
 
 @cache
@@ -38,10 +49,25 @@ def views() -> dict[str, str]:
     tables = {}
     for table in reversed(TABLES):
         template = _FOLDER / "views" / ("runs.sql" if table == "runs" else "committed.sql")
-        # Named, because BigQuery fixes a view's columns when the view is written.
-        columns = ", ".join(f"`{name}`" for name in column_types(table))
-        tables[table] = template.read_text().format(columns=columns, table=table)
+        tables[table] = template.read_text().format(columns=_columns(table), table=table)
+    convertible = (_FOLDER / "views/convertible_metrics.sql").read_text()
+    tables["convertible_metrics"] = convertible.format(
+        columns=_columns("metrics"), unit_parts=_unit_parts()
+    )
     return tables | ready_queries()
+
+
+def _columns(table: str) -> str:
+    """Return their names, since BigQuery fixes a view's columns when the view is written."""
+    return ", ".join(f"`{name}`" for name in column_types(table))
+
+
+def _unit_parts() -> str:
+    """Return the units as SQL rows. With an exponent, a size is a float on both engines."""
+    return ", ".join(
+        f"STRUCT('{spelling}' AS spelling, '{unit.base}' AS base, {unit.size:.16e} AS size)"
+        for spelling, unit in PARTS.items()
+    )
 
 
 def qualified(query: exp.Expr, dataset: str) -> exp.Expr:

@@ -6,7 +6,7 @@ WITH outcomes AS (
     status != 'ok' AS failed,
     LAG(status != 'ok') OVER (PARTITION BY suite, case_id ORDER BY started) AS failed_before
   FROM results
-  WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY)
+  WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
     AND status != 'skipped'
     AND NOT ad_hoc
 )

@@ -7,6 +7,7 @@ SELECT
   SUM(seconds * gpus) AS gpu_seconds,
   SAFE_DIVIDE(SUM(seconds), SUM(SUM(seconds)) OVER (PARTITION BY suite)) AS share
 FROM results
-WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND seconds IS NOT NULL
+WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
+  AND seconds IS NOT NULL
 GROUP BY suite, benchmark
 ORDER BY total_seconds DESC, suite, benchmark

@@ -1,4 +1,4 @@
--- The series that moved most in the latest run, among those with a better direction.
+-- The series that moved most in the latest run, and by more than their noise.
 SELECT
   suite,
   benchmark,
@@ -11,7 +11,9 @@ SELECT
   baseline,
   unit,
   change,
-  IF((change > 0) = (better = 'higher'), 'better', 'worse') AS moved
+  IF((value > baseline) = (better = 'higher'), 'better', 'worse') AS moved
 FROM latest
-WHERE better IS NOT NULL AND change != 0
-ORDER BY ABS(change) DESC, series
+WHERE better IS NOT NULL
+  AND COALESCE(role, '') != 'informational'
+  AND ABS(value - baseline) > threshold
+ORDER BY ABS(change) DESC NULLS FIRST, series

@@ -1,4 +1,11 @@
 -- Each series over the last 90 days, with its change from the run before.
+WITH chosen AS (
+  SELECT *
+  FROM convertible_metrics
+  WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 90 DAY) AND {has_begun}
+    AND NOT ad_hoc
+),
+points AS ({points})
 SELECT
   started,
   suite,
@@ -12,12 +19,7 @@ SELECT
   low,
   high,
   unit,
-  SAFE_DIVIDE(value - LAG(value) OVER points, ABS(LAG(value) OVER points)) AS change,
+  IF(is_broken, NULL, SAFE_DIVIDE(base_value - base_value_before, ABS(base_value_before))) AS change,
   run_id
-FROM metrics
-WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 90 DAY)
-  AND status = 'ok' AND value IS NOT NULL
-  AND NOT ad_hoc
--- The series alone would do. The other columns let a filter on them apply before the window.
-WINDOW points AS (PARTITION BY suite, benchmark, name, series ORDER BY started)
-ORDER BY suite, benchmark, environment, params, metric, series, started
+FROM points
+ORDER BY suite, benchmark, environment, params, metric, series, unit, started

@@ -1,5 +1,12 @@
 -- Each series' mean over the last 7 days against its mean over the days before.
-WITH weeks AS (
+WITH chosen AS (
+  SELECT *
+  FROM convertible_metrics
+  WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 14 DAY) AND {has_begun}
+    AND NOT ad_hoc
+),
+points AS ({points}),
+weeks AS (
   SELECT
     series,
     ANY_VALUE(suite) AS suite,
@@ -8,14 +15,12 @@ WITH weeks AS (
     ANY_VALUE(params) AS params,
     ANY_VALUE(hardware) AS hardware,
     ANY_VALUE(name) AS metric,
-    MAX(unit) AS unit,
+    ANY_VALUE(unit) AS unit,
     AVG(IF(TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), started, SECOND) < 604800, value, NULL)) AS this_week,
     AVG(IF(TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), started, SECOND) < 604800, NULL, value)) AS last_week
-  FROM metrics
-  WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 14 DAY)
-    AND status = 'ok' AND value IS NOT NULL
-    AND NOT ad_hoc
-  GROUP BY series
+  FROM points
+  WHERE NOT is_broken
+  GROUP BY series, base_unit
 )
 SELECT
   suite,
@@ -30,4 +35,4 @@ SELECT
   unit,
   SAFE_DIVIDE(this_week - last_week, ABS(last_week)) AS change
 FROM weeks
-ORDER BY suite, benchmark, environment, params, metric, series
+ORDER BY suite, benchmark, environment, params, metric, series, unit
