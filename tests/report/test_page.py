@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmark_ops.records import Metric
+from benchmark_ops.records import Change, Metric
 from benchmark_ops.report.page.document import build_report
 from benchmark_ops.storage.parquet import write_tables
+from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import FolderStore
 from tests.history import night, result
@@ -36,6 +37,20 @@ def page(browser):
     expect(page.locator("main[aria-busy]")).to_have_count(0)
     page.close()
     assert faults == []
+
+
+def report_of(folder, *summaries):
+    store = FolderStore(folder)
+    for summary in summaries:
+        Run(store, "demo", summary.run_id).summaries().add(summary)
+        write_tables(store, summary)
+    (folder / "report.html").write_text(build_report(store))
+    return (folder / "report.html").as_uri()
+
+
+def timed(value, unit, environment="torch", **others):
+    time = Metric(value=value, unit=unit, better="lower", role="primary", is_positive=True)
+    return result("a", 1, environment, metrics={**others, "time": time})
 
 
 def test_one_click_from_the_verdict_says_why(page, season):
@@ -98,11 +113,7 @@ def test_numbers_survive_packing_whatever_their_size(page, tmp_path):
     values = {"tiny": 1.234e-60, "huge": 9.876e60, "negative": -12.34, "plain": 1234.6}
     wide = {"throughput": Metric(value=217.03, low=0, high=616.04, unit="samples/s")}
     results = [result(name, value) for name, value in values.items()]
-    summary = night(0, *results, result("wide", 1, metrics=wide))
-    Run(store := FolderStore(tmp_path), "demo", summary.run_id).summaries().add(summary)
-    write_tables(store, summary)
-    (tmp_path / "report.html").write_text(build_report(store))
-    page.goto((tmp_path / "report.html").as_uri())
+    page.goto(report_of(tmp_path, night(0, *results, result("wide", 1, metrics=wide))))
     texts = ["1.234e\u221260", "9.876e+60", "\u221212.34", "1,235", "217.0"]
     expect(page.locator("td:nth-child(3)")).to_have_text([f"{it} samples/s" for it in texts])
     expect(page.locator("td").last).to_have_text("0 to 616.0")
@@ -124,3 +135,64 @@ def test_no_run_and_a_first_run_look_intended(page, project):
         expect(page.locator("main")).not_to_contain_text(
             re.compile("undefined|NaN|null|not in this")
         )
+
+
+def test_a_history_and_its_changes_are_in_the_latest_unit(page, tmp_path):
+    slower = night(1, timed(1800, "us"))
+    series = series_of("demo", slower.results[0], "time")
+    change = Change(
+        **slower.results[0].model_dump(include={"benchmark", "environment", "params"}),
+        **{"id": "c", "finding": "f", "verdict": "regression", "case_id": slower.results[0].id},
+        **{"found_in": "night-1", "last_good_run": "night-2", "first_bad_run": "night-1"},
+        **{"series": series, "metric": "time", "unit": "us", "better": "lower"},
+        **{"before": 900, "after": 1800, "ratio": 2, "repeats": [1800], "pairs": [(900, 1800)]},
+        first_bad_started=slower.started,
+    )
+    report = report_of(
+        tmp_path,
+        night(4, timed(77, "cycles")),
+        night(3, timed(0, "us")),
+        night(2, timed(900, "us")),
+        slower.model_copy(update={"changes": (change,)}),
+        night(0, timed(1.8, "ms")),
+    )
+    page.goto(f"{report}#view=series&id={series}")
+    values = page.locator("table").last.locator("td:nth-child(2)")
+    expect(values).to_have_text(["1.800 ms", "1.800 ms", "0.9000 ms", "0 ms"])
+    expect(page.locator(".chart .mark-symbol").first.locator("path")).to_have_count(3)
+    page.get_by_label("Metric").select_option(label="time (cycles)")
+    expect(values).to_have_text(["77 cycles"])
+    page.goto(f"{report}#view=change&id=c")
+    expect(page.locator(".tiles b")).to_have_text(["+100.0% worse", "0.9000 ms", "1.800 ms"])
+    page.goto(f"{report}#view=runs&a=night-2&b=night-0")
+    expect(page.locator("td").last).to_have_text("+100.0% worse")
+
+
+def test_the_role_and_the_smallest_change_decide_what_is_judged(page, tmp_path):
+    def case(time, others):
+        return timed(
+            time,
+            "ms",
+            restated=Metric(value=others, better="lower", role="informational"),
+            memory=Metric(value=others, better="lower", role="secondary", smallest_amount=500),
+            noisy=Metric(value=others, low=50, high=250, better="lower"),
+            errors=Metric(value=others, better="lower"),
+        )
+
+    report = report_of(tmp_path, night(1, case(100, 100)), night(0, case(110, 200)))
+    page.goto(report)
+    expect(page.locator("td:nth-child(2)")).to_have_text(["time"])
+    page.goto(f"{report}#view=trends")
+    expect(page.locator(".tile")).to_contain_text(["time, lower"])
+    page.goto(f"{report}#view=runs")
+    expect(page.locator("td:nth-child(2)")).to_have_text(["errors", "time", "memory", "noisy"])
+    differences = ["+100.0% worse", "+10.0% worse", "+100.0%", "+100.0%"]
+    expect(page.locator("td:nth-child(5)")).to_have_text(differences)
+
+
+def test_side_by_side_converts_and_ties(page, tmp_path):
+    sides = [timed(1.8, "ms", "a"), timed(900, "us", "b"), timed(0.91, "ms", "c")]
+    report = report_of(tmp_path, night(0, *sides, timed(0.1, "cycles", "d")))
+    page.goto(f"{report}#view=side")
+    expect(page.locator("td:nth-child(3)")).to_have_text(["0.9000 ms", "0.9100 ms", "1.800 ms"])
+    expect(page.locator("td:nth-child(5)")).to_have_text(["", "tied", "+100.0% worse"])

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from benchmark_ops.measure.processes.output import ESCAPES
+from benchmark_ops.metrics import units
 from benchmark_ops.records import ProfiledResult, Summary
 from benchmark_ops.storage.store import Store
 
@@ -47,7 +48,8 @@ def _facts(result: ProfiledResult) -> dict[str, Any]:
     names = {"cause", "trials", "stopped_by", "flags", "notes", "node", "labels", "quarantine"}
     facts = result.model_dump(mode="json", include={*names, "artifacts", "profile", "provenance"})
     reasons = {name: it.reason for name, it in result.metrics.items() if it.value is None}
-    return facts | {"seconds": result.machine_seconds, "unmeasured": reasons}
+    sizes = {name: units.parse(metric.unit).size for name, metric in result.metrics.items()}
+    return facts | {"seconds": result.machine_seconds, "unmeasured": reasons, "unit_sizes": sizes}
 
 
 def _abridged(key: str, content: bytes) -> Any:

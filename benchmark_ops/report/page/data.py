@@ -15,6 +15,7 @@ from benchmark_ops.records import Change
 from benchmark_ops.report.findings import headline, sentence
 from benchmark_ops.report.page.cases import case_details
 from benchmark_ops.report.page.history import History
+from benchmark_ops.report.page.series import Curves
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
 
@@ -43,18 +44,18 @@ def suite_data(
     cases = {
         row.pop("case_id"): row | {"params": json.loads(row["params"])} for row in history.cases
     }
-    main = {result.id: result.deciding for result in summary.results}
+    curves = Curves(history.series, summary)
     closed = {id for change in everything for id in change.closes}
     index = {
         "runs": runs,
         "focus": focus,
-        "cases": [case | {"id": id, "main": main.get(id, ())} for id, case in cases.items()],
-        "series": history.series,
+        "cases": [case | {"id": id} for id, case in cases.items()],
+        "series": curves.as_list(),
         "failures": history.failures,
         "causes": list(history.causes),
         "builds": history.build_changes(),
         "changes": [
-            change.model_dump(mode="json")
+            curves.drawn(change).model_dump(mode="json")
             | {
                 "state": "open"
                 if change.id in still_open

@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 
 from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.metrics.drift import MACHINE_DRIFT
 from benchmark_ops.report.findings import NOUNS
 from benchmark_ops.report.numbers import SCALES
 from benchmark_ops.report.page.data import SERIES_IN_A_CHUNK, suite_data
@@ -49,6 +50,7 @@ def build_report(
         "suites": sorted(headers, key=lambda header: -header["started"]),
         "store": store.address,
         "is_served": is_served,
+        "machine_drift": MACHINE_DRIFT,
         "built": datetime.now(UTC).timestamp() * 1000,
         **{"scales": SCALES, "nouns": NOUNS, "statuses": STATUSES, "chunk": SERIES_IN_A_CHUNK},
     }

@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from benchmark_ops.metrics import units
 from benchmark_ops.storage.parquet import read_table, table_files
 from benchmark_ops.storage.store import Store
 
 STATUSES = ["", "ok", "skipped", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost"]
 _RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds", "builds"]
 _CASE = ["benchmark", "environment", "params", "framework", "model", "owner", "generated_data"]
-_SERIES = ["case_id", "name", "unit", "better", "hardware"]
+_SPEC = ["better", "role", "is_positive", "smallest_share", "smallest_amount"]
+_SERIES = ["case_id", "name", "hardware", *_SPEC]
 _LONGEST_CAUSE = 400
 
 
@@ -30,15 +32,32 @@ class Rows:
     keys: pa.Array = field(default_factory=lambda: pa.array([], pa.string()))
 
     def read(self, file: Path, columns: list[str]) -> tuple[NDArray[np.intp], pa.Table]:
-        table = read_table(file, [self.key, *columns])
+        table = self._table(file, columns)
         numbers = pc.index_in(table[self.key], self.keys)
         if numbers.null_count:
-            new = read_table(file, [self.key, *self.described_by]).filter(pc.is_null(numbers))
+            new = self._table(file, self.described_by).filter(pc.is_null(numbers))
             # An imported run can hold one case twice, on two kinds of hardware.
             self.found += {row[self.key]: row for row in new.to_pylist()}.values()
             self.keys = pa.array([row[self.key] for row in self.found], pa.string())
             numbers = pc.index_in(table[self.key], self.keys)
         return numbers.to_numpy(), table
+
+    def _table(self, file: Path, columns: list[str]) -> pa.Table:
+        return read_table(file, [self.key, *columns])
+
+
+class MetricRows(Rows):
+    """Its key is a series with a base unit, so values that cannot be converted stay apart."""
+
+    def _table(self, file: Path, columns: list[str]) -> pa.Table:
+        table = read_table(file, ["series", "unit", *columns])
+        spellings = pc.unique(table["unit"])
+        parsed = [units.parse(spelling) for spelling in spellings.to_pylist()]
+        positions = pc.index_in(table["unit"], spellings)
+        bases = pa.array([unit.base for unit in parsed]).take(positions)
+        sizes = pa.array([unit.size for unit in parsed]).take(positions)
+        keys = pc.binary_join_element_wise(table["series"], bases, " ")
+        return table.append_column(self.key, keys).append_column("unit_size", sizes)
 
 
 class History:
@@ -88,14 +107,20 @@ class History:
         return rows.found, statuses
 
     def _read_metrics(self) -> tuple[list[dict[str, Any]], NDArray[np.float64]]:
-        """The points' axes are the series, the run, and then the value, low and high."""
-        rows, columns, names = Rows("series", _SERIES), [], ["value", "low", "high"]
+        """Return each series' latest row, and its points in that row's unit.
+
+        The points' axes are the series, the run, and then the value, low and high.
+        """
+        rows, columns = MetricRows("curve", _SERIES), []
+        names = ["value", "low", "high", "unit_size"]
         for run, file in self._files("metrics"):
             numbers, table = rows.read(file, names)
             columns.append((run, numbers, np.stack([table[n].to_numpy() for n in names], axis=1)))
         points = np.full((len(rows.found), len(self.runs), 3), np.nan)
+        latest_sizes = np.array([row["unit_size"] for row in rows.found])
         while columns:
             run, numbers, values = columns.pop()
-            points[numbers, run] = values
+            factors = values[:, 3] / latest_sizes[numbers]
+            points[numbers, run] = values[:, :3] * factors[:, np.newaxis]
         has_numbers = ~np.isnan(points[:, :, 0]).all(axis=1)
         return [rows.found[at] for at in np.flatnonzero(has_numbers)], points[has_numbers]

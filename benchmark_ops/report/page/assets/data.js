@@ -36,14 +36,16 @@ const openSuite = (name) => once(`suite ${name}`, async () => {
     Object.assign(it, { number, case: suite.caseById.get(it.case_id), changes: changes.get(it.series) ?? [] });
     it.case.series.push(it);
   });
-  for (const it of suite.cases.filter((it) => !it.main.length)) it.main = [it.series[0]?.name];
+  // An imported result, or one of 0.2.0, may not say what it was measured for.
+  for (const it of suite.cases) if (it.series.length && !it.series.some(isMain)) it.series[0].role = "primary";
   suite.status = (it, run) => settings.statuses[statuses[it.number * suite.runs.length + run.number]];
   const causes = new Map(suite.failures.map(([run, it, cause]) => [`${run} ${it}`, suite.causes[cause]]));
   suite.cause = (it, run) => causes.get(`${run.number} ${it.number}`);
   return suite;
 });
 
-const isMain = (series) => series.case.main.includes(series.name);
+const isMain = (series) => series.role === "primary";
+const isJudged = (series) => series.role !== "informational";
 const hasFailed = (status) => !["", "ok", "skipped"].includes(status);
 
 // Gives a function from a series and a run to its point, or to null.
@@ -67,7 +69,8 @@ async function pointsFor(suite, someSeries) {
     const [value, below, above] = [0, 1, 2].map((plane) => scales[row] * shares[(plane * rows + row) * count + run.number]);
     if (Number.isNaN(value)) return null;
     const ends = Number.isNaN(below + above) ? { low: null, high: null } : { low: value - below, high: value + above };
-    return { run, value: Number(value.toPrecision(7)), ...ends, isOk: suite.status(series.case, run) === "ok" };
+    const isBroken = series.is_positive && value <= 0;
+    return { run, value: Number(value.toPrecision(7)), ...ends, isOk: suite.status(series.case, run) === "ok" && !isBroken };
   };
 }
 
@@ -78,9 +81,24 @@ function trendOf(suite, series, pointAt) {
   return nightly.length ? nightly : among(suite.runs);
 }
 
-// Each of the cases' main series that was measured in the run, with its point.
-async function mainPoints(suite, cases, run) {
-  const series = cases.flatMap((it) => it.series.filter(isMain));
+// Whether two points differ by the metric's smallest change, and their intervals do not overlap.
+function areApart(series, from, to, leastShare = 0) {
+  const share = Math.max(series.smallest_share ?? 0, leastShare);
+  const smallest = Math.max(share * Math.abs(from.value), series.smallest_amount ?? 0);
+  const [lower, upper] = from.value < to.value ? [from, to] : [to, from];
+  return upper.value - lower.value >= smallest && (lower.high ?? lower.value) < (upper.low ?? upper.value);
+}
+
+// The point, and its series, in the unit of another series with the same base unit.
+function inUnitOf({ unit, unit_size }, point) {
+  const convert = (value) => (value == null ? null : value * (point.series.unit_size / unit_size));
+  const series = { ...point.series, unit, unit_size, smallest_amount: convert(point.series.smallest_amount) };
+  return { ...point, series, value: convert(point.value), low: convert(point.low), high: convert(point.high) };
+}
+
+// Each of the cases' judged series that was measured in the run, with its point.
+async function judgedPoints(suite, cases, run) {
+  const series = cases.flatMap((it) => it.series.filter(isJudged));
   const pointAt = await pointsFor(suite, series);
   return series.map((it) => ({ series: it, ...pointAt(it, run) })).filter((it) => it.isOk);
 }

@@ -47,6 +47,13 @@ function movement(ratio, better, { isConfirmed = false, isRise = ratio > 1 } = {
   const word = better && percent(ratio) !== "0.0%" ? (isBetter ? " better" : " worse") : "";
   return h(`span.${isConfirmed && word ? (isBetter ? "good" : "bad") : "quiet"}`, percent(ratio), word);
 }
+
+// The movement from one point to another. It is called better or worse only if they are apart.
+function difference(series, from, to) {
+  const hasMoved = isJudged(series) && areApart(series, from, to);
+  return movement(to.value / from.value, hasMoved ? series.better : null, { isRise: to.value > from.value });
+}
+
 const changeSize = (change) => movement(change.before < 0 ? 2 - change.ratio : change.ratio, change.better, { isConfirmed: true, isRise: change.after > change.before });
 
 // Shows the items a page at a time, so that thousands cost no more than a few.

@@ -37,6 +37,11 @@ const asText = (value) => (typeof value === "string" ? value : JSON.stringify(va
 const paramsOf = (it) => Object.entries(it.params).sort().map(([key, value]) => `${key}=${asText(value)}`);
 const detailOf = (it) => [it.environment, ...paramsOf(it)].join(" · ");
 const direction = (better) => (better ? `${better} is better` : "no direction");
+// With the unit, if one of the others has the same name and a unit that cannot be converted.
+function metricName(series, others) {
+  const isAmbiguous = others.some((other) => other.name === series.name && other.base_unit !== series.base_unit);
+  return isAmbiguous ? `${series.name} (${series.base_unit || "no unit"})` : series.name;
+}
 const statusName = (status) => status.replaceAll("_", " ").replace("gpu", "GPU");
 
 const [toMinutes, toSeconds] = ["short", "medium"].map((timeStyle) => new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle, timeZone: "UTC" }));

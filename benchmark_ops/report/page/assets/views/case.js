@@ -29,7 +29,7 @@ async function caseView(suite, query) {
       details?.seconds && tile("Machine time", quantity(details.seconds, "s", 2), main.hardware)),
     status && !details && elsewhere(suite, it, run),
     hasFailed(status) && log,
-    main && details?.samples?.length && section("Samples", h("div.columns", sampleCharts(details.samples, main))),
+    main && details?.samples?.length && section("Samples", h("div.columns", sampleCharts(details, main))),
     details?.telemetry?.length > 1 && section("Telemetry", h("div.columns", telemetryCharts(details.telemetry))),
     kernels.length && section("Top kernels", await table(["Kernel", "#In a step", "#Calls", "#Share", ""], kernels, (kernel) => [
       h("code", kernel.name), kernelTime(kernel.seconds), rounded(kernel.calls, 2), `${(100 * kernel.share).toFixed(1)}%`, bar(kernel.share / kernels[0].share),
@@ -52,8 +52,10 @@ function elsewhere(suite, it, run) {
   return h("p.card.quiet", "For this run's samples, telemetry and log: ", h("code", `benchmark-ops report --suite ${suite.name} --run-id ${shellWord(run.id)}`));
 }
 
-function sampleCharts(trials, main) {
-  const measured = trials.map((trial, at) => [at + 1, trial.values[main.name]]).filter(([, value]) => value != null);
+function sampleCharts({ samples: trials, unit_sizes }, main) {
+  const factor = unit_sizes[main.name] / main.unit_size;
+  const measured = trials.map((trial, at) => [at + 1, trial.values[main.name]]).filter(([, value]) => value != null)
+    .map(([trial, value]) => [trial, value * factor]);
   const byTrial = axisFor(measured.map(([, value]) => value), main.name, main.unit);
   const steps = trials.flatMap((trial, at) => trial.steps.map(([step, seconds]) => ({
     trial: at + 1, step: step + 1, seconds, phase: step < trial.warmup ? "warm-up, left out" : "counted", time: quantity(seconds, "s"),

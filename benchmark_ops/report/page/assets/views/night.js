@@ -54,7 +54,7 @@ async function nightView(suite, query) {
 async function findingCard(suite, changes) {
   const [first] = changes, series = suite.seriesById.get(first.series);
   const points = series ? trendOf(suite, series, await pointsFor(suite, [series])) : [];
-  const end = suite.runById.get(first.found_in).started;
+  const end = suite.runById.get(first.found_in).number;
   const owners = [...new Set(changes.map((it) => it.owner).filter(Boolean))];
   const differences = first.differences.map(differenceText);
   return h("div.card.finding", { style: `--tone: var(--${VERDICTS[first.verdict][0]})` },
@@ -69,7 +69,7 @@ async function findingCard(suite, changes) {
         Owner: owners.join(", "),
       })),
     series && h("a", { href: address("series", suite, { id: series.series }), "aria-label": "Its trend" },
-      sparkline(points.filter((point) => point.run.started <= end).slice(-45), series.changes)));
+      sparkline(points.filter((point) => point.run.number <= end).slice(-45), series.changes)));
 }
 
 const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Change", "Since", "Owner"], changes, (it) => [
@@ -77,17 +77,18 @@ const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Ch
 ], 20);
 
 function resultTable(suite, cases, run) {
-  const earlier = suite.nights.filter((it) => it.started < run.started).slice(-7);
+  const earlier = suite.nights.filter((it) => it.number < run.number).slice(-7);
   const headings = ["Case", "Metric", "#Value", "#95% interval", ...(earlier.length ? [`#Against ${plural(earlier.length, "run")} before`] : [])];
   return table(headings, cases, async (it) => {
     const pointAt = await pointsFor(suite, it.series);
     const own = it.series.filter((series) => pointAt(series, run)), series = own.find(isMain) ?? own[0];
     if (!series) return [caseLink(suite, it, run)];
     const point = pointAt(series, run);
-    const usual = median(earlier.map((night) => pointAt(series, night)).filter((other) => other?.isOk).map((other) => other.value));
+    const before = earlier.map((night) => pointAt(series, night)).filter((other) => other?.isOk).map((other) => other.value);
+    const usual = { value: median(before), low: Math.min(...before), high: Math.max(...before) };
     return [
       caseLink(suite, it, run), seriesLink(suite, series, series.name), quantity(point.value, series.unit), quiet(interval(point, series.unit)),
-      movement(point.value / usual, series.better, { isRise: point.value > usual }),
+      point.isOk && difference(series, usual, point),
     ].slice(0, headings.length);
   }, 25);
 }

@@ -9,9 +9,12 @@ async function sideView(suite, query) {
   const subjects = Map.groupBy(suite.cases.filter((it) => suite.status(it, run) === "ok"), subjectOf);
   const names = [...subjects.keys()].sort((a, b) => (subjects.get(b).length > 1) - (subjects.get(a).length > 1));
   const subject = subjects.has(query.subject) ? query.subject : names[0];
-  const all = await mainPoints(suite, subjects.get(subject) ?? [], run);
-  const metrics = [...new Set(all.map((it) => it.series.name))], metric = metrics.includes(query.metric) ? query.metric : metrics[0];
-  const points = all.filter((it) => it.series.name === metric).map((it) => ({ ...it, settings: settingsOf(it.series.case) }));
+  const all = (await judgedPoints(suite, subjects.get(subject) ?? [], run)).sort((a, b) => isMain(b.series) - isMain(a.series));
+  const kinds = [...new Map(all.map(({ series }) => [`${series.name} ${series.base_unit}`, series])).values()];
+  const byMetric = Map.groupBy(all, (it) => metricName(it.series, kinds));
+  const metrics = [...byMetric.keys()], metric = byMetric.has(query.metric) ? query.metric : metrics[0];
+  const chosen = byMetric.get(metric) ?? [];
+  const points = chosen.map((it) => ({ ...inUnitOf(chosen[0].series, it), settings: settingsOf(it.series.case) }));
   const varying = [...new Set(points.flatMap((it) => Object.keys(it.settings)))]
     .filter((key) => new Set(points.map((it) => asText(it.settings[key]))).size > 1);
   // What tells a case from the others, without the key that is on the axis.
@@ -30,10 +33,16 @@ async function sideView(suite, query) {
     !points.length && h("p.card.quiet", "This run measured nothing."),
     curves.length && h("div.columns", curves),
     caches.length && section("Cold against warm", await table(["Case", "#Cold", "#Warm", "#Cold against warm"], caches, ([label, cold, warm]) => [
-      label, quantity(cold.value, cold.series.unit), quantity(warm.value, warm.series.unit), movement(cold.value / warm.value, cold.series.better),
+      label, quantity(cold.value, cold.series.unit), quantity(warm.value, warm.series.unit), againstRival(warm, cold),
     ])),
     points.length && await rankings(suite, run, points, labelOf),
   ];
+}
+
+// Two cases are not measured at the same time, so the machine's drift counts as noise too.
+function againstRival(rival, point) {
+  if (!areApart(point.series, rival, point, settings.machine_drift)) return quiet("tied");
+  return difference(point.series, rival, point);
 }
 
 // Only like is ranked against like: training is not slower inference.
@@ -46,7 +55,7 @@ async function rankings(suite, run, points, labelOf) {
     own.sort((a, b) => (better === "lower" ? a.value - b.value : b.value - a.value));
     return section([`${name}, ${direction(better)} `, quiet(title)], await table(["Case", "", "#Value", "#95% interval", "#Against the first"], own, (it) => [
       link(address("case", suite, { id: it.series.case.id, run: run.id }), labelOf(it)), bar(it.value / largest),
-      quantity(it.value, unit), quiet(interval(it, unit)), it !== own[0] && movement(it.value / own[0].value, better),
+      quantity(it.value, unit), quiet(interval(it, unit)), it !== own[0] && againstRival(own[0], it),
     ], 20));
   }));
 }
@@ -80,20 +89,23 @@ function curveChart(title, key, lines) {
 
 async function runsView(suite, query) {
   const b = runOf(suite, query.b);
-  const a = query.a ? suite.runById.get(query.a) : (suite.nights.findLast((run) => run.started < b?.started) ?? b);
+  const a = query.a ? suite.runById.get(query.a) : (suite.nights.findLast((run) => run.number < b?.number) ?? b);
   if (!a || !b) return null;
-  const before = new Map((await mainPoints(suite, suite.cases, a)).map((it) => [it.series, it]));
-  const rows = (await mainPoints(suite, suite.cases, b)).filter((it) => before.has(it.series)).map((it) => ({ ...it, ratio: it.value / before.get(it.series).value }));
-  const size = (row) => Math.abs(Math.log(row.ratio)) || 0;
+  const before = new Map((await judgedPoints(suite, suite.cases, a)).map((it) => [it.series, it]));
+  const rows = (await judgedPoints(suite, suite.cases, b)).filter((to) => before.has(to.series)).map((to) => {
+    const from = before.get(to.series);
+    return { series: to.series, from, to, hasMoved: areApart(to.series, from, to), size: Math.abs(Math.log(to.value / from.value)) || 0 };
+  });
+  rows.sort((x, y) => y.hasMoved - x.hasMoved || y.size - x.size);
   const unlike = suite.cases.filter((it) => suite.status(it, a) !== suite.status(it, b));
   return [
     h("h1", "Two runs"),
     h("div.controls", runChooser(suite, "From", "a", a), runChooser(suite, "To", "b", b)),
     a === b ? h("p.card.quiet", suite.runs.length > 1 ? "Choose two different runs." : "There is only one run so far.") : [
-      h("p.quiet", "The largest difference first. Two runs differ by their noise too: only a confirmed change is a verdict."),
-      await table(["Case", "Metric", "#From", "#To", "#Difference"], rows.sort((x, y) => size(y) - size(x)), ({ series, value, ratio }) => [
-        caseLink(suite, series.case, b), seriesLink(suite, series, series.name), quantity(before.get(series).value, series.unit), quantity(value, series.unit),
-        movement(ratio, series.better, { isRise: value > before.get(series).value }),
+      h("p.quiet", "Those that moved come first, the largest at the top. Two runs differ by their noise too: only a confirmed change is a verdict."),
+      await table(["Case", "Metric", "#From", "#To", "#Difference"], rows, ({ series, from, to }) => [
+        caseLink(suite, series.case, b), seriesLink(suite, series, series.name), quantity(from.value, series.unit), quantity(to.value, series.unit),
+        difference(series, from, to),
       ], 25),
       unlike.length && section("With another status", await table(["Case", "From", "To"], unlike, (it) => [
         caseLink(suite, it, suite.status(it, b) ? b : a), statusBadge(suite.status(it, a)), statusBadge(suite.status(it, b)),

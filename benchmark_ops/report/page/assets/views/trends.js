@@ -42,7 +42,7 @@ function seriesTile(suite, series, points) {
   return h("a.card.tile", { href: address("series", suite, { id: series.series }) },
     h("div.spread", h("h3", series.case.benchmark), h("span", quantity(points.at(-1)?.value, series.unit))),
     h("div.quiet.small", detailOf(series.case)),
-    h("div.quiet.small", `${series.name}, ${direction(series.better)}`),
+    h("div.quiet.small", `${metricName(series, series.case.series)}, ${direction(series.better)}`),
     h("div.spread", sparkline(points, series.changes), h("span",
       isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percent(open.ratio) : "open"}`))));
 }
@@ -53,7 +53,7 @@ async function seriesView(suite, query) {
   const it = series.case, pointAt = await pointsFor(suite, [series]), points = trendOf(suite, series, pointAt);
   const builds = buildsOf(suite, it);
   const runs = suite.runs.filter((run) => pointAt(series, run) || hasFailed(suite.status(it, run))).reverse();
-  const siblings = it.series.map((other) => [other.series, other.hardware === series.hardware ? other.name : `${other.name} on ${other.hardware}`]);
+  const siblings = it.series.map((other) => [other.series, metricName(other, it.series) + (other.hardware === series.hardware ? "" : ` on ${other.hardware}`)]);
   const from = Number(query.days) > 0 ? suite.runs.at(-1).started - query.days * 864e5 : -Infinity;
   return [
     h("h1", caseName(it)),
