@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Direction
 from benchmark_ops.suite.fields import AnyCase, Invalid, Name, Pattern, Section
-from benchmark_ops.suite.log_policies import POLICIES
+from benchmark_ops.suite.log_policies import MLPERF_QUALITY, POLICIES
 
 _REDUCERS = ["mean", "median", "min", "max", "sum", "first", "last"]
 _SOURCES = ("pattern", "json_key", "column")
@@ -82,6 +82,10 @@ class LogMetric(Section):
     @property
     def reads_output(self) -> bool:
         return any(getattr(self, key) for key in _SOURCES)
+
+    @property
+    def is_mlperf_quality(self) -> bool:
+        return self.pattern == MLPERF_QUALITY
 
     @property
     def needs_order(self) -> bool:

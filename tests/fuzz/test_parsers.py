@@ -91,8 +91,9 @@ def log(content, metrics=samples.METRICS, patterns=(r"^(\{.*\})$",)):
     benchmark = {"name": "a", "command": "a", "metrics": metrics, "json_output": list(patterns)}
     [checked] = check_suite({"name": "a", "benchmarks": [benchmark]}, str).benchmarks
     rules = {name: rule for name, rule in checked.metrics.items() if rule.reads_output}
-    values, missing = read_metrics(io.BytesIO(content), rules)
-    assert values.keys() | missing.keys() == rules.keys()
+    readings = read_metrics(io.BytesIO(content), rules)
+    values, missing = readings.values, readings.missing
+    assert {*readings.rule_of.values(), *missing} == rules.keys()
     printed, _ = json_output.objects_in(checked.json_output, content)
     return json.dumps([values, missing, json_output.numbers_in(printed)], allow_nan=False)
 

@@ -105,14 +105,14 @@ def test_the_driver_runs_a_task_with_a_percent_sign(project):
 def test_compute_methods(monkeypatch, method, workers, value):
     monkeypatch.setenv(WORKERS, str(workers))
     FILE.write_text(TEMPLATE.replace("['average']", f"['{method}']"))
-    values, _ = read_metrics(io.BytesIO(b"rate 1\nrate 8\nrate 3\n"), benchmark().metrics)
-    assert values == {"speed": pytest.approx(value)}
+    readings = read_metrics(io.BytesIO(b"rate 1\nrate 8\nrate 3\n"), benchmark().metrics)
+    assert readings.values == {"speed": pytest.approx(value)}
 
 
 def read(pattern, output):
     rule = LogMetric(pattern=whole_numbers(pattern), amid_text=True)
-    values, missing = read_metrics(io.BytesIO(output.encode()), {"m": rule})
-    return (values | missing)["m"]
+    readings = read_metrics(io.BytesIO(output.encode()), {"m": rule})
+    return (readings.values | readings.missing)["m"]
 
 
 SPELLINGS = [r"(\d+\.\d+|\d+)", r"(\d+\.\d+)", r"(\d+\.?\d*)", r"([0-9.]+)", r"\d+\.\d+"]
@@ -129,6 +129,12 @@ def test_patterns_otherwise_match_what_they_did():
     assert read(r"Epoch \d+, (took \S+)", "Epoch 3, took 2.5s") == 2.5
     assert read(r"(loss \d+\.\d+)", "loss 2.5e-1") == 0.25
     assert "'nan'" in read(r"loss (\d+\.\d+)", "loss 1.0\nloss nan")
+
+
+@pytest.mark.parametrize("pattern", [r"at (\d+\.\d+|\d+) x", r"at \d+\.\d+ x", r"(at [\d.]+ x)"])
+def test_a_line_with_commas_is_not_passed_over(pattern):
+    assert read(pattern, "at 950.0 x\nat 1,250.0 x") == 1100
+    assert "9,5" in read(pattern, "at 950.0 x\nat 9,5 x")
 
 
 def test_the_driver_rewrites_its_task():

@@ -14,6 +14,7 @@ from benchmark_ops.interop.importing.importer import import_files
 from benchmark_ops.interop.opperf import markdown, old_results
 from benchmark_ops.interop.opperf.flags import to_suite
 from benchmark_ops.interop.opperf.result_files import to_file
+from benchmark_ops.interop.p3.old_results import results_in as p3_results_in
 from benchmark_ops.records import Options, Summary
 from benchmark_ops.storage.rows import rows_of
 from benchmark_ops.storage.runs import latest_keys, read_records
@@ -115,6 +116,14 @@ def test_a_file_that_has_grown_adds_only_its_new_records(archive):
     assert archive.add(archive.save("p3.json", records)) == 1
     assert [run.revision for run in archive.runs()] == [2]
     assert [row["value"] for row in archive.rows("wall_time")] == [0.5, 1.5, 2.5]
+
+
+def test_printed_json_that_cannot_be_read_is_noted():
+    record = {"test": "t", "command": "c", "test_uuid": "u", "test_batch_uuid": "b", "error": False}
+    record |= {"output": '{"rate": 1,990.02}', "json_regex": ["^({.*})$"]}
+    [old] = p3_results_in([record], Path("p3.json"))
+    assert not old.result.metrics
+    assert "gave no JSON object" in old.result.notes[0]
 
 
 def test_a_day_is_one_run_until_a_case_repeats(archive):

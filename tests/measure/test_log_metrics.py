@@ -32,9 +32,13 @@ def rules(metrics):
     return check_suite(suite, str).benchmarks[0].metrics
 
 
-def read_all(output, metrics, ranks=1):
+def readings_of(output, metrics, ranks=1):
     data = output if isinstance(output, bytes) else output.encode()
-    readings = read_metrics(io.BytesIO(data), rules(metrics), ranks)
+    return read_metrics(io.BytesIO(data), rules(metrics), ranks)
+
+
+def read_all(output, metrics, ranks=1):
+    readings = readings_of(output, metrics, ranks)
     return readings.values | readings.missing
 
 
@@ -43,7 +47,7 @@ def read(output, pattern=SPEED, **keys):
 
 
 def small_chunks(size):
-    limits = {"LONGEST_MATCH": 50, "LONGEST_OBJECT": 200, "LONGEST_LINE": 300}
+    limits = {"LONGEST_MATCH": 50, "LONGEST_LINE": 300}
     return mock.patch.multiple(hits, CHUNK_BYTES=size, **limits)
 
 

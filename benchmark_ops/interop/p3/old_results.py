@@ -44,7 +44,7 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
 def _result(record: Any, where: str) -> OldResult:
     outcome = checked(_Outcome, record, where)
     settings = checked(Settings, record, where)
-    printed, _ = objects_in(settings.json_regex, outcome.output.encode(errors="replace"))
+    printed, problem = objects_in(settings.json_regex, outcome.output.encode(errors="replace"))
     status, cause = _status(outcome, settings)
     metrics = {}
     if status == "ok":
@@ -52,6 +52,9 @@ def _result(record: Any, where: str) -> OldResult:
             metrics["wall_time"] = across_trials(TRIAL_TIME, [outcome.elapsed_sec])
         for name, number in numbers_in(printed).items():
             metrics[name] = across_trials(MetricSpec(better=direction_of(name)), [number])
+    notes = []
+    if problem and status == "ok":
+        notes.append(f"some of its metrics were not read: {problem}")
     keys = [pre.key for pre in settings.pre_commands if pre.key and not is_private(pre.key)]
     labels = {
         key: scrub(str(record[key]), passwords_in(record))
@@ -65,6 +68,7 @@ def _result(record: Any, where: str) -> OldResult:
         trials=int(status == "ok"),
         metrics=metrics,
         labels=labels,
+        notes=tuple(notes),
     )
     started = outcome.utc_begin and outcome.utc_begin.replace(
         tzinfo=outcome.utc_begin.tzinfo or UTC

@@ -1,22 +1,22 @@
 """Finds a metric's hits in a command's output, as text, a chunk at a time."""
 
 import codecs
-import csv
-import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
-import regex
-
+from benchmark_ops.measure.logs.patterns import CONTEXT, NumberPattern
 from benchmark_ops.measure.processes.output import ESCAPES, LONGEST_LINE
+from benchmark_ops.records import Direction
 
 CHUNK_BYTES = 1 << 20
 LONGEST_MATCH = 4096  # of those that span lines, or lie in a line longer than a chunk
-LONGEST_OBJECT = 256 << 10  # the same, for JSON
 SEARCH_SECONDS = 10  # for one chunk, which a sound pattern searches in well under a second
+WHOLE = ""  # the part that a metric's hits belong to, unless it has several
 
-_JSON_OBJECT = r'\{(?=\s*["}])(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+"|(?R))*+\}'
-_HEADING = regex.compile(r"(.*?)(?: \[([^][]*)\])?")  # nvidia-smi's: power.draw [W]
+
+class NoValue(Exception):
+    """Why a metric has no value."""
 
 
 def chunks(output: IO[bytes]) -> Iterator[tuple[str, bool]]:
@@ -31,100 +31,87 @@ def chunks(output: IO[bytes]) -> Iterator[tuple[str, bool]]:
     yield decoder.decode(b"", final=True), True
 
 
-class PatternHits:
-    def __init__(self, pattern: str, longest: int | None = None) -> None:
-        self._pattern = regex.compile(pattern, regex.MULTILINE)
-        self._longest = longest or LONGEST_MATCH
-        self._unsearched = ""
+class Hits(ABC):
+    """One search of the output."""
+
+    when_none: str  # why there is no value, if there is no hit
+
+    @abstractmethod
+    def find(self, text: str, is_last: bool) -> dict[str, list[str]]:
+        """Return the next chunk's hits, by part. Raise `NoValue` to end the search."""
+
+    def names(self, name: str, parts: list[str]) -> dict[str, str]:
+        """Return a metric's name for each of the parts found that gives one."""
+        return {part: f"{name}.{part}" if part else name for part in parts}
+
+    def directions(self, names: dict[str, str]) -> dict[str, Direction | None]:
+        """Return the directions that the output decides, given each part's name."""
+        return {}
+
+
+class Lines:
+    """Cuts chunks into whole lines. A line past the limit comes in pieces."""
+
+    def __init__(self) -> None:
+        self._unfinished = ""
+
+    def of(self, text: str, is_last: bool) -> list[str]:
+        lines = (self._unfinished + text).split("\n")
+        self._unfinished = ""
+        if not is_last and len(lines[-1]) <= LONGEST_LINE:
+            self._unfinished = lines.pop()
+        return lines
+
+
+class PatternHits(Hits):
+    def __init__(self, pattern: str) -> None:
+        self._pattern = NumberPattern(pattern)
+        self._kept = ""  # what is not yet searched, after a little of what is
+        self._start = 0  # where the one ends and the other begins
         self.when_none = f"nothing in the output matches {pattern}"
 
-    def find(self, text: str, is_last: bool) -> list[str]:
-        """Raises `TimeoutError` or `MemoryError` for a runaway pattern."""
-        text = self._unsearched + text
-        end = len(text) if is_last else self._safe_end(text)
-        self._unsearched = text[end:]
-        return self._pattern.findall(text, 0, end, timeout=SEARCH_SECONDS) if end else []
-
-    def _safe_end(self, text: str) -> int:
-        """A place near the end of `text` that no match crosses."""
-        limit = len(text) - self._longest
-        if limit <= 0:
-            return 0
-        end = text.rfind("\n", 0, limit) + 1
-        if limit - end > LONGEST_LINE:
-            end = limit
-        start = max(0, end - self._longest)
-        for match in self._pattern.finditer(text, start, timeout=SEARCH_SECONDS):
-            if match.end() > end:
-                return match.end() if match.start() < end else end
-        return end
-
-
-class JsonHits(PatternHits):
-    def __init__(self, key: str) -> None:
-        super().__init__(_JSON_OBJECT, LONGEST_OBJECT)
-        self._key = key
-        # Numbers stay text, so that they are judged like any other hit.
-        self._decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
-        self.when_none = f"no JSON object in the output has the key {key}"
-
-    def find(self, text: str, is_last: bool) -> list[str]:
-        return [hit for found in super().find(text, is_last) for hit in self._hits_in(found)]
-
-    def _hits_in(self, text: str) -> list[str]:
+    def find(self, text: str, is_last: bool) -> dict[str, list[str]]:
+        text = self._kept + text
+        end = len(text) if is_last else self._end_of_search(text)
+        hits = None
         try:
-            values = _values_at(self._decode(text), self._key)
-        except (ValueError, RecursionError):
-            is_ours = f'"{self._key}"' in text or f'"{self._key.split(".")[0]}"' in text
-            return ["invalid JSON"] if is_ours else []
-        return [value if isinstance(value, str) else _in_words(value) for value in values]
+            if is_last or self._is_a_clean_cut(text, end):
+                hits = self._pattern.clear_hits(text, self._start, end, SEARCH_SECONDS)
+            if hits is None:
+                hits, end = self._whole_hits(text, end)
+        except (TimeoutError, MemoryError):
+            limit = f"the limit of {SEARCH_SECONDS} s a MiB, or of memory"
+            raise NoValue(f"the pattern is too slow, past {limit}: make it more specific") from None
+        self._start = min(end, CONTEXT)
+        self._kept = text[end - self._start :]
+        return {WHOLE: hits}
 
+    def _end_of_search(self, text: str) -> int:
+        """Return a line's start, if one is near, that leaves room for any match before it."""
+        limit = max(len(text) - LONGEST_MATCH, self._start)
+        line_start = max(text.rfind("\n", 0, limit) + 1, self._start)
+        return limit if limit - line_start > LONGEST_LINE else line_start
 
-def _values_at(value: Any, path: str) -> list[Any]:
-    """The value, or none. A key may itself have dots."""
-    items = value if isinstance(value, dict) else {}
-    if isinstance(value, list):
-        items = {str(position): item for position, item in enumerate(value)}
-    if path in items:
-        return [items[path]]
-    for key, item in items.items():
-        if path.startswith(f"{key}.") and (found := _values_at(item, path[len(key) + 1 :])):
-            return found
-    return []
+    def _is_a_clean_cut(self, text: str, end: int) -> bool:
+        """Return whether `end` is a line's start that no match crosses."""
+        if end == self._start or text[end - 1] != "\n":
+            return False
+        start = max(self._start, end - LONGEST_MATCH)
+        for match in self._pattern.exact.finditer(text, start, timeout=SEARCH_SECONDS):
+            if match.end() > end:
+                return match.start() >= end
+        return True
 
-
-def _in_words(value: Any) -> str:
-    return "a list or object" if isinstance(value, list | dict) else json.dumps(value)
-
-
-class ColumnHits(PatternHits):
-    """A table's rows are the lines after its header that have as many cells."""
-
-    def __init__(self, column: str) -> None:
-        super().__init__(r".+")
-        self._column = column.casefold()
-        self._width = self._position = 0
-        self._unit = ""
-        self.when_none = f"no CSV table in the output has rows and a column {column}"
-
-    def find(self, text: str, is_last: bool) -> list[str]:
-        hits = []
-        for line in super().find(text, is_last):
-            may_be_header = self._column in line.casefold()
-            try:
-                cells = next(csv.reader([line], skipinitialspace=True))
-            except csv.Error:  # some other output, with a very long line
-                continue
-            if may_be_header and self._take_header(cells):
-                continue
-            if len(cells) == self._width:
-                hits.append(cells[self._position].strip().removesuffix(self._unit))
-        return hits
-
-    def _take_header(self, cells: list[str]) -> bool:
-        for position, cell in enumerate(cells):
-            heading = _HEADING.fullmatch(cell.strip())
-            if heading and self._column in (heading[0].casefold(), heading[1].casefold()):
-                self._width, self._position, self._unit = len(cells), position, heading[2] or ""
-                return True
-        return False
+    def _whole_hits(self, text: str, end: int) -> tuple[list[str], int]:
+        """Return the hits of the matches that start before `end`, and where to go on from."""
+        hits, resume, last_hit_end = [], end, 0
+        pattern = self._pattern.exact
+        for match in pattern.finditer(text, self._start, timeout=SEARCH_SECONDS):
+            if match.start() >= end:
+                break
+            if 0 <= match.start(pattern.groups) < last_hit_end:
+                continue  # another piece of the same number
+            hit, last_hit_end = self._pattern.whole_hit(match)
+            hits.append(hit)
+            resume = max(end, match.end(), last_hit_end)
+        return hits, resume

@@ -1,38 +1,19 @@
-"""Turns the hits in a command's output into each metric's value, in bounded memory."""
+"""Reads each metric's value from a command's output, in one pass."""
 
-import math
-import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import IO
 
-import numpy as np
-from numpy.typing import NDArray
-
-from benchmark_ops.measure.logs.hits import (
-    SEARCH_SECONDS,
-    ColumnHits,
-    JsonHits,
-    PatternHits,
-    chunks,
-)
-from benchmark_ops.measure.logs.percentiles import NumbersOnDisk
-from benchmark_ops.records import LARGEST_NUMBER, Direction
+from benchmark_ops.measure.logs.column_hits import ColumnHits
+from benchmark_ops.measure.logs.hits import WHOLE, Hits, NoValue, PatternHits, chunks
+from benchmark_ops.measure.logs.json_hits import JsonHits
+from benchmark_ops.measure.logs.mlperf_hits import MlperfQualityHits
+from benchmark_ops.measure.logs.tally import Batch, Tally
+from benchmark_ops.records import Direction
 from benchmark_ops.suite.log_metrics import LogMetric
 
-# A hyphen that follows a word is no sign.
-_NUMBER = re.compile(
-    r"(?:(?<![\w-])[-+])?(?:(?:\d+\.?\d*|(?<![\w.])\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b)", re.I
-)
-
-_Source = tuple[type[PatternHits], str]
-
-
-class _NoValue(Exception):
-    """Why a metric has no value."""
+MOST_PARTS = 100  # of one metric; each may hold a file open
 
 
 @dataclass
@@ -50,153 +31,128 @@ class LogReadings:
 
 def read_metrics(output: IO[bytes], rules: Mapping[str, LogMetric], ranks: int = 1) -> LogReadings:
     """Return each rule's value, or else the reason that it has none."""
-    searches: dict[_Source, _Search] = {}  # metrics with one source share its search
     readings = LogReadings()
     with ExitStack() as files:
-
-        def tally(source: _Source, metric: LogMetric) -> _Tally:
-            search = searches.setdefault(source, _Search(source[0](source[1])))
-            search.tallies.append(_Tally(metric, search.hits.when_none, files))
-            return search.tallies[-1]
-
-        ends = {name: tally(_source_of(rule), rule) for name, rule in rules.items()}
+        searches = _Searches(files)
+        ends = {name: searches.for_value(rule) for name, rule in rules.items()}
         starts = {
-            name: tally((PatternHits, rule.since), rule)
+            name: searches.for_pattern(rule.since, rule)
             for name, rule in rules.items()
             if rule.since
         }
         for text, is_last in chunks(output):
-            for search in searches.values():
-                search.feed(text, is_last)
-        for name, rule in rules.items():
+            searches.feed(text, is_last)
+        for name in rules:
             try:
-                readings.values[name] = _value(rule, ends[name], starts.get(name), ranks)
-                readings.rule_of[name] = name
-            except _NoValue as reason:
+                _add(readings, name, ends[name], starts.get(name), ranks)
+            except NoValue as reason:
                 readings.missing[name] = str(reason)
     return readings
 
 
-def _source_of(metric: LogMetric) -> _Source:
-    if metric.json_key:
-        return JsonHits, metric.json_key
-    return (ColumnHits, metric.column) if metric.column else (PatternHits, metric.pattern or "")
+class _Parts:
+    """One rule's tallies: one for each part that its search finds."""
+
+    def __init__(self, rule: LogMetric, hits: Hits, files: ExitStack) -> None:
+        self.rule, self.hits, self._files = rule, hits, files
+        self.problem: str | None = None
+        self._tallies: dict[str, Tally] = {}
+
+    @property
+    def is_settled(self) -> bool:
+        whole = self._tallies.get(WHOLE)
+        return bool(self.problem or (whole and whole.is_settled))
+
+    def add(self, part: str, batch: Batch) -> None:
+        if part not in self._tallies:
+            if part != WHOLE and len(self._tallies) >= MOST_PARTS:
+                self.problem = f"it is in more places than the limit of {MOST_PARTS}"
+                return
+            self._tallies[part] = Tally(self.rule, self._files)
+        self._tallies[part].add(batch)
+
+    def tallies(self) -> dict[str, Tally]:
+        """Return them by part. Raise `NoValue` if the search failed or found nothing."""
+        if self.problem or not self._tallies:
+            raise NoValue(self.problem or self.hits.when_none)
+        return self._tallies
 
 
-def _value(metric: LogMetric, end: "_Tally", start: "_Tally | None", ranks: int) -> float:
-    value = end.value()
-    if start:
-        value -= start.value()
-        if start.count != end.count:
-            raise _NoValue(f"{start.count} starts (`since`) do not pair with {end.count} ends")
-        if value < 0:
-            raise _NoValue("the end comes before the start (`since`)")
-    if metric.ranks:
-        value = value / ranks if metric.ranks == "divide" else value * ranks
-    return value * metric.scale
+class _Searches:
+    """Rules with one source share its search."""
 
+    def __init__(self, files: ExitStack) -> None:
+        self._files = files
+        self._searches: dict[tuple[object, ...], tuple[Hits, list[_Parts]]] = {}
 
-class _Search:
-    def __init__(self, hits: PatternHits) -> None:
-        self.hits = hits
-        self.tallies: list[_Tally] = []
+    def for_value(self, rule: LogMetric) -> _Parts:
+        if rule.json_key:
+            return self._join(rule, JsonHits, rule.json_key)
+        if rule.column:
+            return self._join(rule, ColumnHits, rule.column)
+        if rule.is_mlperf_quality:
+            return self._join(rule, MlperfQualityHits)
+        return self.for_pattern(rule.pattern or "", rule)
+
+    def for_pattern(self, pattern: str, rule: LogMetric) -> _Parts:
+        return self._join(rule, PatternHits, pattern)
+
+    def _join(self, rule: LogMetric, kind: type[Hits], *source: str) -> _Parts:
+        if (kind, source) not in self._searches:
+            self._searches[kind, source] = kind(*source), []
+        hits, members = self._searches[kind, source]
+        members.append(_Parts(rule, hits, self._files))
+        return members[-1]
 
     def feed(self, text: str, is_last: bool) -> None:
-        if not (waiting := [tally for tally in self.tallies if not tally.is_settled]):
-            return
-        try:
-            batch = _Batch(self.hits.find(text, is_last))
-        except (TimeoutError, MemoryError):
-            limit = f"the limit of {SEARCH_SECONDS} s a MiB, or of memory"
-            for tally in waiting:
-                tally.give_up(f"the pattern is too slow, past {limit}: make it more specific")
-            return
-        for tally in waiting:
-            tally.add(batch)
+        for hits, members in self._searches.values():
+            waiting = [parts for parts in members if not parts.is_settled]
+            if waiting:
+                _feed(hits, waiting, text, is_last)
 
 
-class _Batch:
-    """One chunk's hits. Their numbers are worked out once, and only if a metric wants them all."""
-
-    def __init__(self, hits: list[str]) -> None:
-        self.hits = hits
-
-    @cached_property
-    def numbers(self) -> NDArray[np.float64]:
-        """NaN for a hit that is no number."""
-        try:
-            return np.fromiter(map(float, self.hits), np.float64, len(self.hits))
-        except ValueError:
-            return np.array([_number(hit) for hit in self.hits])
-
-
-class _Tally:
-    """What one metric keeps of its hits."""
-
-    def __init__(self, metric: LogMetric, when_none: str, files: ExitStack) -> None:
-        self._metric, self._when_none = metric, when_none
-        self._parts: list[float] = []  # each chunk's numbers, reduced
-        self._all = None
-        if metric.percentile is not None:
-            self._all = NumbersOnDisk(files.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        self._problem: str | None = None
-        self._skipped = self.count = 0
-        self.is_settled = False
-
-    def give_up(self, problem: str) -> None:
-        self._problem, self.is_settled = problem, True
-
-    def add(self, batch: _Batch) -> None:
-        reduce = self._metric.reduce
-        start = min(self._metric.skip - self._skipped, len(batch.hits))
-        self._skipped += start
-        if start == len(batch.hits):
-            return
-        if reduce in ("first", "last"):  # the other hits do not matter
-            batch, start = _Batch([batch.hits[start if reduce == "first" else -1]]), 0
-        numbers = batch.numbers[start:]
-        if self._metric.amid_text and np.isnan(numbers).any():
-            numbers = np.array([_only_number_in(hit) for hit in batch.hits[start:]])
-        if not (is_sound := np.abs(numbers) < LARGEST_NUMBER).all():
-            wrong = batch.hits[start + int(is_sound.argmin())]
-            self._problem = f"it matched {wrong[:80]!r}, which is not a finite number"
-            self.is_settled = reduce != "last"
-            return
-        self._problem, self.is_settled = None, reduce == "first"
-        self.count += len(numbers)
-        if self._all:
-            self._all.add(numbers)
-        else:
-            part = {"min": numbers.min, "max": numbers.max}.get(reduce, numbers.sum)
-            self._parts.append(float(part()))
-
-    def value(self) -> float:
-        if self._problem:
-            raise _NoValue(self._problem)
-        if not self.count:
-            skipped = f"`skip` leaves none of its {self._skipped} hits"
-            raise _NoValue(skipped if self._skipped else self._when_none)
-        if self._all and (percent := self._metric.percentile) is not None:
-            return self._all.percentile(percent)
-        match self._metric.reduce:
-            case "mean":
-                return math.fsum(self._parts) / self.count
-            case "sum":
-                return math.fsum(self._parts)
-            case "min":
-                return min(self._parts)
-            case "max":
-                return max(self._parts)
-        return self._parts[-1]
-
-
-def _number(text: str) -> float:
+def _feed(hits: Hits, waiting: list[_Parts], text: str, is_last: bool) -> None:
     try:
-        return float(text)
-    except ValueError:
-        return math.nan
+        found = hits.find(text, is_last)
+    except NoValue as problem:
+        for parts in waiting:
+            parts.problem = str(problem)
+        return
+    batches = {part: Batch(texts) for part, texts in found.items() if texts}
+    for parts in waiting:
+        for part, batch in batches.items():
+            parts.add(part, batch)
 
 
-def _only_number_in(text: str) -> float:
-    found = _NUMBER.findall(text.replace("\N{MINUS SIGN}", "-"))
-    return float(found[0]) if len(found) == 1 else math.nan
+def _add(readings: LogReadings, name: str, end: _Parts, start: _Parts | None, ranks: int) -> None:
+    """Add all of a rule's values, or none and raise `NoValue`."""
+    rule, tallies = end.rule, end.tallies()
+    names = end.hits.names(name, list(tallies))
+    values = {part: tallies[part].value() for part in names}
+    if start:
+        values = {part: _elapsed(start.tallies()[WHOLE], tallies[part]) for part in names}
+    for part, full_name in names.items():
+        readings.values[full_name] = _scaled(values[part], rule, ranks)
+        readings.rule_of[full_name] = name
+        if not start:
+            readings.lowest_hits[full_name] = _scaled(tallies[part].lowest, rule, ranks)
+    if not rule.better:
+        readings.directions |= end.hits.directions(names)
+
+
+def _elapsed(start: Tally, end: Tally) -> float:
+    elapsed = end.value() - start.value()
+    end.check_units_against(start)
+    if start.count != end.count:
+        raise NoValue(f"{start.count} starts (`since`) do not pair with {end.count} ends")
+    if elapsed < 0:
+        raise NoValue("the end comes before the start (`since`)")
+    return elapsed
+
+
+def _scaled(value: float, rule: LogMetric, ranks: int) -> float:
+    if rule.ranks == "divide":
+        value /= ranks
+    elif rule.ranks == "multiply":
+        value *= ranks
+    return value * rule.scale
