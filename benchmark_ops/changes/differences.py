@@ -4,13 +4,18 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from benchmark_ops.measure.code.edits import edited_files, snapshot_of
 from benchmark_ops.records import Difference, MovedKernel, ProfiledResult, Request
+from benchmark_ops.redaction import shortened
+from benchmark_ops.storage.runs import Run
 
 PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild brings back
 # These name tonight's card, which is no setting.
 CARD_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 _ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "environment")
 _MOST_KERNELS = 5
+_MOST_FILES = 20
+_LONGEST_TEXT = 500
 
 
 def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
@@ -24,12 +29,32 @@ def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
     return found
 
 
-def edits(good: Request, bad: Request, benchmark: str) -> list[Difference]:
-    """To the benchmark in its suite, and to the source files beside that."""
-    before, after = (_definition(request, benchmark) for request in (good, bad))
-    is_own_code = after.keys() & {"command", "python"} and good.code
-    files = _between("code", good.code, bad.code) if is_own_code else []
-    return _between("code", before, after) + files[:20]
+def definition_edits(good: Request, bad: Request, benchmark: str) -> list[Difference]:
+    """Return the edits to the benchmark in its suite."""
+    return _between("code", _definition(good, benchmark), _definition(bad, benchmark))
+
+
+def file_edits(good: Run, bad: Run, environment: str) -> list[Difference]:
+    """Return the edits to those files in the suite's folder that the environment's trials use."""
+    before, after = snapshot_of(good), snapshot_of(bad)
+    if not before or not after:
+        return []
+    used = None
+    pin = bad.pins(environment).latest
+    if pin and pin.borrowed is not None:
+        earlier = good.pins(environment).latest
+        used = set(pin.borrowed)
+        if earlier and earlier.borrowed:
+            used.update(earlier.borrowed)
+    old, new = before.digests, after.digests
+    return [
+        Difference(kind="code", name=path, before=old.get(path), after=new.get(path))
+        for path in edited_files(before, after, used)[:_MOST_FILES]
+    ]
+
+
+def has_own_code(request: Request, benchmark: str) -> bool:
+    return not _definition(request, benchmark).keys().isdisjoint({"command", "python"})
 
 
 def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel]:
@@ -82,4 +107,6 @@ def _between(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> 
 
 
 def _text(value: Any) -> str | None:
-    return None if value is None else (value if isinstance(value, str) else json.dumps(value))[:500]
+    if value is None:
+        return None
+    return shortened(value if isinstance(value, str) else json.dumps(value), _LONGEST_TEXT)

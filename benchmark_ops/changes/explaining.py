@@ -3,9 +3,16 @@
 import functools
 from typing import Any
 
-from benchmark_ops.changes.differences import PINNED, differences, edits, moved_kernels
+from benchmark_ops.changes.differences import (
+    PINNED,
+    definition_edits,
+    differences,
+    file_edits,
+    has_own_code,
+    moved_kernels,
+)
 from benchmark_ops.changes.past import Night, Past
-from benchmark_ops.records import Change, ProfiledResult, Request, Summary, Verdict
+from benchmark_ops.records import Change, Difference, ProfiledResult, Request, Summary, Verdict
 from benchmark_ops.storage.rows import short_digest
 from benchmark_ops.storage.runs import intact_record
 
@@ -14,6 +21,7 @@ class Explainer:
     def __init__(self, past: Past, tonight: Summary) -> None:
         self._past, self._tonight = past, tonight
         self._request = functools.cache(self._read_request)
+        self._file_edits = functools.cache(self._find_file_edits)
 
     def change(
         self, verdict: Verdict, case: ProfiledResult, good_run: str, bad_run: Night, **more: Any
@@ -25,7 +33,9 @@ class Explainer:
         found = differences(good, bad)
         before, after = self._request(good_run), self._request(bad_run.run_id)
         if before and after and verdict != "missing":
-            found += edits(before, after, case.benchmark)
+            found += definition_edits(before, after, case.benchmark)
+            if has_own_code(after, case.benchmark):
+                found += self._file_edits(good_run, bad_run.run_id, case.environment)
         return with_finding(
             Change(
                 id=short_digest(
@@ -45,6 +55,9 @@ class Explainer:
                 **more,
             )
         )
+
+    def _find_file_edits(self, good_run: str, bad_run: str, environment: str) -> list[Difference]:
+        return file_edits(self._past.run(good_run), self._past.run(bad_run), environment)
 
     def _read_request(self, run_id: str) -> Request | None:
         run = self._past.run(run_id)  # an imported one has no request

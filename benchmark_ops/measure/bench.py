@@ -4,14 +4,16 @@ import dataclasses
 import hashlib
 import importlib.metadata
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
-from benchmark_ops.errors import StepFailed
-from benchmark_ops.measure.environments import interpreter
+from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.measure.code.edits import listed
+from benchmark_ops.measure.code.suite_code import SuiteCode
+from benchmark_ops.measure.code.workplace import Workplace
 from benchmark_ops.measure.machine.gpus import Gpu, visible_gpus
 from benchmark_ops.measure.machine.hardware import describe_hardware
 from benchmark_ops.measure.machine.telemetry import Monitor
@@ -19,17 +21,31 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.processes.trial import Rig
 from benchmark_ops.measure.processes.worker_process import Worker
-from benchmark_ops.measure.repositories import import_variables
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.records import Params, Pin, Provenance
-from benchmark_ops.redaction import WITHHELD, recorded_variables, scrub
+from benchmark_ops.redaction import WITHHELD, recorded_variables, remember, scrub
 from benchmark_ops.suite.schema import Environment
+
+# Raises `BadInput` if the files that it is given, or with None any, are edited around its body.
+EditGuard = Callable[[tuple[str, ...] | None], AbstractContextManager[None]]
 
 
 class Bench:
-    def __init__(self, name: str, pin: Pin | None, environment: Environment, folder: Path) -> None:
+    def __init__(
+        self,
+        name: str,
+        pin: Pin | None,
+        environment: Environment,
+        folder: Path,
+        code: SuiteCode | None = None,
+        unedited: EditGuard | None = None,
+    ) -> None:
+        """With `code`, the bench is for measuring: it runs what is pinned, and nothing else."""
+        remember(environment.env)
         self.name, self.pin, self.folder = name, pin, folder
         self.environment = environment
+        self._code, self._unedited = code, unedited
+        self._workplace: Workplace | None = None
         self._worker: Worker | None = None
         self._parent = Parent()
         self._broken: list[tuple[Parent, CaseFailed]] = []
@@ -42,6 +58,21 @@ class Bench:
 
     def __exit__(self, *_: object) -> None:
         self.cool()
+        if self._workplace:
+            self._workplace.close()
+
+    def of_other_build(self, name: str, pin: Pin | None, environment: Environment) -> "Bench":
+        """Return a bench for the same benchmarks in another build."""
+        return Bench(name, pin, environment, self.folder, self._code, self._unedited)
+
+    @property
+    def workplace(self) -> Workplace:
+        """Raises `StepFailed` if the environment cannot be built."""
+        if not self.pin or self.pin.error:
+            raise StepFailed(self.pin.error if self.pin else "it was never resolved")
+        if not self._workplace:
+            self._workplace = Workplace(self.pin, self.environment, self.folder, self._code)
+        return self._workplace
 
     def cool(self) -> None:
         """The next rig gets a new parent, with a memory layout and a hash seed of its own."""
@@ -60,8 +91,19 @@ class Bench:
     def rig(self, parent: Parent, gpus: range) -> Iterator[Rig]:
         """For one case. Raises `CaseFailed` if the environment cannot start."""
         worker = self._warm_worker(self._completed(parent, gpus))
-        with tempfile.TemporaryDirectory() as scratch:
+        with self.unchanged(), tempfile.TemporaryDirectory() as scratch:
             yield Rig(worker, Log(), Monitor(self._chosen(gpus)), Path(scratch))
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Raise `BadInput`, before or after the body, if the files or the packages changed."""
+        self._refuse_changed_packages()
+        if self._unedited:
+            with self._unedited(self.workplace.borrowed):
+                yield
+        else:
+            yield
+        self._refuse_changed_packages()
 
     def provenance(self, parent: Parent, gpus: range, rig: Rig, settings: Params) -> Provenance:
         lock = self.pin.lock if self.pin else None
@@ -76,6 +118,16 @@ class Bench:
             variables=recorded_variables(self._completed(parent, gpus).variables),
             settings=settings,
         )
+
+    def _refuse_changed_packages(self) -> None:
+        if not self._code or not self.pin or not self.pin.installed:
+            return
+        if changed := set(self.pin.installed) ^ set(self.workplace.installed()):
+            raise BadInput(
+                f"the packages of {self.pin.python} changed after the run started "
+                f"({listed(sorted(changed))}), and a run measures one build: "
+                "put them back and resume the run, or use a new run id"
+            )
 
     def _chosen(self, gpus: range) -> list[Gpu]:
         return [self.gpus[index] for index in gpus]
@@ -98,11 +150,9 @@ class Bench:
             return self._worker
         self.cool()
         try:
-            if not self.pin or self.pin.error:
-                raise StepFailed(self.pin.error if self.pin else "it was never resolved")
-            python = interpreter(self.pin, self.environment, self.folder)
-            paths = import_variables(self.environment, self.pin.commits, self.folder)
-            self._worker = Worker(python, self.folder, parent.variables | paths, parent.imports)
+            folder, paths = self.workplace.open()
+            variables = parent.variables | paths
+            self._worker = Worker(self.workplace.python, folder, variables, parent.imports)
         except (CaseFailed, StepFailed, OSError) as error:
             self._broken.append((parent, CaseFailed("failed", f"environment {self.name}: {error}")))
             raise self._broken[-1][1] from None

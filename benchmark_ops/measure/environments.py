@@ -13,7 +13,7 @@ from uv import find_uv_bin
 
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Pin
-from benchmark_ops.redaction import without_credentials
+from benchmark_ops.redaction import last_part, remember, without_credentials
 from benchmark_ops.storage.folders import build_once
 from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.suite.schema import Environment
@@ -30,6 +30,7 @@ _PIP_SETTINGS = {
 
 def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
     """Resolves `packages` afresh and builds them, or finds the supplied interpreter."""
+    remember(environment.env)
     if skipped := _skipped(name, environment):
         return skipped
     if environment.packages is None:
@@ -42,6 +43,7 @@ def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
 
 def pin_in_image(name: str, environment: Environment, folder: Path) -> Pin:
     """In a pod, the image stands in for `packages`."""
+    remember(environment.env)
     python = environment.python or os.environ.get("BENCHMARK_OPS_IMAGE_PYTHON") or sys.executable
     found = _supplied_python(Environment(python=python), folder)
     return _skipped(name, environment) or Pin(environment=name, python=found)
@@ -136,5 +138,5 @@ def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None =
                 unsent = None
                 log.info("uv is still downloading or installing")
     if process.returncode:
-        raise StepFailed(f"uv failed: {' '.join(errors.split())[-1000:]}")
+        raise StepFailed(f"uv failed: {' '.join(last_part(errors, 1000).split())}")
     return output

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit
-from benchmark_ops.redaction import without_credentials
+from benchmark_ops.redaction import last_part, without_credentials
 from benchmark_ops.storage.folders import build_once
 from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.suite.python_code import Repository
@@ -41,14 +41,12 @@ def pin_repository(repository: Repository, folder: Path) -> Commit:
     return Commit(url=without_credentials(url), branch=branch, hash=commit)
 
 
-def import_variables(
-    environment: Environment, commits: dict[str, Commit], folder: Path
-) -> dict[str, str]:
-    """Checks the commits out, and returns the variables through which trials find them."""
+def check_out(environment: Environment, commits: dict[str, Commit], folder: Path) -> Path:
+    """Return a folder that holds a checkout of each commit, under its repository's name."""
     identity = " ".join(f"{name} {commit.hash}" for name, commit in sorted(commits.items()))
-    root = cache_folder() / "repositories" / hashlib.sha256(identity.encode()).hexdigest()[:20]
+    checkouts = cache_folder() / "repositories" / hashlib.sha256(identity.encode()).hexdigest()[:20]
 
-    def check_out(draft: Path) -> None:
+    def fetch_all(draft: Path) -> None:
         for name, commit in commits.items():
             log.info("checking out %s at %s", commit.url, commit.hash[:12])
             known = environment.repositories.get(name)  # with its credentials
@@ -58,17 +56,29 @@ def import_variables(
             git(draft / name, "checkout", "--detach", commit.hash)
 
     if commits:
-        build_once(root, check_out)
+        build_once(checkouts, fetch_all)
+    return checkouts
+
+
+def import_variables(
+    environment: Environment, commits: dict[str, Commit], checkouts: Path, folder: Path
+) -> dict[str, str]:
+    """Return the variables through which trials find the checkouts and `python_path`."""
+    entries = list(commits) if environment.python_path is None else environment.python_path
     paths = []
-    for entry in list(commits) if environment.python_path is None else environment.python_path:
-        paths.append(path := (root if entry.split("/")[0] in commits else folder) / entry)
+    for entry in entries:
+        is_pinned = entry.split("/")[0] in commits
+        path = (checkouts if is_pinned else folder) / entry
         if not path.exists():
             raise StepFailed(f"the folder {path} of `python_path` does not exist")
-    inherited = (dict(os.environ) | environment.env).get("PYTHONPATH")
-    joined = os.pathsep.join(map(str, filter(None, [*paths, inherited])))
-    return ({"PYTHONPATH": joined} if paths else {}) | (
-        {"BENCHMARK_OPS_REPOSITORIES": str(root)} if commits else {}
-    )
+        paths.append(str(path))
+    variables = {}
+    if paths:
+        inherited = (dict(os.environ) | environment.env).get("PYTHONPATH")
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*paths, inherited]))
+    if commits:
+        variables["BENCHMARK_OPS_REPOSITORIES"] = str(checkouts)
+    return variables
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -86,5 +96,5 @@ def git(folder: Path, *arguments: str) -> str:
     except subprocess.TimeoutExpired:
         raise StepFailed(f"git did not finish in {_GIT_SECONDS} s") from None
     if done.returncode:
-        raise StepFailed(f"git failed: {' '.join(done.stderr.split())[-1000:]}")
+        raise StepFailed(f"git failed: {' '.join(last_part(done.stderr, 1000).split())}")
     return done.stdout

@@ -1,13 +1,12 @@
 """Compares one shard's cases in the run's two environments."""
 
 from benchmark_ops.errors import Regression, StepFailed
-from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.comparison.contest import Contest
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
+from benchmark_ops.pipeline.benches import bench_of
 from benchmark_ops.pipeline.contesting.contests import BUDGETS_IN_A_CONTEST, hold
 from benchmark_ops.pipeline.contesting.other_builds import beside
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
 from benchmark_ops.storage.runs import Run
 
@@ -27,8 +26,7 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     suite, pairing = selection_of(run).suite, pairing_of(run)
     own = run.pins(list(pairing.sides)[1]).latest
     baseline, candidate = (
-        Bench(name, beside(run.pins(name).latest, own), suite.environments[name], suite_folder(run))
-        for name in pairing.sides
+        bench_of(run, name, beside(run.pins(name).latest, own)) for name in pairing.sides
     )
     attempts = {case.id: run.comparisons(case.id) for case in run.plan.cases_of(shard)}
     contests = [

@@ -5,9 +5,10 @@ import time
 
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.measure.subjects import KEPT
+from benchmark_ops.pipeline.benches import bench_of
 from benchmark_ops.pipeline.machine_lock import machine_of
 from benchmark_ops.pipeline.measuring.capture import can_be_traced, capture_trace
 from benchmark_ops.pipeline.measuring.findings import keep_artifacts, result_of
@@ -15,7 +16,6 @@ from benchmark_ops.pipeline.measuring.kept_files import keep_files
 from benchmark_ops.pipeline.measuring.operators import measure_operators
 from benchmark_ops.pipeline.measuring.setting import contender
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Case, Result
 from benchmark_ops.report.numbers import outcome
 from benchmark_ops.storage.disks import check_cause, says_no_room
@@ -27,10 +27,9 @@ log = logging.getLogger(__name__)
 
 def bench_for(run: Run, shard_number: int) -> Bench:
     name = run.plan.shards[shard_number].environment
-    environment = selection_of(run).suite.environments[name]
     if (pins := run.pins(name)).damage:
         raise pins.damage
-    return Bench(name, pins.latest, environment, suite_folder(run))
+    return bench_of(run, name, pins.latest)
 
 
 def measure(run: Run, shard_number: int, hosts: Hosts | None = None) -> None:

@@ -5,9 +5,13 @@ from pathlib import Path
 
 from benchmark_ops.errors import StepFailed, Unavailable
 from benchmark_ops.measure.bench import Bench
+from benchmark_ops.measure.code.edits import listed
+from benchmark_ops.measure.code.layout import Layout
+from benchmark_ops.measure.code.suite_code import selected_code
 from benchmark_ops.measure.environments import pin_environment, pin_in_image
 from benchmark_ops.measure.python.listing import list_benchmarks
-from benchmark_ops.measure.repositories import import_variables, pin_repository
+from benchmark_ops.measure.repositories import pin_repository
+from benchmark_ops.pipeline.one_version import FileWatch
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Pin
@@ -26,18 +30,26 @@ def environments_of(run: Run) -> list[str]:
 def resolve(run: Run, name: str) -> None:
     pins = run.pins(name)
     if pins.is_pending:
-        pins.add(find_pin(selection_of(run), name, suite_folder(run)))
+        # Listing imports the benchmarks, and what that writes is no edit.
+        with FileWatch(run).unedited(used=()):
+            pin = find_pin(selection_of(run), name, suite_folder(run))
+        pins.add(pin)
 
 
 def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False) -> Pin:
     log.info("resolve: %s", name)
-    environment = selection.suite.environments[name]
+    environment, code = selection.suite.environments[name], selected_code(selection, name)
     try:
         pin = (pin_in_image if in_pod else pin_environment)(name, environment, folder)
         if pin.skipped:
             return pin
         commits = {key: pin_repository(it, folder) for key, it in environment.repositories.items()}
-        import_variables(environment, commits, folder)
+        bench = Bench(name, pin.model_copy(update={"commits": commits}), environment, folder, code)
+        workplace = bench.workplace
+        installed: tuple[str, ...] = ()
+        # A lock or an image cannot change, and a suite that installs packages means to.
+        if pin.lock is None and not in_pod and "install" not in code.words:
+            installed = workplace.installed()
     except Unavailable:
         raise
     except (StepFailed, OSError) as error:
@@ -46,10 +58,25 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
             raise Unavailable(f"environment {name}: {cause}") from None
         log.error("environment %s: %s", name, cause)
         return Pin(environment=name, error=cause)
-    pin = pin.model_copy(update={"commits": commits})
+    if workplace.layout:
+        _log_layout(name, workplace.layout)
     params = {case.benchmark: case.params for case in selection.cases if case.environment == name}
     wanted = [
         (b, params[b.name]) for b in selection.suite.benchmarks if b.python and b.name in params
     ]
-    with Bench(name, pin, environment, folder) as bench:
-        return pin.model_copy(update={"listings": list_benchmarks(bench, wanted)})
+    with bench:
+        listings = list_benchmarks(bench, wanted)
+    found = {"commits": commits, "installed": installed, "borrowed": workplace.borrowed}
+    return pin.model_copy(update=found | {"listings": listings})
+
+
+def _log_layout(name: str, layout: Layout) -> None:
+    """Say how what runs differs from what the user sees in the suite's folder."""
+    if layout.repository:
+        log.info("%s: trials run in a copy of the pinned commit of %s", name, layout.repository)
+        if borrowed := [str(loan.path) for loan in layout.loans]:
+            log.info("%s: taken from the working tree: %s", name, listed(borrowed))
+    if layout.uncommitted:
+        log.warning("%s: uncommitted edits are not measured: %s", name, listed(layout.uncommitted))
+    if hidden := sorted(map(str, layout.hidden | set(layout.replaced))):
+        log.warning("%s: trials get the pinned code in place of %s", name, listed(hidden))

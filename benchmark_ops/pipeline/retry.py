@@ -1,9 +1,12 @@
 """Finds what failed in a step, so that it can be reported or tried again."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from benchmark_ops.changes.records import confirmations
+from benchmark_ops.errors import StepFailed
+from benchmark_ops.pipeline.benches import bench_of
 from benchmark_ops.pipeline.confirm import chosen_suspects, shards_to_confirm
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.pipeline.stage import datasets_of
@@ -43,6 +46,19 @@ def retry_failed(run: Run) -> None:
     if run.exists("plan.json"):
         tasks += [("stage", None), *(("measure", n) for n in range(len(run.plan.shards)))]
         tasks += [("confirm", number) for number in shards_to_confirm(run)]
-    for step, item in tasks:
-        for attempts, _ in failures(run, step, item):
-            attempts.ask_for_another()
+    failed = [attempts for step, item in tasks for attempts, _ in failures(run, step, item)]
+    if failed:
+        _refuse_changes(run)
+    for attempts in failed:
+        attempts.ask_for_another()
+
+
+def _refuse_changes(run: Run) -> None:
+    """Raise `BadInput` now, or a refused retry would leave the run with unfinished cases."""
+    for name in environments_of(run):
+        pin = run.pins(name).latest
+        if not pin or not pin.python:
+            continue
+        # An environment that cannot be built fails its own cases, later.
+        with suppress(StepFailed), bench_of(run, name, pin) as bench, bench.unchanged():
+            pass

@@ -6,18 +6,16 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.pipeline.suite_folder import source_digests
+from benchmark_ops.pipeline.one_version import FileWatch
 from benchmark_ops.records import Options, Request
-from benchmark_ops.redaction import WITHHELD, in_each_text, secrets_in, withhold, without
+from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.suite.builds import paired
 from benchmark_ops.suite.loading import load_suite
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import Selection, select
+from benchmark_ops.suite.withholding import storable, storable_options
 
 
 def start(
@@ -40,15 +38,13 @@ def start(
     run = Run(store, suite.name, run_id)
     if must_exist and not run.exists("request.json"):
         raise BadInput(f"{store.address} has no run {run_id} of {suite.name}")
-    has_own_code = not all(benchmark.is_built_in for benchmark in suite.benchmarks)
     request = Request(
         started=now,
         suite_file=str(suite_file.absolute()),
-        suite=_storable(suite),
-        options=options,
+        suite=storable(suite),
+        options=storable_options(options),
         on_cluster=on_cluster,
         folder=str(folder) if folder else None,
-        code=source_digests(folder or suite_file.parent) if has_own_code else {},
     )
     mark_format(store)
     if not run.write("request.json", request):
@@ -58,8 +54,9 @@ def start(
         if run.request.on_cluster != on_cluster:
             where = "on" if run.request.on_cluster else "off"
             raise BadInput(f"run {run.id} was started {where} Kubernetes: {remedy}")
-        if options not in (Options(), run.request.options):
+        if request.options not in (Options(), run.request.options):
             raise BadInput(f"run {run.id} was started with other options: {remedy}")
+    FileWatch(run).record()
     return run
 
 
@@ -69,20 +66,6 @@ def selection_of(run: Run) -> Selection:
     suite, file = run.suite, Path(run.request.suite_file)
     if not run.request.on_cluster and WITHHELD in json.dumps(run.request.suite):
         suite = paired(load_suite(file), run.request.options.pairing)
-        if _storable(suite) != run.request.suite:
+        if storable(suite) != run.request.suite:
             raise StepFailed(f"{file} has changed since run {run.id} started")
     return select(suite, run.request.options, file)
-
-
-def _storable(suite: Suite) -> dict[str, JsonValue]:
-    data = suite.model_dump(mode="json", exclude_unset=True)
-    # A secret that a command repeats is withheld there too.
-    declared = [environment.env for environment in suite.environments.values()]
-    secrets = {secret for variables in declared for secret in secrets_in(variables)}
-    for environment in data.get("environments", {}).values():
-        if "env" in environment:
-            environment["env"] = withhold(environment["env"])
-    scripts = ("command", "stop")
-    return dict(
-        in_each_text(data, lambda key, text: without(text, secrets if key in scripts else set()))
-    )

@@ -1,22 +1,21 @@
 """The suite's folder: in place for a local run, and through the store for a pod."""
 
-import hashlib
 import io
-import itertools
 import os
 import tarfile
-from contextlib import suppress
 from pathlib import Path
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.measure.code.file_kinds import is_source
+from benchmark_ops.measure.code.own_files import own_files
+from benchmark_ops.measure.code.suite_code import SuiteCode
+from benchmark_ops.measure.code.working_tree import TREE_FILE, working_tree_of
 from benchmark_ops.storage.folders import build_once
 from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.runs import Run
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 20_000
-_MOST_LOOKED_AT = 1000
-_SOURCES = (".py", ".sh", ".c", ".cc", ".cpp", ".cu", ".h")
 _ARCHIVE = "code.tar.gz"
 
 
@@ -41,6 +40,8 @@ def pack_suite_folder(run: Run) -> None:
                 )
             for file in files:
                 archive.add(file, str(file.relative_to(suite_file.parent)))
+        if any(environment.repositories for environment in run.suite.environments.values()):
+            _add_working_tree(archive, suite_file.parent)
     run.store.create(f"{run.folder}/{_ARCHIVE}", content.getvalue())
 
 
@@ -58,20 +59,15 @@ def suite_folder(run: Run) -> Path:
     return folder
 
 
-def source_digests(folder: Path) -> dict[str, str]:
-    """Of the source files nearest the top, so that a change can be traced to an edit."""
-    digests: dict[str, str] = {}
-    folders, seen = [folder], 0
-    for parent in folders:
-        with suppress(OSError):
-            for path in sorted(itertools.islice(parent.iterdir(), _MOST_LOOKED_AT)):
-                if (seen := seen + 1) > _MOST_LOOKED_AT:
-                    return digests
-                if path.name[0] == "." or path.name == "__pycache__" or not str(path).isprintable():
-                    continue
-                if path.is_dir() and not (path / "pyvenv.cfg").exists():
-                    folders.append(path)
-                elif path.suffix in _SOURCES and path.is_file() and path.stat().st_size < 1 << 20:
-                    digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
-                    digests[str(path.relative_to(folder))] = digest
-    return digests
+def source_digests(folder: Path) -> list[str]:
+    """Return the source files in `folder`."""
+    files = own_files(folder, SuiteCode("", ""), skipped=[], is_whole=True)
+    return [path for path in files if is_source(Path(path).name)]
+
+
+def _add_working_tree(archive: tarfile.TarFile, folder: Path) -> None:
+    """A pod has no .git, and must still know which repository the suite is a part of."""
+    content = working_tree_of(folder).model_dump_json().encode()
+    member = tarfile.TarInfo(TREE_FILE)
+    member.size = len(content)
+    archive.addfile(member, io.BytesIO(content))

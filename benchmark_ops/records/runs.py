@@ -73,7 +73,20 @@ class Request(Stored):
     options: Options
     on_cluster: bool = False
     folder: str | None = None  # for a suite made from another tool's flags: where that was called
-    code: dict[str, str] = {}  # a digest of each source file in the suite's folder
+    code: dict[str, str] = {}  # digests of some source files, in a run that has no `Snapshot`
+
+
+class Snapshot(Stored):
+    """The files in the suite's folder, each by its path from there."""
+
+    code: dict[str, str] = {}  # digests of source and settings
+    data: dict[str, str] = {}  # digests of the other files
+    outputs: frozenset[str] = frozenset()  # what benchmarks or this tool wrote
+    is_partial: bool = False  # a file that is not listed may have been there
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return self.code | self.data
 
 
 class Image(Record):
@@ -103,6 +116,8 @@ class Pin(Stored):
     python: str | None = None
     lock: str | None = None
     commits: dict[str, Commit] = {}  # by repository
+    installed: tuple[str, ...] = ()  # NAME-VERSION of each package of a supplied interpreter
+    borrowed: tuple[str, ...] | None = None  # from the suite's folder, if trials run in a commit
     listings: dict[str, Listing] = {}  # by benchmark
     skipped: str | None = None
     error: str | None = None

@@ -30,7 +30,7 @@ class Worker:
         self, python: str, folder: Path, variables: dict[str, str], imports: tuple[str, ...]
     ) -> None:
         self._resources = ExitStack()
-        self.python, self.variables = python, variables
+        self.python, self.folder, self.variables = python, folder, variables
         self._mark = uuid.uuid4().hex
         try:
             hello = self._start(python, folder, variables, imports)
@@ -64,8 +64,7 @@ class Worker:
         self, python: str, folder: Path, variables: dict[str, str], imports: tuple[str, ...]
     ) -> Message:
         scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
-        variables = {**os.environ, **variables, _MARK: self._mark}
-        variables = {name: text for name, text in variables.items() if text != UNSET}
+        variables = process_variables(variables | {_MARK: self._mark})
         path = [_folder_with_python(Path(python), scratch), variables.get("PATH", os.defpath)]
         ours, theirs = socket.socketpair()
         self.channel = Channel(ours.detach())
@@ -102,6 +101,12 @@ class Worker:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+
+def process_variables(variables: dict[str, str]) -> dict[str, str]:
+    """Return our own variables, changed by `variables`."""
+    merged = {**os.environ, **variables}
+    return {name: text for name, text in merged.items() if text != UNSET}
 
 
 def _folder_with_python(python: Path, scratch: Path) -> str:

@@ -43,7 +43,8 @@ def last_good_bench(run: Run, past: Past, change: Change, bench: Bench) -> Bench
         environment = bench.environment.model_copy(
             update={"env": variables, "python_path": earlier.python_path}
         )
-        old = Bench("the last good build", beside(pin, bench.pin), environment, bench.folder)
+        pin = pin.model_copy(update={"installed": ()})  # its packages are checked below
+        old = bench.of_other_build("the last good build", beside(pin, bench.pin), environment)
         with old, old.rig(Parent(), range(0)) as rig:
             found = rig.worker.python_version, rig.worker.packages
     except (CaseFailed, BadInput, StepFailed) as error:

@@ -39,7 +39,8 @@ def contender(
     subject = subject_for(setting)
     check_gpus(run, bench, subject.gpus)
     with bench.rig(subject.parent, subject.gpus) as rig:
-        yield Contender(bench, setting, subject, rig, Surroundings(setting, rig, bench.folder))
+        around = Surroundings(setting, rig, rig.worker.folder)
+        yield Contender(bench, setting, subject, rig, around)
 
 
 def subject_for(setting: Setting) -> ModelSubject | PythonSubject | CommandSubject:

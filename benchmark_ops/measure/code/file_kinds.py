@@ -1,0 +1,71 @@
+"""Tells source code from data, from the products of a build, and from other tools' folders."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+_SOURCE = re.compile(
+    r".*\.(py|pyx|pxd|ipynb|sh|bash|zsh|awk|pl|pm|rb|lua|r|jl|m|php|tcl|sql|js|mjs|ts|c|cc|cpp|cxx"
+    r"|h|hh|hpp|cu|cuh|hip|cl|metal|s|asm|f|f90|rs|go|zig|java|kt|scala|swift|cs|hs|ml|mojo"
+    r"|mk|cmake|bzl)|(gnu)?makefile|cmakelists\.txt",
+    re.IGNORECASE,
+)
+_SETTINGS = (".yaml", ".yml", ".toml", ".cfg", ".conf", ".ini", ".gin")
+_BUILT_FILE = re.compile(r".*\.(o|a|so(\.\d+)*|dylib|pyd|pyc|class|rlib|cubin|ptx|whl)")
+_BUILT_FOLDER = re.compile(r"_?build([-_.].*)?|dist|target|.*\.egg-info|__pycache__")
+# The first bytes of an executable on Linux and on macOS.
+_EXECUTABLE_HEADS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_TOOL_FOLDERS = ("__pycache__", "node_modules", "site-packages")
+# What marks a virtual environment, a conda prefix, a cache and a build tree.
+_TOOL_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "build.ninja")
+_STORE_MARKS = ("formats", "runs")
+_HARNESS = re.compile(
+    r"(.*_)?(bench|benchmarks?|benches|perf|tests?)(_.*)?"
+    r"|setup|conftest|noxfile|docs?|examples?|scripts?|tools"
+)
+
+
+def is_source(name: str) -> bool:
+    """Return whether a file of this name is a program's text."""
+    return bool(_SOURCE.fullmatch(name))
+
+
+def is_code(path: Path) -> bool:
+    """Return whether people write such a file: source, settings, or a script with no suffix."""
+    if is_source(path.name) or path.suffix in _SETTINGS:
+        return True
+    return not path.suffix and _head(path).startswith(b"#!")
+
+
+def is_built(path: Path) -> bool:
+    """Return whether a compiler or a packager made this file or folder."""
+    if path.is_dir():
+        return bool(_BUILT_FOLDER.fullmatch(path.name)) or (path / "CMakeCache.txt").exists()
+    return bool(_BUILT_FILE.fullmatch(path.name)) or _head(path) in _EXECUTABLE_HEADS
+
+
+def belongs_to_a_tool(folder: Path, names: Collection[str]) -> bool:
+    """Return whether a folder with these entries is an environment, a cache or a store."""
+    if folder.name in _TOOL_FOLDERS or any(mark in names for mark in _TOOL_MARKS):
+        return True
+    return all(mark in names for mark in _STORE_MARKS)
+
+
+def is_harness(module: str) -> bool:
+    """Return whether any project may have a module of this name beside its library."""
+    return bool(_HARNESS.fullmatch(module))
+
+
+def stem(name: str) -> str:
+    """Return the name without any suffix, as an import or a build rule would spell it."""
+    return name.lstrip(".").partition(".")[0]
+
+
+def _head(path: Path) -> bytes:
+    if not path.is_file():  # opening a pipe would wait for ever
+        return b""
+    try:
+        with path.open("rb") as file:
+            return file.read(4)
+    except OSError:
+        return b""
