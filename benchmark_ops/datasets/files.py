@@ -4,11 +4,13 @@ import os
 import shutil
 import tarfile
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmark_ops.datasets.remotes import open_remote
+from benchmark_ops.datasets.remotes import Remote, RemoteFile, open_remote
 from benchmark_ops.datasets.staged import is_remote, stage_once
+from benchmark_ops.datasets.states import State, remote_state
 from benchmark_ops.datasets.tars import DAMAGE, check_end
 from benchmark_ops.datasets.transfers import checksum, download
 from benchmark_ops.errors import BadInput, StepFailed
@@ -33,7 +35,9 @@ def stage_file(root: Path, spec: DatasetSource, folder: Path) -> Dataset:
             shutil.copyfile(file, target / file.name)
         return {"digest": digest}
 
-    return stage_once(root, "file", address, [spec.checksum, spec.unpack], build)
+    # A checksum fixes the contents, so the server need not be asked about them.
+    ask_remote = None if spec.checksum else partial(_state_at, address)
+    return stage_once(root, "file", address, [spec.checksum, spec.unpack], build, ask_remote)
 
 
 def stage_weights(root: Path, name: str, folder: Path) -> Dataset:
@@ -55,7 +59,7 @@ def stage_weights(root: Path, name: str, folder: Path) -> Dataset:
         np.savez(target / "weights.npz", **arrays)
         return {"digest": checksum(file, "sha256")}
 
-    return stage_once(root, "weights", address, None, build)
+    return stage_once(root, "weights", address, None, build, partial(_state_at, address))
 
 
 def _located(address: str, folder: Path) -> str:
@@ -67,10 +71,20 @@ def _local(address: str, downloads: Path) -> Path:
     if not is_remote(address):
         return Path(address)
     remote = open_remote(address)
-    if len(files := remote.files([])) != 1:
+    file = _only_file(remote, address)
+    download(remote, [file], downloads)
+    return downloads / file.name
+
+
+def _state_at(address: str) -> State:
+    return remote_state([_only_file(open_remote(address), address)], folders=[])
+
+
+def _only_file(remote: Remote, address: str) -> RemoteFile:
+    files = remote.files([])
+    if len(files) != 1:
         raise BadInput(f"{address} should be one file, and is {len(files)}")
-    download(remote, files, downloads)
-    return downloads / files[0].name
+    return files[0]
 
 
 def unpack(file: Path, target: Path) -> None:

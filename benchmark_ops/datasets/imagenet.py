@@ -2,9 +2,11 @@
 
 import shutil
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
-from benchmark_ops.datasets.staged import digest_of, is_remote, stage_once
+from benchmark_ops.datasets.remotes import Remote, RemoteFile, open_remote
+from benchmark_ops.datasets.staged import is_remote, stage_once
+from benchmark_ops.datasets.states import State, digest_of, remote_state
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Dataset
 from benchmark_ops.suite.datasets import DatasetSource
@@ -63,35 +65,54 @@ def stage_imagenet(
             "subset": subset,
         }
 
-    return stage_once(root, f"imagenet-{split}-{layout}", source, recipe, build)
+    def ask_remote() -> State:
+        assert source
+        wanted = _wanted(open_remote(source), source, split, layout)
+        return remote_state(wanted.files, wanted.class_folders)
+
+    return stage_once(root, f"imagenet-{split}-{layout}", source, recipe, build, ask_remote)
 
 
-def _fetch(address: str, split: str, layout: str, downloads: Path) -> Path:
+class _Wanted(NamedTuple):
+    """What a split needs of a remote source."""
+
+    files: list[RemoteFile]
+    class_folders: list[str]  # of both splits, since all count towards the labels
+    entry: str  # the source among the downloads: a lone archive, or empty for all of them
+
+
+def _wanted(remote: Remote, address: str, split: str, layout: str) -> _Wanted:
     from benchmark_ops.datasets.layouts import LAYOUTS
-    from benchmark_ops.datasets.remotes import open_remote
     from benchmark_ops.datasets.sources import ARCHIVES, DEVKIT
-    from benchmark_ops.datasets.transfers import download
 
-    remote = open_remote(address)
     files = remote.files([ARCHIVES[split], DEVKIT])
     own = [f for f in files if LAYOUTS[layout].is_own(f.name.removeprefix(f"{split}/"), split)]
     tree = [file for file in files if file.name.startswith(f"{split}/")]
     archive = [file for file in files if file.name == ARCHIVES[split]]
+    devkit = [file for file in files if file.name == DEVKIT]
     if not (own or archive) and len(files) == 1 and files[0].name.endswith(".tar"):
-        download(remote, files, downloads)
-        return downloads / files[0].name
+        return _Wanted(files, [], files[0].name)
     if not (own or tree or archive):
         raise BadInput(
             f"{address} has no {ARCHIVES[split]}, {split}/WNID/ folders or {layout} files"
         )
-    download(
-        remote, own or [*(archive or tree), *(f for f in files if f.name == DEVKIT)], downloads
-    )
-    # The other split's classes count towards the labels too.
-    for parts in {PurePosixPath(file.name).parts[:-1] for file in files}:
-        if len(parts) == 2 and parts[0] in ARCHIVES and parts[1] != "..":
-            downloads.joinpath(*parts).mkdir(parents=True, exist_ok=True)
-    return downloads
+    class_folders = [
+        "/".join(parts)
+        for parts in {PurePosixPath(file.name).parts[:-1] for file in files}
+        if len(parts) == 2 and parts[0] in ARCHIVES and parts[1] != ".."
+    ]
+    return _Wanted(own or [*(archive or tree), *devkit], sorted(class_folders), "")
+
+
+def _fetch(address: str, split: str, layout: str, downloads: Path) -> Path:
+    from benchmark_ops.datasets.transfers import download
+
+    remote = open_remote(address)
+    wanted = _wanted(remote, address, split, layout)
+    download(remote, wanted.files, downloads)
+    for folder in wanted.class_folders:
+        (downloads / folder).mkdir(parents=True, exist_ok=True)
+    return downloads / wanted.entry
 
 
 def _converted_files(source: Path, split: str, layout: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """Lists and reads files at gs://, s3:// and https:// addresses."""
 
 from collections.abc import Iterator
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
@@ -13,7 +14,8 @@ _CHUNK = 1 << 20
 class RemoteFile(NamedTuple):
     name: str  # below the address
     size: int | None
-    version: str  # changes with the contents, so that a part of an older file is not continued
+    version: str  # changes with the contents; empty if the server gives none
+    modified: float | None  # in seconds since 1970
 
 
 class Remote(Protocol):
@@ -53,8 +55,9 @@ class _Web:
                     continue
                 answer.raise_for_status()
             size = answer.headers.get("Content-Length")
-            version = f"{size} {answer.headers.get('ETag')} {answer.headers.get('Last-Modified')}"
-            found.append(RemoteFile(name, int(size) if size else None, version))
+            date = answer.headers.get("Last-Modified", "")
+            version = answer.headers.get("ETag") or date
+            found.append(RemoteFile(name, int(size) if size else None, version, _seconds(date)))
         return found
 
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]:
@@ -67,6 +70,13 @@ class _Web:
             for chunk in answer.raw.stream(_CHUNK // 16, decode_content=False):
                 yield chunk[repeated:]
                 repeated = max(0, repeated - len(chunk))
+
+
+def _seconds(http_date: str) -> float | None:
+    parsed = parsedate_tz(http_date)
+    if parsed is None:
+        return None
+    return mktime_tz(parsed)
 
 
 class _Objects:
@@ -97,9 +107,10 @@ class _Bucket(_Objects):
         from google.cloud.storage import Client
 
         self._client = Client(project=None)
-        fields = "items(name,size,generation),nextPageToken"
+        fields = "items(name,size,generation,timeCreated),nextPageToken"
         for blob in self._client.list_blobs(self._bucket, prefix=self._key, fields=fields):
-            yield RemoteFile(blob.name, blob.size, str(blob.generation))
+            created = blob.time_created.timestamp()  # of this generation
+            yield RemoteFile(blob.name, blob.size, str(blob.generation), created)
 
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]:
         blob = self._client.bucket(self._bucket).blob(
@@ -119,7 +130,9 @@ class _S3(_Objects):
             Bucket=self._bucket, Prefix=self._key
         )
         for item in (item for page in pages for item in page.get("Contents", [])):
-            yield RemoteFile(item["Key"], item["Size"], item["ETag"])
+            yield RemoteFile(
+                item["Key"], item["Size"], item["ETag"], item["LastModified"].timestamp()
+            )
 
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]:
         where = {"Bucket": self._bucket, "Key": self._prefix + file.name, "IfMatch": file.version}

@@ -1,27 +1,30 @@
 """A staged folder: built once for a recipe and a state of its source, and known by its manifest."""
 
-import hashlib
-import itertools
-import json
+import logging
 import os
 import shutil
+import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from benchmark_ops.errors import BadInput
+from benchmark_ops.datasets.states import State, digest_of, local_state
+from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Dataset, Manifest
-from benchmark_ops.storage.folders import build_once
+from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.folders import build_once, locked
 from benchmark_ops.storage.runs import read_record
 from benchmark_ops.storage.store import FolderStore
 
+log = logging.getLogger(__name__)
+
 MANIFEST = "manifest.json"
-_INPUTS = ("*.tar", "*.tar.gz", "*.rec", "*-of-*", "train/*", "val/*")
-_MOST_IMAGES_WATCHED = 30_000  # looking at all of ImageNet's would take many seconds
 
-
-def digest_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+# It fills a target folder, given one for downloads that outlives a kill, and returns the
+# manifest's fields.
+Build = Callable[[Path, Path], dict[str, Any]]
 
 
 def is_remote(address: str) -> bool:
@@ -33,43 +36,149 @@ def stage_once(
     name: str,
     source: str | None,
     recipe: object,
-    build: Callable[[Path, Path], dict[str, Any]],
+    build: Build,
+    ask_remote: Callable[[], State] | None = None,
 ) -> Dataset:
-    """`build(target, downloads)` returns the manifest's fields. `downloads` outlives a kill."""
-    stem = f"{name}-{digest_of(source, recipe)[:12]}"
-    folder = root / stem
+    """Return the staged data, built anew only if its source has changed.
+
+    Without `ask_remote`, a remote source is one that cannot change.
+    """
+    copies = _Copies(root, f"{name}-{digest_of(source, recipe)[:12]}", build)
     if source and not is_remote(source):
-        if state := _state_of(Path(source)):
-            folder = root / f"{stem}-{digest_of(state)[:8]}"
-        elif earlier := sorted(root.glob(f"{stem}-*"), key=os.path.getmtime):
-            folder = earlier[-1]  # the source may be deleted once it is staged
-        elif not Path(source).exists():
-            raise BadInput(f"{source} does not exist")
-    downloads = root / f".{stem}.downloads"
-
-    def build_whole(draft: Path) -> None:
-        fields = build(draft, downloads)
-        if (draft / MANIFEST).exists():
-            raise BadInput(f"the data has a {MANIFEST} of its own at the top: put it in a folder")
-        size = sum(
-            Path(parent, file).stat().st_size
-            for parent, _, files in os.walk(draft)
-            for file in files
-        )
-        (draft / MANIFEST).write_text(Manifest(**fields, size=size).model_dump_json())
-        shutil.rmtree(downloads, ignore_errors=True)
-
-    build_once(folder, build_whole)
-    return Dataset(**dict(read_record(FolderStore(folder), MANIFEST, Manifest)), path=str(folder))
+        return _read(_from_local(copies, Path(source)))
+    if source and ask_remote:
+        return _read(_from_remote(copies, source, ask_remote))
+    return _read(copies.unchanging())
 
 
-def _state_of(source: Path) -> list[tuple[str, int, int]]:
-    """Changes when an archive does, or a class gains or loses an image. Empty if all is gone."""
-    if source.is_file():
-        paths = [source, *source.parent.glob("*devkit*")]
-    else:
-        paths = sorted(path for pattern in _INPUTS for path in source.glob(pattern))
-        images = (image for path in paths if path.is_dir() for image in sorted(path.iterdir()))
-        paths = [*paths, *itertools.islice(images, _MOST_IMAGES_WATCHED)]
-    states = ((path.name, path.stat()) for path in paths if not path.name.startswith("."))
-    return [(name, state.st_size, state.st_mtime_ns) for name, state in states]
+def _from_local(copies: "_Copies", source: Path) -> Path:
+    if state := local_state(source):
+        return copies.of(state)
+    if latest := copies.latest():
+        _say_unchecked(latest, f"{source} is gone")
+        return latest
+    if not source.exists():
+        raise BadInput(f"{source} does not exist")
+    return copies.unchanging()  # the build says what the source lacks
+
+
+def _from_remote(copies: "_Copies", source: str, ask_remote: Callable[[], State]) -> Path:
+    try:
+        state = ask_remote()
+    except (BadInput, StepFailed, OSError) as error:
+        latest = copies.latest()
+        if latest is None:
+            raise
+        _say_unchecked(latest, f"{source} cannot be checked for changes ({error})")
+        return latest
+    return copies.of(state)
+
+
+def _say_unchecked(folder: Path, cause: str) -> None:
+    staged = datetime.fromtimestamp(_staged_at(folder), UTC)
+    log.warning("using the copy staged on %s: %s", f"{staged:%Y-%m-%d}", scrub(cause, {}))
+
+
+class _Copies:
+    """The folders staged from one source by one recipe, and a mark that names the current one."""
+
+    def __init__(self, root: Path, stem: str, build: Build) -> None:
+        self._root, self._stem, self._build = root, stem, build
+        self._mark = root / f".{stem}.current"
+
+    def unchanging(self) -> Path:
+        return self._built(self._root / self._stem, self._root / f".{self._stem}.downloads")
+
+    def latest(self) -> Path | None:
+        _, marked = self._read_mark()
+        return marked or max(self._folders(), key=_staged_at, default=None)
+
+    def of(self, state: State) -> Path:
+        """Return the folder that holds the source in this state, built if none does."""
+        if folder := self._known(state):
+            return folder
+        with locked(self._root / f".{self._stem}.lock", f"another run to stage {self._stem}"):
+            return self._known(state) or self._added(state)
+
+    def _known(self, state: State) -> Path | None:
+        if not state.is_conclusive:
+            return None
+        digest, marked = self._read_mark()
+        if digest == state.digest:
+            return marked
+        # 0.2.0 left no mark. Its folder is good if the source has not changed since.
+        unmarked = self._root / f"{self._stem}{state.first_suffix}"
+        if digest or state.changed is None or not unmarked.exists():
+            return None
+        if state.changed > _staged_at(unmarked):
+            return None
+        with suppress(Unavailable):  # a data root may be read-only
+            self._write_mark(state, unmarked)
+        return unmarked
+
+    def _added(self, state: State) -> Path:
+        downloads = self._root / f".{self._stem}-{state.digest[:16]}.downloads"
+        for outdated in set(self._root.glob(f".{self._stem}*.downloads")) - {downloads}:
+            shutil.rmtree(outdated, ignore_errors=True)
+        for abandoned in self._root.glob(f".{self._stem}*.draft-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        earlier = self._folders()
+        folder = self._built(self._root / f"{self._stem}-{uuid.uuid4().hex[:8]}", downloads)
+        folder.with_name(f".{folder.name}.lock").unlink(missing_ok=True)
+        # A source that was only touched, or uploaded again, needs no second copy.
+        for other in earlier:
+            if _is_same(other, folder):
+                shutil.rmtree(folder)
+                folder = other
+                break
+        self._write_mark(state, folder)
+        return folder
+
+    def _built(self, folder: Path, downloads: Path) -> Path:
+        def build_whole(draft: Path) -> None:
+            _write_manifest(draft, self._build(draft, downloads))
+            shutil.rmtree(downloads, ignore_errors=True)
+
+        build_once(folder, build_whole)
+        return folder
+
+    def _folders(self) -> list[Path]:
+        return [manifest.parent for manifest in self._root.glob(f"{self._stem}*/{MANIFEST}")]
+
+    def _read_mark(self) -> tuple[str | None, Path | None]:
+        """Return the state's digest if there is a mark, and its folder if that is still there."""
+        if not self._mark.exists():
+            return None, None
+        digest, _, name = self._mark.read_text(errors="replace").partition(" ")
+        folders = {folder.name: folder for folder in self._folders()}
+        return digest, folders.get(name)
+
+    def _write_mark(self, state: State, folder: Path) -> None:
+        FolderStore(self._root).replace(self._mark.name, f"{state.digest} {folder.name}".encode())
+
+
+def _write_manifest(folder: Path, fields: dict[str, Any]) -> None:
+    if (folder / MANIFEST).exists():
+        raise BadInput(f"the data has a {MANIFEST} of its own at the top: put it in a folder")
+    size = sum(
+        Path(parent, file).stat().st_size for parent, _, files in os.walk(folder) for file in files
+    )
+    (folder / MANIFEST).write_text(Manifest(**fields, size=size).model_dump_json())
+
+
+def _is_same(folder: Path, other: Path) -> bool:
+    """A digest leaves out names, such as those of the class folders, so they are compared too."""
+    names, other_names = ({path.name for path in each.iterdir()} for each in (folder, other))
+    return names == other_names and _manifest(folder) == _manifest(other)
+
+
+def _staged_at(folder: Path) -> float:
+    return (folder / MANIFEST).stat().st_mtime
+
+
+def _read(folder: Path) -> Dataset:
+    return Dataset(**dict(_manifest(folder)), path=str(folder))
+
+
+def _manifest(folder: Path) -> Manifest:
+    return read_record(FolderStore(folder), MANIFEST, Manifest)

@@ -54,9 +54,9 @@ def _fetch(
     remote: Remote, file: RemoteFile, path: Path, progress: Progress, stopping: threading.Event
 ) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(
-        f".{path.name}.{hashlib.sha256(file.version.encode()).hexdigest()[:8]}.part"
-    )
+    # Named by its version, so that a part of an older file is not continued.
+    version = hashlib.sha256(f"{file.size} {file.version}".encode()).hexdigest()[:8]
+    part = path.with_name(f".{path.name}.{version}.part")
     with part.open("ab") as output:
         progress.advance(output.tell())
         pauses, problem = iter(_PAUSES), None

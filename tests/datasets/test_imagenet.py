@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from benchmark_ops.datasets import sources
+from benchmark_ops.datasets import sources, states
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.datasets.layouts import LAYOUTS, folder
 from benchmark_ops.errors import BadInput, StepFailed
@@ -161,6 +161,21 @@ def test_an_image_that_is_overwritten_is_staged_again_and_a_note_is_not(stage, t
     (tree / "notes.txt").touch()
     assert stage(tree) == first
     next(tree.glob("train/*/*_0.JPEG")).write_bytes(IMAGES[3][1] + b" ")
+    assert stage(tree).digest != first.digest
+
+
+def test_every_image_is_watched_and_an_unmarked_copy_is_kept(stage, tmp_path, monkeypatch):
+    monkeypatch.setattr(states, "_IMAGES_IN_FIRST_NAME", 2)
+    first = stage(tree := write_tree(tmp_path / "tree"))
+    mark = next(tmp_path.glob("staged/.*.current"))
+    name = first.path.rpartition("-")[0] + states.local_state(tree).first_suffix
+    Path(first.path).rename(name)  # as 0.2.0 left it
+    mark.unlink()
+    with monkeypatch.context() as patch:
+        patch.delattr(folder, "write")
+        assert stage(tree).path == name
+    mark.unlink()
+    max(tree.glob("train/*/*")).write_bytes(IMAGES[3][1] + b" ")
     assert stage(tree).digest != first.digest
 
 

@@ -1,19 +1,23 @@
 import hashlib
 import http.server
+import os
 import threading
+import time
 from pathlib import Path
 
 import boto3
+import numpy as np
 import pytest
 from moto.server import ThreadedMotoServer
+from safetensors.numpy import save_file
 
-from benchmark_ops.datasets import transfers
-from benchmark_ops.datasets.files import stage_file
+from benchmark_ops.datasets import files, transfers
+from benchmark_ops.datasets.files import stage_file, stage_weights
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.storage.store import open_store
 from benchmark_ops.suite.datasets import DatasetSource
-from tests.datasets.imagenet import tar_of, write_archives, write_tree
+from tests.datasets.imagenet import IMAGES, tar_of, write_archives, write_tree
 from tests.project import command
 
 
@@ -32,6 +36,12 @@ def web(tmp_path, monkeypatch):
             content = file.read_bytes()
             self.send_response(206 if start else 200)
             self.send_header("Content-Length", len(content) - start)
+            versions = {
+                "ETag": f'"{hashlib.md5(content).hexdigest()}"',
+                "Last-Modified": self.date_time_string(file.stat().st_mtime),
+            }
+            for name in server.version_headers:
+                self.send_header(name, versions[name])
             self.end_headers()
             self.wfile.write(content[start : server.limit(start)])
 
@@ -41,6 +51,7 @@ def web(tmp_path, monkeypatch):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.folder, server.address = tmp_path / "web", f"http://127.0.0.1:{server.server_port}"
     server.limit, server.starts, server.has_ranges = lambda start: None, [], True
+    server.version_headers = []
     server.folder.mkdir()
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield server
@@ -78,6 +89,81 @@ def test_addresses_that_differ_only_in_a_key_are_different_data(web, tmp_path):
     (web.folder / "get").write_text("x")
     specs = (DatasetSource(url=f"{web.address}/get?key={key}") for key in "ab")
     assert len({stage_file(tmp_path, spec, tmp_path).path for spec in specs}) == 2
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """The name of each file that `stage_file` or `stage_weights` downloads."""
+    names = []
+
+    def download(remote, wanted, folder):
+        names.extend(file.name for file in wanted)
+        transfers.download(remote, wanted, folder)
+
+    monkeypatch.setattr(files, "download", download)
+    return names
+
+
+def serve(web, text, age=0):
+    (web.folder / "a.txt").write_text(text)
+    os.utime(web.folder / "a.txt", (time.time() - age, time.time() - age))
+
+
+def staged_text(web, tmp_path):
+    url = web.address.replace("://", "://me:hush-one@") + "/a.txt?X-Amz-Signature=hush-two"
+    dataset = stage_file(tmp_path / "staged", DatasetSource(url=url), tmp_path)
+    return Path(dataset.path, "a.txt").read_text()
+
+
+@pytest.mark.parametrize(("headers", "fetches"), [(["ETag"], 3), (["Last-Modified"], 3), ([], 6)])
+def test_a_file_that_changed_at_its_address_is_fetched_again(
+    web, tmp_path, downloads, headers, fetches
+):
+    web.version_headers = headers
+    for text, age in [("one", 90), ("two", 60), ("one", 30)]:
+        serve(web, text, age)
+        assert [staged_text(web, tmp_path) for _ in range(2)] == [text, text]
+    assert len(downloads) == fetches
+    assert len(list(tmp_path.glob("staged/[!.]*"))) == 2
+
+
+def test_without_its_source_the_latest_copy_is_used_and_the_run_says_so(web, tmp_path, caplog):
+    for text in ("one", "two", "one"):
+        serve(web, text)
+        staged_text(web, tmp_path)
+    web.shutdown()
+    web.server_close()
+    assert staged_text(web, tmp_path) == "one"
+    assert "cannot be checked for changes" in caplog.text
+    assert "hush" not in caplog.text
+
+
+@pytest.mark.parametrize(("text", "age", "fetches"), [("one", 60, 0), ("two", -5, 1)])
+def test_a_copy_without_a_mark_is_kept_if_it_is_newer_than_its_source(
+    web, tmp_path, downloads, text, age, fetches
+):
+    web.version_headers = ["Last-Modified"]
+    serve(web, "one", 60)
+    staged_text(web, tmp_path)
+    [folder] = tmp_path.glob("staged/[!.]*")
+    folder.rename(folder.with_name(folder.name.rpartition("-")[0]))  # as 0.2.0 left it
+    next(tmp_path.glob("staged/.*.current")).unlink()
+    downloads.clear()
+    serve(web, text, age)
+    assert (staged_text(web, tmp_path), len(downloads)) == (text, fetches)
+    serve(web, "old", 600)
+    assert staged_text(web, tmp_path) == "old"
+
+
+def test_a_new_revision_of_weights_is_fetched(web, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", web.address)
+    web.version_headers = ["ETag"]
+    (folder := web.folder / "me/net/resolve/main").mkdir(parents=True)
+    for value in (1.0, 2.0):
+        save_file({"w": np.array([value])}, folder / "model.safetensors")
+        dataset = stage_weights(tmp_path / "staged", "me/net", tmp_path)
+        with np.load(Path(dataset.path, "weights.npz")) as weights:
+            assert weights["w"].tolist() == [value]
 
 
 def test_a_damaged_compressed_archive_is_refused(tmp_path):
@@ -127,7 +213,12 @@ def test_a_tree_in_a_bucket(google, tmp_path):
     store, tree = open_store(google.new_store()), write_tree(tmp_path / "tree")
     for file in tree.glob("*/*/*"):
         store.create(str(file.relative_to(tree)), file.read_bytes())
-    assert staged(tmp_path, store.address).digest == staged(tmp_path, tree).digest
+    first = staged(tmp_path, store.address)
+    assert first.digest == staged(tmp_path, tree).digest
+    file = next(tree.glob("train/*/*_0.JPEG"))
+    file.write_bytes(IMAGES[3][1] + b" ")
+    store.replace(str(file.relative_to(tree)), file.read_bytes())
+    assert staged(tmp_path, store.address).digest == staged(tmp_path, tree).digest != first.digest
 
 
 @pytest.mark.slow
@@ -148,4 +239,8 @@ def test_archives_and_converted_shards_in_s3(tmp_path, monkeypatch):
             client.upload_file(str(file), "data", f"{prefix}/{file.name}")
     assert staged(tmp_path, "s3://data/in").digest == local.digest
     assert staged(tmp_path, "s3://data/in-shards/").images == 12
+    fewer = write_archives(tmp_path / "fewer", {n: IMAGES[n] for n in list(IMAGES)[1:]})
+    for file in fewer.iterdir():
+        client.upload_file(str(file), "data", f"in/{file.name}")
+    assert staged(tmp_path, "s3://data/in").images == 11
     server.stop()
