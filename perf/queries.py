@@ -21,7 +21,8 @@ from tests.history import night, result
 
 def figures(scratch: Path) -> Iterator[Figure]:
     store, random = open_store(str(scratch)), np.random.default_rng(0)
-    metrics = {f"metric{n}": Metric(value=1, low=1, high=1, better="lower") for n in range(5)}
+    metric = Metric(value=1, low=1, high=1, unit="samples/s", better="higher")
+    metrics = {f"metric{n}": metric for n in range(5)}
     results = [
         result(f"b{n % 50}", 1, name, {"batch_size": n}, metrics=metrics)
         for n in range(1000)
