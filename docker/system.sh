@@ -5,6 +5,8 @@ set -eu
 packages=
 [ -z "${1:-}" ] || packages=$(sed -n 's/^# apt: *//p' "$1")
 command -v git >/dev/null || packages="$packages git"
+[ -x /bin/bash ] || packages="$packages bash"
+command -v awk >/dev/null || packages="$packages mawk"
 [ -e /etc/ssl/certs/ca-certificates.crt ] || [ -e /etc/pki/tls/certs/ca-bundle.crt ] ||
     packages="$packages ca-certificates"
 

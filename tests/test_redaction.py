@@ -1,4 +1,153 @@
+import base64
+import html
+import json
+import random
+import shlex
+from types import SimpleNamespace
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from benchmark_ops.cluster.endings import diagnose
+from benchmark_ops.measure.processes import output
+from benchmark_ops.measure.processes.failures import CaseFailed, check_reply
+from benchmark_ops.redaction import (
+    comparable_variables,
+    last_part,
+    recorded_variables,
+    scrub,
+    shortened,
+    without_credentials,
+)
 from tests.project import command
+
+SECRET = "hush-a1b2  c3d4/e5f6"
+ESCAPES = [
+    str,
+    json.dumps,
+    lambda text: json.dumps(text, ensure_ascii=False).replace("/", "\\/"),
+    repr,
+    ascii,
+    lambda text: repr(text.encode()),
+    quote,
+    quote_plus,
+    shlex.quote,
+    html.escape,
+]
+
+
+@pytest.fixture
+def known(monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", SECRET)
+
+
+def test_a_secret_is_removed_however_it_was_escaped():
+    generator = random.Random(14)
+    for _ in range(400):
+        odd = generator.choices("\"'\\/&<>%+ @:$\tüß€😀", k=generator.randint(1, 5))
+        secret = f"hush{''.join(odd)}mum"
+        first, second = generator.choices(ESCAPES, k=2)
+        text = second(first(f"before {secret} after"))
+        safe = scrub(text, {"PASSWORD": secret})
+        assert ("hush" in safe, "mum" in safe, "after" in safe) == (False, False, True), text
+
+
+@pytest.mark.parametrize("user", ["", "a:", "ab:", "abc:"])
+@pytest.mark.parametrize("secret", ["hunter2?>", "long-secret-" * 9])
+def test_a_secret_is_removed_from_base64(user, secret):
+    encoded = base64.b64encode(f"{user}{secret}".encode()).decode()
+    left = scrub(encoded, {"PASSWORD": secret}).split("[withheld]")
+    assert len(left) == 2
+    assert len(left[0]) <= len(user) * 4 / 3 + 1
+    assert len(left[1].rstrip("=")) <= 1
+
+
+def test_a_secret_is_removed_when_colours_split_it():
+    text = "a \x1b[1mhush\x1b[0m-\x1b[36m1234\x1b[0m b"
+    assert scrub(text, {"TOKEN": "hush-1234"}) == "a \x1b[1m[withheld]\x1b[0m b"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://<u:hush/x>@127.0.0.1/d",
+        "postgres://<u:12/hush@x#'y>@db.example.org:5432/d",
+        "redis://<:hush?/x>@cache/0",
+        "https://<me@example.org:hush/x>@example.org/",
+        "git+https://<u:hush>@example.org/a/b.git@main",
+        "https://<hush>@example.org/a?sig=<hush>&b=1",
+        "host=db password=<hush> port=5",
+        "host=db password='<hush hush>' port=5",
+        "Server=db;Uid=u;Pwd=<hush>;AccountKey=<hush+/==>;",
+        "{'Authorization': 'Bearer <hush.hush>'}",
+        "git+ssh://git@example.org:a/b.git@main",
+        "https://example.org:8443/a/b@v1.beta docker://registry:5000/a@sha256:12",
+        '{"url":"http://db:80","mail":"me@example.org"}',
+        "PWD=/home time_per_token=0.5 bos_token=x api_key=None",
+    ],
+)
+def test_credentials_are_told_by_their_place(text):
+    given = text.replace("<", "").replace(">", "")
+    expected = text
+    while "<" in expected:
+        expected = expected[: expected.index("<")] + "[withheld]" + expected.partition(">")[2]
+    assert without_credentials(given) == without_credentials(expected) == expected
+
+
+@pytest.mark.parametrize("value", ["db://u:hush a/b@db/x", "host=db password='hush a/b'"])
+def test_the_password_inside_a_variable_is_removed_alone_too(value):
+    assert scrub("tried hush a/b.", {"DATABASE": value}) == "tried [withheld]."
+
+
+@pytest.mark.usefixtures("known")
+@pytest.mark.parametrize("kept", range(5, len(SECRET), 5))
+@pytest.mark.parametrize("filler", ["x", "\n"])
+def test_no_cut_leaves_a_part_of_a_secret(kept, filler, monkeypatch):
+    def at_start(length):
+        return filler * (length - kept) + SECRET
+
+    def at_end(length):
+        return SECRET + filler * (length - kept)
+
+    monkeypatch.setattr(output, "LOG_BYTES", 20_000)
+    log = output.Log()
+    log.write((at_start(10_000) + at_end(10_000)).encode())
+    texts = [log.text(), shortened(at_start(60), 60), last_part(at_end(60), 60)]
+    for printed in (at_start(1000), at_end(4096), at_end(output._RECENT_BYTES)):
+        stream = output.Stream(output.Log(), None)
+        stream.feed(printed.encode())
+        texts += stream.last_lines()
+    with pytest.raises(CaseFailed) as failure:
+        check_reply({"error": at_start(1000)})
+    state = {"terminated": {"exitCode": 1, "message": at_end(2048)[-2048:]}}
+    status = {"containerStatuses": [{"name": "base", "state": state}]}
+    ending = diagnose({"metadata": {"name": "p"}, "spec": {}, "status": status})
+    left = " ".join([*texts, str(failure.value), ending.cause])
+    assert ("hush" in left, "e5f6" in left) == (False, False)
+
+
+def test_only_variables_that_affect_speed_are_recorded(monkeypatch):
+    names = ["TF_VAR_db", "TF_CLI_ARGS", "CUDA_LICENCE", "TF_ENABLE_ONEDNN_OPTS", "JAX_PLATFORMS"]
+    for name in names:
+        monkeypatch.setenv(name, "1")
+    recorded = recorded_variables({"OWN": "2"})
+    assert recorded.keys() & {*names, "OWN"} == {"TF_ENABLE_ONEDNN_OPTS", "JAX_PLATFORMS", "OWN"}
+
+
+def test_a_change_in_what_is_recorded_is_no_difference():
+    same = {"TF_DECLARED": "1", "DB": "password=hush"}
+    then = SimpleNamespace(
+        records_by_name=False, variables=same | {"TF_VAR_db": "hush", "OMP_NUM_THREADS": "1"}
+    )
+    now = SimpleNamespace(
+        records_by_name=True, variables=same | {"JAX_PLATFORMS": "cpu", "OMP_NUM_THREADS": "2"}
+    )
+    safe = same | {"DB": "password=[withheld]"}
+    assert comparable_variables(then, now) == (
+        safe | {"OMP_NUM_THREADS": "1"},
+        safe | {"OMP_NUM_THREADS": "2"},
+    )
+    assert "TF_VAR_db" not in comparable_variables(then, then)[0]
 
 
 def test_secrets_reach_the_command_but_neither_the_store_nor_a_message(project):
@@ -22,3 +171,25 @@ def test_secrets_reach_the_command_but_neither_the_store_nor_a_message(project):
     stored = b"".join(file.read_bytes() for file in project.store.rglob("*") if file.is_file())
     assert b"MY_API_KEY=[withheld]" in stored
     assert "hush-" not in stored.decode(errors="replace") + done.stdout + done.stderr
+
+
+def test_labels_are_screened_wherever_they_come_from(project):
+    (project.folder / "own.py").write_text(
+        "def run():\n"
+        "    print('hush-returned')\n"
+        "    return {'api_key': 'hush-returned', 'bos_token': '<start>', 'n': 1}\n"
+    )
+    hooks = [{"command": "echo hush-hook", "label": "github_token"}]
+    project.write(
+        {"name": "own", "python": "own.run", "trials": 1, "before": hooks},
+        labels={"password": "hush-suite"},
+    )
+    result = project.run("--label", "remote=https://ci:hush/url@127.0.0.1/r.git")["own"]
+    assert result["labels"] == {
+        **dict.fromkeys(["password", "github_token", "api_key"], "[withheld]"),
+        "remote": "https://[withheld]@127.0.0.1/r.git",
+        "bos_token": "<start>",
+    }
+    stored = b"".join(file.read_bytes() for file in project.store.rglob("*") if file.is_file())
+    assert b"hush-returned" not in stored
+    assert b"hush-suite" not in stored

@@ -36,7 +36,7 @@ def import_results(
 
     from benchmark_ops.interop.importing.entries import Given, hardware_of
     from benchmark_ops.interop.importing.importer import import_files
-    from benchmark_ops.redaction import is_secret
+    from benchmark_ops.redaction import is_credential, is_secret
     from benchmark_ops.report.text import printable
     from benchmark_ops.storage.store import open_store
     from benchmark_ops.storage.warehouse import open_warehouse
@@ -44,8 +44,9 @@ def import_results(
     from benchmark_ops.suite.yaml_file import scalar
 
     pairs = key_values(params or [], "--set")
-    if secret := next(filter(is_secret, pairs), None):
-        raise BadInput(f"--set: {secret} is named like a secret, and params are stored")
+    for key, value in pairs.items():
+        if is_secret(key) or is_credential(key, value):
+            raise BadInput(f"--set: {key} is named like a secret, and params are stored")
     given = Given(date, hardware, {key: scalar(value) for key, value in pairs.items()})
     opened = open_store(store)
     found, added, runs, ignored = import_files(

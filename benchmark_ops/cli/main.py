@@ -75,6 +75,7 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 
 def main() -> None:
+    sys.excepthook = _show_traceback
     received = _raise_on_signals()
     try:
         app(prog_name="benchmark-ops")
@@ -109,6 +110,15 @@ def _raise_on_signals() -> list[int]:
             signal.signal(number, stop)
     sys.unraisablehook = again
     return received
+
+
+def _show_traceback(_kind: object, error: BaseException, _frames: object) -> None:
+    """Without secrets, since Kubernetes stores the end of a pod's log, cut at any byte."""
+    import traceback
+
+    from benchmark_ops.redaction import scrub
+
+    sys.stderr.write(scrub("".join(traceback.format_exception(error)), {}))
 
 
 def _leave(message: str, error: BaseException | None, status: int) -> NoReturn:

@@ -5,11 +5,14 @@ from typing import Any
 
 from benchmark_ops.cluster.manifests import CONTAINER, Manifest
 from benchmark_ops.records import Status
+from benchmark_ops.redaction import after_cut, scrub, shortened
 
 _REGISTRY_FAULTS = {"ErrImagePull", "ImagePullBackOff"}
 _PULL_FAULTS = {*_REGISTRY_FAULTS, "InvalidImageName", "ErrImageNeverPull"}
 # Bad input, such as a plan of a newer format; and a command that is missing or cannot start.
 _HOPELESS_EXIT_CODES = {2, 126, 127, 128}
+# The kubelet takes this much of the end of a failed container's log as its message.
+_LOG_TAIL_BYTES = 2048
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,10 @@ def _explain(pod: Manifest, state: Manifest) -> tuple[Status, str, bool]:
     if ended.get("exitCode") == 0:
         return "lost", "the pod ended with this left undone", True
     if ended:
-        last_line = "".join(ended.get("message", "").strip().splitlines()[-1:])
-        cause = f"the pod exited with status {ended['exitCode']}: {last_line or _said(ended)}"
+        ended = ended | {"message": _last_line(ended.get("message", ""))}
+        cause = (
+            f"the pod exited with status {ended['exitCode']}: {ended['message'] or _said(ended)}"
+        )
         return "failed", cause, ended["exitCode"] not in _HOPELESS_EXIT_CODES
     if status.get("phase") == "Running":
         return "lost", "the pod's node stopped reporting", True
@@ -69,6 +74,12 @@ def _explain(pod: Manifest, state: Manifest) -> tuple[Status, str, bool]:
         why = _said(conditions.get("PodScheduled", {}))
         return "failed", f"the pod could not be scheduled: {why}", False
     return "failed", *_why_not_started([*status.get("initContainerStatuses", []), {"state": state}])
+
+
+def _last_line(message: str) -> str:
+    is_cut = len(message.encode()) >= _LOG_TAIL_BYTES
+    text = after_cut(message) if is_cut else scrub(message, {})
+    return "".join(text.strip().splitlines()[-1:])
 
 
 def _why_not_started(containers: list[Manifest]) -> tuple[str, bool]:
@@ -85,4 +96,4 @@ def _why_not_started(containers: list[Manifest]) -> tuple[str, bool]:
 
 def _said(source: dict[str, Any]) -> str:
     words = filter(None, [source.get("reason"), source.get("message")])
-    return ": ".join(words)[:1000] or "no reason given"
+    return shortened(": ".join(words), 1000) or "no reason given"

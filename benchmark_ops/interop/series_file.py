@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.redaction import scrub
 
 MOST_LINE_BYTES = 16 * 2**20
 MOST_SERIES_POINTS = 100_000
@@ -105,5 +106,5 @@ def _numbers(values: object) -> NDArray[np.float64]:
 
 
 def _shown(value: object) -> str:
-    text = json.dumps(value)
+    text = scrub(json.dumps(value), {})
     return text if len(text) <= 60 else f"{text[:60]}…"

@@ -12,7 +12,7 @@ from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.measure.processes.worker_process import LAUNCHER, Worker
 from benchmark_ops.measure.subjects import Setting
-from benchmark_ops.redaction import is_secret, scrub
+from benchmark_ops.redaction import WITHHELD, is_credential, is_secret, remember
 from benchmark_ops.suite.hooks import Hook, MonitorCommands
 from benchmark_ops.worker.channel import Message
 
@@ -27,18 +27,9 @@ class Surroundings:
         self.labels: dict[str, str] = {}
         self.outputs: dict[str, Log] = {}  # by file name
         self.notes: set[str] = set()
-        self._secrets = rig.output.secrets
 
     @contextmanager
     def around_trial(self) -> Iterator[None]:
-        try:
-            with self._hooks_and_monitors():
-                yield
-        except CaseFailed as failure:
-            raise CaseFailed(failure.status, scrub(str(failure), self._secrets)) from None
-
-    @contextmanager
-    def _hooks_and_monitors(self) -> Iterator[None]:
         self._run_hooks("before", self._benchmark.before)
         try:
             self._set_cache()
@@ -78,10 +69,13 @@ class Surroundings:
         if hook.variable:
             value = _as_variable(Path(f"{job['transcript']}.out"))
             self._rig.from_hooks[hook.variable] = value
-            if not is_kept:
-                self._secrets[f"SECRET_{len(self._secrets)}"] = value
+            remember({hook.variable: value})
         if hook.label:
-            self.labels[hook.label] = scrub(trial.printed(), self._secrets)
+            printed = trial.printed()
+            if not is_kept or is_credential(hook.label, printed):
+                remember({"SECRET": printed})
+                printed = WITHHELD
+            self.labels[hook.label] = printed
 
     def _set_cache(self) -> None:
         placement = self._setting.placement
@@ -138,7 +132,10 @@ class Surroundings:
 
 def job_context(setting: Setting, rig: Rig, name: str) -> Message:
     """What a command's job has in common with its hooks' and monitors'."""
-    context: Message = {"variables": setting.variables() | rig.from_hooks}
+    context: Message = {
+        "variables": setting.variables() | rig.from_hooks,
+        "shell": setting.benchmark.shell,
+    }
     if folder := setting.benchmark.transcripts:
         context["transcript"] = str(Path(folder, name).absolute())
     return context

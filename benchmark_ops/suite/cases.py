@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Case, Params
 from benchmark_ops.suite.datasets import DatasetSource, Need, source_named
-from benchmark_ops.suite.fields import Invalid, explain
-from benchmark_ops.suite.matrix import Grid, identity
+from benchmark_ops.suite.fields import Invalid, explain, identity
+from benchmark_ops.suite.matrix import Grid
 from benchmark_ops.suite.model_params import (
     BATCH_SWEEPS,
     LOADER_OPTIONS,

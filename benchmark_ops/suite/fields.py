@@ -23,7 +23,7 @@ from pydantic import (
 )
 
 from benchmark_ops.errors import BadInput, suggest
-from benchmark_ops.redaction import without_credentials
+from benchmark_ops.redaction import WITHHELD, in_each_text, is_secret, shortened
 from benchmark_ops.suite.yaml_file import Place
 
 _UNITS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -76,10 +76,23 @@ def explain(error: ValidationError) -> list[Invalid]:
         elif finding["type"] in ("model_type", "dict_type"):
             fault = Invalid(place, "should be a mapping of keys to values")
         else:
-            given = repr(finding["input"])[:60]
+            given = _shown(finding["input"], place)
             fault = Invalid(place, f"{finding['msg'].removeprefix('Input ')} (got {given})")
         faults.append(fault)
     return faults
+
+
+def _shown(value: object, place: Place) -> str:
+    """A suite that is refused has no known secrets yet, so their names must tell."""
+    if any(is_secret(str(step)) for step in place[-1:]) and isinstance(value, str | list | dict):
+        return WITHHELD
+    hidden = in_each_text(value, lambda key, text: WITHHELD if is_secret(str(key)) else text)
+    return shortened(repr(hidden), 60)
+
+
+def identity(value: JsonValue) -> str:
+    """Equal for equal values. Python's own comparison takes `true` for 1."""
+    return json.dumps(value, sort_keys=True)
 
 
 def as_text(value: JsonValue) -> str:
@@ -140,9 +153,7 @@ def _param_name(text: str) -> str:
 
 
 def check_param(value: JsonValue) -> JsonValue:
-    text = _fits_a_process(as_text(value))
-    if "://" in text and without_credentials(text) != text:
-        raise ValueError("params are published, so pass a URL with credentials through `env`")
+    _fits_a_process(as_text(value))
     json.dumps(value, allow_nan=False, ensure_ascii=False).encode()  # as the store will
     return value
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
-from benchmark_ops.redaction import without_credentials
+from benchmark_ops.redaction import scrub
 from benchmark_ops.suite.cases import check_cases
 from benchmark_ops.suite.fields import Invalid, explain, from_home
+from benchmark_ops.suite.params import as_typed
 from benchmark_ops.suite.schema import Suite
+from benchmark_ops.suite.withholding import check_no_secret_params, remember_secrets
 from benchmark_ops.suite.yaml_file import Place, YamlFile
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -34,13 +36,17 @@ def load_suite(path: Path) -> Suite:
         steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
         return ": ".join(filter(None, [f"{path}:{file.line(place)}", steps.lstrip(".")]))
 
-    return check_suite(file.data, where)
+    return check_suite(file.data, where, file)
 
 
-def check_suite(data: object, where: Callable[[Place], str]) -> Suite:
+def check_suite(data: object, where: Callable[[Place], str], file: YamlFile | None = None) -> Suite:
     """`where` names a place in the suite as its writer knows it, such as by file and line."""
     try:
         suite = Suite.model_validate(data)
+        remember_secrets(suite)
+        check_no_secret_params(suite)
+        if file:
+            suite = as_typed(suite, file)
         check_cases(suite)
         return suite
     except ValidationError as error:
@@ -48,4 +54,4 @@ def check_suite(data: object, where: Callable[[Place], str]) -> Suite:
     except Invalid as fault:
         faults = [fault]
     messages = (f"{where(fault.place)}: {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
-    raise BadInput(without_credentials("\n".join(messages)))
+    raise BadInput(scrub("\n".join(messages), {}))

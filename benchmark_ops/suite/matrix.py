@@ -1,20 +1,12 @@
 """Turns a matrix into its combinations, by the rules of GitHub Actions."""
 
 import itertools
-import json
 import math
 from collections.abc import Iterator
 
-from pydantic import JsonValue
-
 from benchmark_ops.records import Params
-from benchmark_ops.suite.fields import Invalid
+from benchmark_ops.suite.fields import Invalid, identity
 from benchmark_ops.suite.schema import Matrix
-
-
-def identity(value: JsonValue) -> str:
-    """Equal for equal values. Python's own comparison takes `true` for 1."""
-    return json.dumps(value, sort_keys=True)
 
 
 class Grid:

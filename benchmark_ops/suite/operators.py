@@ -9,8 +9,7 @@ from pydantic import Field, JsonValue
 
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Params
-from benchmark_ops.suite.fields import AnyCase, Count, Invalid, Section
-from benchmark_ops.suite.matrix import identity
+from benchmark_ops.suite.fields import AnyCase, Count, Invalid, Section, identity
 from benchmark_ops.suite.model_params import Device, Threads
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 from benchmark_ops.worker.operators.entries import Operator, Tensor

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.fields import Name, Section
 
 
@@ -12,7 +13,8 @@ def _day(value: object) -> date:
     try:
         return date.fromisoformat(str(value))
     except ValueError:
-        raise ValueError(f"write the day as YYYY-MM-DD, not {str(value)[:60]!r}") from None
+        given = shortened(str(value), 60)
+        raise ValueError(f"write the day as YYYY-MM-DD, not {given!r}") from None
 
 
 class Quarantine(Section):

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from benchmark_ops.errors import suggest
 from benchmark_ops.suite.datasets import DatasetSource
@@ -27,6 +28,7 @@ from benchmark_ops.suite.log_metrics import LogMetrics
 from benchmark_ops.suite.pods import Pod, Resources
 from benchmark_ops.suite.python_code import ClassOptions, Function, Repository, Target
 from benchmark_ops.suite.quarantine import Quarantine
+from benchmark_ops.suite.spellings import Spelling, SpellingIndex
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.models import MODELS
 
@@ -131,6 +133,8 @@ class Benchmark(Section):
     perfzero: ClassOptions = Field(default_factory=ClassOptions)
     command: Text | None = None
     """A shell script. It gets its params as environment variables."""
+    shell: Literal["bash", "sh"] = "bash"
+    """For the command, hooks and monitors. In `sh`, only a script's last command can fail it."""
     environment: Annotated[
         list[Name],
         Field(min_length=1),
@@ -167,6 +171,7 @@ class Benchmark(Section):
     owner: Name | None = None
     quarantine: Quarantine | None = None
     labels: dict[Name, Text] = {}
+    spellings: SkipJsonSchema[list[Spelling]] = []  # loading fills these in
 
     @model_validator(mode="before")
     @classmethod
@@ -217,6 +222,10 @@ class Benchmark(Section):
     def is_built_in(self) -> bool:
         """Whether we wrote what it runs, and so know its params and need its framework."""
         return bool(self.model or self.operators)
+
+    @cached_property
+    def spelling_index(self) -> SpellingIndex:
+        return SpellingIndex(self.spellings)
 
 
 class Suite(Section):

@@ -16,11 +16,12 @@ from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.records import Case, Options, Params, Pin
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
 from benchmark_ops.suite.cases import check_params, check_size, make_case, param_sets, swept
-from benchmark_ops.suite.fields import Invalid, check_param, explain
-from benchmark_ops.suite.matrix import identity
+from benchmark_ops.suite.fields import Invalid, check_param, explain, identity
 from benchmark_ops.suite.model_params import ModelParams
 from benchmark_ops.suite.operators import OperatorParams, operator_params
+from benchmark_ops.suite.params import with_overrides
 from benchmark_ops.suite.schema import Benchmark, Suite
+from benchmark_ops.suite.withholding import check_no_secret, known_secrets
 from benchmark_ops.suite.yaml_file import scalar
 
 SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
@@ -74,7 +75,13 @@ def _select(suite: Suite, options: Options) -> Selection:
     for key in options.overrides.keys() - params - set(SETTINGS):
         hint = suggest(key, [*params, *SETTINGS])
         raise ValueError(f"--set {key}: no chosen benchmark has this param in its `params`; {hint}")
+    try:
+        check_no_secret(options.overrides, [], known_secrets(suite))
+    except Invalid as fault:
+        raise ValueError(f"--set {fault.place[0]}: {fault}") from None
+    overrides = {b.name: _values(b, options, settable.get(b.name, {})) for b in benchmarks}
     benchmarks = [_with_settings(b, options, settable.get(b.name, {})) for b in benchmarks]
+    benchmarks = [with_overrides(b, overrides[b.name], options.overrides) for b in benchmarks]
     used = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.environment)
     environments = {name: suite.environment[name] for name in used}
     if version := options.framework_version:
@@ -91,13 +98,7 @@ def _select(suite: Suite, options: Options) -> Selection:
 
     cases = []
     for benchmark in benchmarks:
-        known = settable.get(benchmark.name, {})
-        overrides = {
-            key: check_param(text if isinstance(known[key], str) else scalar(text))
-            for key, text in options.overrides.items()
-            if key in known
-        }
-        combinations = _overridden(suite, benchmark, overrides)
+        combinations = _overridden(suite, benchmark, overrides[benchmark.name])
         for name in benchmark.environment:
             framework, each = suite.environment[name].framework, [Params()]
             if benchmark.operators:
@@ -144,6 +145,17 @@ def _variables_read(script: str) -> set[str]:
     assigned = re.findall(r"(?:^|[;&|({\n]|\b(?:then|else|do|export|local)\b)\s*(\w+)=", script)
     looped = " ".join(re.findall(r"\b(?:for|read)\s+([-\w ]+)", script)).split()
     return set(re.findall(r"\$\{?([a-z][a-z0-9_]*)\b", script)) - {*assigned, *looped, *SETTINGS}
+
+
+def _values(benchmark: Benchmark, options: Options, known: Params) -> Params:
+    """Return what `--set` gives the benchmark's params."""
+    axes = benchmark.matrix.axes if benchmark.matrix else {}
+    values: Params = {}
+    for key, text in options.overrides.items():
+        if key in known:
+            is_text = isinstance(known[key], str) or text in axes.get(key, [])
+            values[key] = check_param(text if is_text else scalar(text))
+    return values
 
 
 def _with_settings(benchmark: Benchmark, options: Options, params: Params) -> Benchmark:

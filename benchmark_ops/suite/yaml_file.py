@@ -4,6 +4,7 @@ libyaml parses. The data is built from its events here, because PyYAML's own bui
 YAML 1.1 (`no` is false, `1e-3` is text), lets a repeated key win, and expands aliases without end.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _OTHER_BASE = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]{1,100}|[0-9]{1,100}(\.[0-9]{0,100})?)([eE][-+]?[0-9]{1,3})?")
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_LEADING_ZERO = re.compile("0.")
 
 
 def scalar(text: str) -> str | int | float | bool | None:
@@ -46,6 +49,20 @@ class _Node:
     values: int = 1
     size: int = 0
     depth: int = 0
+    text: str = ""  # a scalar's, as it was typed
+
+
+def _as_json(node: _Node) -> str:
+    if isinstance(node.data, list):
+        return f"[{', '.join(map(_as_json, node.children.values()))}]"
+    if isinstance(node.data, dict):
+        pairs = (f"{json.dumps(key)}: {_as_json(child)}" for key, child in node.children.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(node.data, int | float) and _JSON_NUMBER.fullmatch(node.text):
+        return node.text
+    if isinstance(node.data, int) and _LEADING_ZERO.match(node.text):
+        return json.dumps(node.text)  # JSON has no such number as 007 or 0x10
+    return json.dumps(node.data)
 
 
 class YamlFile:
@@ -80,6 +97,15 @@ class YamlFile:
         for step in place:
             node = node.children.get(step, node)
         return node.line
+
+    def text(self, place: Place) -> str:
+        """Return the value at `place` as it was typed. A list or a mapping is JSON."""
+        node = self._root
+        for step in place:
+            node = node.children[step]
+        if isinstance(node.data, list | dict):
+            return _as_json(node)
+        return "" if node.data is None else node.text
 
     def _error(self, line: int, cause: str) -> BadInput:
         return BadInput(f"{self.path}:{line}: {cause}")
@@ -123,7 +149,7 @@ class YamlFile:
             raise self._error(line, "YAML tags are not supported; quote text that starts with '!'")
         if isinstance(event, yaml.ScalarEvent):
             data = event.value if event.style or event.tag else scalar(event.value)
-            node = _Node(data, line, {}, size=len(event.value))
+            node = _Node(data, line, {}, size=len(event.value), text=event.value)
             self._count(line, 1, node.size, depth)
         else:
             values, size = self._values, self._size
@@ -153,7 +179,9 @@ class YamlFile:
                 )
             self._count(line, 0, len(event.value), depth)
             value = self._node(next(events), events, depth)
-            children[event.value] = _Node(value.data, line, value.children, depth=value.depth)
+            children[event.value] = _Node(
+                value.data, line, value.children, depth=value.depth, text=value.text
+            )
         if merge := children.pop("<<", None):
             for source in merge.children.values() if isinstance(merge.data, list) else [merge]:
                 if not isinstance(source.data, dict):

@@ -167,3 +167,17 @@ def test_a_gpu_case_never_runs_on_the_cpu(project):
     assert result["status"] == "skipped"
     assert "64 GPU" in result["cause"]
     assert not (project.folder / "ran").exists()
+
+
+def test_a_crash_fails_a_command_or_a_hook_unless_the_shell_is_sh(project):
+    crash = "(echo broken >&2; exit 3) | tee log\necho done"
+    project.write(
+        command("piped", crash),
+        command("hook", "true", before=crash),
+        command("old", crash, before=crash, shell="sh"),
+    )
+    assert {name: result["cause"] for name, result in project.run(exit_status=1).items()} == {
+        "piped": "exit status 3: broken",
+        "hook": "`before` hook: exit status 3: broken",
+        "old": None,
+    }

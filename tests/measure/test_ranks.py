@@ -113,3 +113,11 @@ def test_ranks_that_only_infer_and_a_commands_rank_that_fails(project):
     )
     causes = [result["cause"] for result in project.summary(exit_status=1)["results"]]
     assert causes == [None, None, "exit status 3: disk on fire"]
+
+
+@pytest.mark.parametrize(
+    ("script", "status"), [("yes | head -1", 0), ("test $RANK = 0 | cat; :", 1)]
+)
+def test_each_rank_keeps_the_shells_rules(project, script, status):
+    project.write(command("b", script, params={"processes_per_host": 2}))
+    assert project.run(exit_status=status)["b"]["status"] == ("failed" if status else "ok")

@@ -14,6 +14,7 @@ from benchmark_ops.interop.aws.names import SUITE, benchmark_name, suffix_params
 from benchmark_ops.interop.aws.template import WORKERS, Section, read_section
 from benchmark_ops.interop.environments import interpreter
 from benchmark_ops.records import Params
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT
 from benchmark_ops.suite.yaml_file import Place
 
@@ -46,6 +47,7 @@ def to_suite(flags: Flags) -> tuple[dict[str, Any], Callable[[Place], str]]:
     benchmark = {
         "name": benchmark_name(flags.framework, flags.task_name),
         "command": command,
+        "shell": "sh",  # as the original runs it
         "params": suffix_params(flags.metrics_suffix) | params,
         "metrics": section.metrics(_workers()),
         "resources": {"gpus": gpus},
@@ -138,5 +140,5 @@ def _with_gpus(command: str, count: int) -> str:
 def _workers() -> int:
     text = os.environ.get(WORKERS, "").strip() or "0"
     if not (text.isdecimal() and len(text) < 10):
-        raise BadInput(f"{WORKERS} should be a whole number (got {text[:60]!r})")
+        raise BadInput(f"{WORKERS} should be a whole number (got {shortened(text, 60)!r})")
     return int(text)

@@ -10,6 +10,7 @@ from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.interop.aws.patterns import whole_numbers
 from benchmark_ops.interop.documents import python_literal, read_text
 from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.redaction import shortened
 
 LARGEST_MIB = 1
 MAX_METRICS = 1000
@@ -39,7 +40,9 @@ class Section(NamedTuple):
     def gpus(self) -> int:
         text = self.keys.get("num_gpus", "")
         if not (text.isdecimal() and len(text) < 6):
-            raise BadInput(f"{self.place} num_gpus: should be a whole number (got {text[:60]!r})")
+            raise BadInput(
+                f"{self.place} num_gpus: should be a whole number (got {shortened(text, 60)!r})"
+            )
         return int(text)
 
     def metrics(self, workers: int) -> dict[str, dict[str, Any]]:
@@ -102,5 +105,5 @@ def _parse(file: Path) -> configparser.ConfigParser:
     try:
         parser.read_file(lines, str(file))
     except configparser.Error as error:
-        raise BadInput(f"{file}: {' '.join(str(error).split())[:400]}") from None
+        raise BadInput(f"{file}: {' '.join(shortened(str(error), 400).split())}") from None
     return parser

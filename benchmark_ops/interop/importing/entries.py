@@ -14,7 +14,7 @@ from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.measure.machine.gpus import visible_gpus
 from benchmark_ops.measure.machine.hardware import describe_hardware
 from benchmark_ops.records import Params, ProfiledResult, Result
-from benchmark_ops.redaction import in_each_text, withhold
+from benchmark_ops.redaction import in_each_text, withhold, withhold_labels
 from benchmark_ops.suite.cases import make_case
 
 FINGERPRINT, MEASURED = "imported", "measured"  # the labels of an imported result
@@ -145,7 +145,7 @@ def _without_secrets(
     safe = iter(withhold(texts).values())
     data = in_each_text(data, lambda _name, _text: next(safe))
     data["id"] = make_case(data["benchmark"], data["environment"], data["params"]).id
-    data["labels"] |= labels
+    data["labels"] = withhold_labels(data["labels"]) | labels
     try:  # as the store will, so that nothing fails once writing has begun
         text = json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
         return ProfiledResult.model_validate_json(text)

@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from benchmark_ops.interop.p3.privacy import shown
 from benchmark_ops.measure.processes.output import ESCAPES
-from benchmark_ops.redaction import scrub
 from benchmark_ops.report.text import printable
 
 _INTERVAL_SECONDS = 0.1
@@ -23,8 +23,8 @@ def utc_text(moment: datetime | None = None) -> str:
 
 
 class Follower:
-    def __init__(self, folder: Path, shown: bool, passwords: Mapping[str, str]) -> None:
-        self._folder, self._shown, self._passwords = folder, shown, passwords
+    def __init__(self, folder: Path, is_shown: bool, passwords: Mapping[str, str]) -> None:
+        self._folder, self._shown, self._passwords = folder, is_shown, passwords
         self._read: dict[str, int] = defaultdict(int)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
@@ -67,5 +67,5 @@ class Follower:
                     end = 0
                 self._read[name] += len(data)
                 data = ESCAPES.sub(b"", data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                stream.write(printable(scrub(data.decode(errors="replace"), self._passwords)))
+                stream.write(printable(shown(data.decode(errors="replace"), self._passwords)))
                 stream.flush()

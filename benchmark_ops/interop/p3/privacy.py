@@ -1,10 +1,11 @@
 """Which of a test's values are kept from the store, and which from everything."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from benchmark_ops.redaction import WITHHELD, in_each_text, is_secret, scrub
+from benchmark_ops.redaction import WITHHELD, in_each_text, is_secret, secrets_in, without
 
 _PASSWORD = re.compile(
     r"passw(or)?d|passphrase|secret|(api|access|private)_?key|(access|auth|api|hf)_token"
@@ -32,7 +33,15 @@ def passwords_in(value: Any, key: str = "") -> dict[str, str]:
     return {f"SECRET_{number}": text for number, text in enumerate(found)}
 
 
+def shown(text: str, passwords: Mapping[str, str]) -> str:
+    """Return `text` without these passwords and the secrets around the tool.
+
+    Unlike `scrub`, this does not depend on the tests that ran before, as a case's id must not.
+    """
+    return without(text, secrets_in(os.environ) | secrets_in(passwords))
+
+
 def without_passwords(value: Any, passwords: Mapping[str, str]) -> Any:
     return in_each_text(
-        value, lambda key, text: WITHHELD if is_password(key) else scrub(text, passwords)
+        value, lambda key, text: WITHHELD if is_password(key) else shown(text, passwords)
     )

@@ -22,7 +22,7 @@ from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.output import Log
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.measure.processes.worker_process import Worker
-from benchmark_ops.redaction import scrub
+from benchmark_ops.redaction import remember
 from benchmark_ops.report.text import printable
 
 _KNOWN_AFTERWARDS = {
@@ -91,6 +91,7 @@ def _locked(folder: Path) -> Iterator[None]:
 def _run_post_command(test: P3Test, template: str, values: dict[str, Any]) -> None:
     """It needs the finished record, so it cannot be one of the suite's hooks."""
     scripts, output = Scripts(values), Log()
+    remember(passwords_in(values))
     job = {"command": scripts.script(template), "variables": scripts.secrets}
     try:
         with (
@@ -101,4 +102,4 @@ def _run_post_command(test: P3Test, template: str, values: dict[str, Any]) -> No
     except CaseFailed as failure:
         raise StepFailed(f"record_result_post_command: {failure}") from None
     finally:
-        print(printable(scrub(output.text(), passwords_in(values))), end="")
+        print(printable(output.text()), end="")

@@ -4,9 +4,8 @@ import shlex
 from typing import Any
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.interop.p3.privacy import is_private, passwords_in
+from benchmark_ops.interop.p3.privacy import is_private, passwords_in, shown
 from benchmark_ops.interop.p3.templates import Field, check_length, parse
-from benchmark_ops.redaction import scrub
 
 # A suite puts its environment's Python first. P3's commands see the caller's PATH.
 _CALLERS_PATH = "PATH=${PATH#*:}"
@@ -57,7 +56,7 @@ class Scripts:
             text = piece.text(self._values | more_values)
             if is_private(piece.key) or piece.key == "command_env":
                 return self._hidden(text)
-        return shlex.quote(text) if scrub(text, self._passwords) == text else self._hidden(text)
+        return shlex.quote(text) if shown(text, self._passwords) == text else self._hidden(text)
 
     def _hidden(self, text: str) -> str:
         name = f"P3_SECRET_{len(self.secrets) + 1}"

@@ -22,6 +22,7 @@ def to_suite(test: P3Test, values: dict[str, Any], transcripts: Path) -> dict[st
     benchmark = {
         "name": case.benchmark,
         "params": case.params,
+        "shell": "sh",  # as P3 runs its commands
         "trials": 1,
         "timeout": timeout_of(test),
         "transcripts": str(transcripts),

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import IO, Protocol
 
 from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.measure.processes.shell import for_sh
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.worker.channel import Message
 
@@ -54,6 +55,7 @@ class MpiHosts:
         spool: IO[bytes] | None = None,
     ) -> Iterator[Trial]:
         if hosts * each > 1:
+            job = for_sh(job)
             job = job | {"command": self._mpirun(rig, job, hosts, each)}
         with Trial(rig, job, timeout, spool) as trial:
             yield trial

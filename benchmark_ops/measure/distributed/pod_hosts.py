@@ -14,8 +14,10 @@ from benchmark_ops.errors import Unavailable
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.distributed.calls import answer
 from benchmark_ops.measure.processes.failures import CaseFailed, check_reply
+from benchmark_ops.measure.processes.shell import for_sh
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.measure.subjects import Parent
+from benchmark_ops.redaction import credentials_in, remember
 from benchmark_ops.worker.channel import Channel, Message
 
 log = logging.getLogger(__name__)
@@ -58,6 +60,7 @@ class PodHosts:
     ) -> Iterator[Trial]:
         if self._absence:
             raise CaseFailed("failed", self._absence)
+        job = for_sh(job)
         owing = dict(self._followers)
 
         def hear(number: int) -> None:
@@ -127,6 +130,7 @@ def _obey(bench: Bench, leader: Channel, order: Message) -> Message:
         leader.receive()
         raise CaseFailed("failed", "stopped")
 
+    remember(credentials_in(order["job"]["variables"]))  # which a hook on the first pod gave
     try:
         with (
             bench.rig(Parent(variables=order["variables"]), range(0)) as rig,

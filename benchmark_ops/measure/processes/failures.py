@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from benchmark_ops.records import Status
+from benchmark_ops.redaction import scrub
 
 _GPU_MEMORY = re.compile(
     r"CUDA (error: )?out of memory|CUDA_ERROR_OUT_OF_MEMORY|cudaMalloc.*out of memory"
@@ -29,7 +30,8 @@ def check_reply(reply: dict[str, Any], sender: str = "") -> dict[str, Any]:
     if "unsupported" in reply:
         raise CaseFailed("skipped", reply["unsupported"])
     if "error" in reply:
-        raise from_message(sender + " ".join(reply["error"].split())[:1000], reply["error"])
+        words = scrub(reply["error"], {}).split()
+        raise from_message(sender + " ".join(words)[:1000], reply["error"])
     return reply
 
 

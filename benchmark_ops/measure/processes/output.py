@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import IO
 
 from benchmark_ops.measure.processes.failures import CaseFailed
+from benchmark_ops.redaction import LONGEST_FRAGMENT, after_cut, before_cut, scrub
 
 LOG_BYTES = 4 << 20  # a case's log keeps its first and last halves of this
 MAX_SPOOL_BYTES = 4 << 30
 LONGEST_LINE = 1 << 20
+_RECENT_BYTES = 4096 + 4 * LONGEST_FRAGMENT  # enough for a cause, once a cut line is dropped
+_LONGEST_CAUSE = 1000
 
 # Colours and cursor moves; titles and links; changes of character set.
 ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*\a?|[ -/]*[0-~])")
@@ -23,7 +26,6 @@ class Log:
 
     def __init__(self) -> None:
         self._head, self._tail, self._size = bytearray(), bytearray(), 0
-        self.secrets: dict[str, str] = {}  # variables that only became known during the case
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
@@ -33,9 +35,13 @@ class Log:
         del self._tail[: -LOG_BYTES // 2]
 
     def text(self) -> str:
+        """Return what was kept, without the secrets that this process knows."""
         dropped = self._size - len(self._head) - len(self._tail)
-        gap = f"\n[{dropped:,} bytes left out]\n".encode() if dropped else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        if not dropped:
+            return scrub((self._head + self._tail).decode(errors="replace"), {})
+        head = before_cut(self._head.decode(errors="replace"))
+        tail = after_cut(self._tail.decode(errors="replace"))
+        return f"{head}\n[about {dropped:,} bytes left out]\n{tail}"
 
 
 class Transcript:
@@ -69,7 +75,7 @@ class Stream:
     def feed(self, data: bytes) -> None:
         if self.copy:
             _append(self.copy, data)
-        self._recent = (self._recent + data[-4096:])[-4096:]
+        self._recent = (self._recent + data[-_RECENT_BYTES:])[-_RECENT_BYTES:]
         data = self._unfinished + data
         end = max(data.rfind(b"\n"), data.rfind(b"\r"), data.rfind(b"\b")) + 1
         if len(data) - end > LONGEST_LINE:
@@ -84,8 +90,9 @@ class Stream:
 
     def last_lines(self) -> list[str]:
         text = ESCAPES.sub(b"", self._recent).decode(errors="replace")
+        text = after_cut(text) if len(self._recent) == _RECENT_BYTES else scrub(text, {})
         lines = (_MPI_BANNER.sub("", text).strip() or text).splitlines()
-        return [line.strip()[:1000] for line in lines if line.strip(" -")][-5:]
+        return [line.strip()[:_LONGEST_CAUSE] for line in lines if line.strip(" -")][-5:]
 
     def _write(self, data: bytes) -> None:
         self._log.write(data)

@@ -18,7 +18,9 @@ from benchmark_ops.measure.machine.telemetry import Monitor
 from benchmark_ops.measure.processes.failures import CaseFailed, check_reply, from_exit
 from benchmark_ops.measure.processes.output import Log, Stream, Transcript
 from benchmark_ops.measure.processes.process_tree import ProcessTree
+from benchmark_ops.measure.processes.shell import for_sh
 from benchmark_ops.measure.processes.worker_process import Worker
+from benchmark_ops.redaction import remember
 from benchmark_ops.worker.channel import Channel, Message
 
 log = logging.getLogger(__name__)
@@ -46,7 +48,8 @@ class Trial:
     def __init__(
         self, rig: Rig, job: Message, timeout: float, spool: IO[bytes] | None = None
     ) -> None:
-        self._worker, self._job, self._timeout = rig.worker, job, timeout
+        remember(rig.worker.variables)
+        self._worker, self._job, self._timeout = rig.worker, for_sh(job), timeout
         self._monitor = rig.monitor
         self._stdout, self._stderr = Stream(rig.output, spool), Stream(rig.output, spool)
         self._pipes: dict[int, Stream] = {}

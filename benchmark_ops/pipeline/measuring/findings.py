@@ -5,12 +5,12 @@ from typing import Any
 
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.machine.hardware import node_name
+from benchmark_ops.measure.measurement import Measurement
 from benchmark_ops.measure.processes.failures import CaseFailed
 from benchmark_ops.measure.processes.output import Log
-from benchmark_ops.measure.replication import Measurement
 from benchmark_ops.pipeline.measuring.results import new_result
 from benchmark_ops.records import Case, Result, Samples, Status, Telemetry
-from benchmark_ops.redaction import scrub
+from benchmark_ops.redaction import credentials_in, remember
 from benchmark_ops.storage.runs import Run
 
 
@@ -31,8 +31,8 @@ def result_of(run: Run, case: Case, bench: Bench, done: Measurement, **more: Any
         else metric
         for name, metric in done.metrics.items()
     }
-    if own_labels := more.pop("labels", None):
-        more["labels"] = {safe(name): safe(text) for name, text in own_labels.items()}
+    if more.get("labels"):
+        remember(bench.environment.env)
     return new_result(
         run,
         case,
@@ -65,10 +65,10 @@ def keep_artifacts(
             for seen in done.observations
         )
     )
-    variables = dict(bench.environment.env)
-    for output in outputs.values():
-        variables |= output.secrets
-    files = {name: scrub(output.text(), variables) for name, output in outputs.items()}
+    remember(bench.environment.env)
+    for observation in done.observations:
+        remember(credentials_in(observation.labels))
+    files = {name: output.text() for name, output in outputs.items()}
     files["samples.json"] = samples.model_dump_json()
     if telemetry and telemetry.samples:
         files["telemetry.json"] = telemetry.model_dump_json()

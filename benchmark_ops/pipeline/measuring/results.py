@@ -3,12 +3,14 @@
 from typing import Any
 
 from benchmark_ops.records import Case, Result
+from benchmark_ops.redaction import withhold_labels
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.placement import hosts_of
 
 
 def new_result(run: Run, case: Case, **findings: Any) -> Result:
     benchmark = run.suite.benchmark[case.benchmark]
+    labels = run.suite.labels | benchmark.labels | run.request.options.labels
     return Result(
         **dict(case),
         framework=run.suite.environment[case.environment].framework,
@@ -18,9 +20,6 @@ def new_result(run: Run, case: Case, **findings: Any) -> Result:
         owner=benchmark.owner,
         quarantine=benchmark.quarantine
         and benchmark.quarantine.note_on(run.request.started.date()),
-        labels=run.suite.labels
-        | benchmark.labels
-        | run.request.options.labels
-        | findings.pop("labels", {}),
+        labels=labels | withhold_labels(findings.pop("labels", {})),
         **findings,
     )
