@@ -3,6 +3,7 @@
 import shlex
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from benchmark_ops.measure.logs.json_output import numbers_in, objects_in_file
 from benchmark_ops.measure.logs.metrics import LogReadings, read_metrics
@@ -80,9 +81,9 @@ class CommandSubject:
         for rule_name, rule in self._rules.items():
             declared = rule.model_dump(include={"unit", "better", "min", "max"}, exclude_none=True)
             for name in names_by_rule.get(rule_name, [rule_name]):
-                stated = (
-                    {"better": readings.directions[name]} if name in readings.directions else {}
-                )
+                stated: dict[str, Any] = {"unit": readings.units.get(name)}
+                if name in readings.directions:
+                    stated["better"] = readings.directions[name]
                 specs[name] = MetricSpec(**(stated | declared))
         return specs
 

@@ -43,8 +43,8 @@ def test_a_network_trains_and_infers_and_is_profiled(project, framework, convolu
     results = project.run()
     train = results["train"]
     trials = json.loads(project.artifact(train, "samples.json"))["trials"]
-    speed = statistics.fmean(
-        2 / statistics.fmean(t["step_times"][t["warmup_steps"] :]) for t in trials
+    speed = 2 / statistics.fmean(
+        statistics.fmean(t["step_times"][t["warmup_steps"] :]) for t in trials
     )
     values = {name: metric["value"] for name, metric in train["metrics"].items()}
     assert values["throughput"] == pytest.approx(speed)

@@ -118,3 +118,11 @@ def test_a_stall_in_every_fifth_step_counts_and_so_does_a_callables_memory(proje
     time, memory = compare(project, exit_status=3)
     assert (time["turns"], time["ratio"]) == ("steps", pytest.approx(1.6, abs=0.15))
     assert (memory["metric"], memory["verdict"]) == ("peak_memory", "regression")
+
+
+def test_a_log_that_chooses_its_own_unit_is_compared_in_one(project):
+    script = "if [ $S = 100 ]; then echo took 900 us; else echo took 1.8 ms; fi"
+    metrics = {"took": {"pattern": "took (.+)", "amid_text": True}}
+    project.write(command("a", script, metrics=metrics), environments=TWO)
+    [took] = compare(project, exit_status=3)
+    assert (took["ratio"], took["unit"]) == (pytest.approx(2), "ms")

@@ -30,7 +30,7 @@ class _Series:
     pairs: list[tuple[float, float]] = field(default_factory=list)
     turns: Turns = "trials"
     is_warmup: bool = False  # its one pair is from the first trials, and any other replaces it
-    reported_by: set[int] = field(default_factory=set)
+    has_baseline: bool = False
 
 
 @dataclass
@@ -46,6 +46,7 @@ class Contest:
     def __post_init__(self) -> None:
         self.definitions = CaseMetrics(self.rules)
         self._series: dict[str, _Series] = {}
+        self._reported: set[str] = set()  # by either side
         self._own_metrics = 1  # how many are judged, without the secondary ones
         self._tries: Counter[str] = Counter()  # a metric may be absent from a pair that sought it
 
@@ -53,6 +54,7 @@ class Contest:
         """Return both sides' trials in the candidate's units. Raises `CaseFailed` for a bad one."""
         read = {side: self.definitions.read(observations[side]) for side in (1, 0)}
         for side, observation in sorted(read.items()):
+            self._reported.update(observation.samples.values)
             if failure := missing_metrics(observation):
                 with named(names[side]):
                     raise failure
@@ -71,7 +73,7 @@ class Contest:
         for name in sought:
             self._tries[name] += not is_warmup
             series = self._series.setdefault(name, _Series())
-            series.reported_by.update(side for side in (0, 1) if name in pair[side].samples.values)
+            series.has_baseline |= name in baseline
             if name not in baseline or name not in candidate:
                 continue
             if series.is_warmup or series.turns != turns:
@@ -84,7 +86,8 @@ class Contest:
         specs = self.definitions.specs
         if self.margins:
             return [name for name in self.margins if name in specs]
-        others = [name for name in specs if specs[name].is_judged and not self._is_sought(name)]
+        reported = [name for name in specs if name in self._reported and specs[name].is_judged]
+        others = [name for name in reported if not self._is_sought(name)]
         return self.definitions.primary + others
 
     def open_metrics(self) -> list[str]:
@@ -171,7 +174,7 @@ class Contest:
         findings: dict[str, Any] = {"metric": name, "unit": spec.unit, "better": spec.better}
         findings |= {"pairs": series.pairs, "turns": series.turns}
         if not series.pairs:
-            is_lost = 0 in series.reported_by and not self._is_secondary(name)
+            is_lost = series.has_baseline and not self._is_secondary(name)
             if is_lost or self.definitions.primary == [name]:
                 return findings | {"verdict": "failed", "cause": "not both sides report it"}
             return findings | {"verdict": "skipped", "cause": "the baseline does not report it"}

@@ -23,6 +23,7 @@ class LogReadings:
     values: dict[str, float] = field(default_factory=dict)  # a rule's NAME, or its NAME.PART
     missing: dict[str, str] = field(default_factory=dict)  # why a rule has no value
     rule_of: dict[str, str] = field(default_factory=dict)  # for each name in `values`
+    units: dict[str, str] = field(default_factory=dict)  # that the hits named
     # Only where the log or its policy decides. None is "no direction", whatever the name suggests.
     directions: dict[str, Direction | None] = field(default_factory=dict)
     # The least hit that went into each value, on the value's scale. Not for a rule with `since`.
@@ -134,6 +135,9 @@ def _add(readings: LogReadings, name: str, end: _Parts, start: _Parts | None, ra
     for part, full_name in names.items():
         readings.values[full_name] = _scaled(values[part], rule, ranks)
         readings.rule_of[full_name] = name
+        # Such a program may choose another unit on another night.
+        if rule.amid_text and rule.scale == 1 and (unit := tallies[part].unit_of_hits):
+            readings.units[full_name] = unit
         if not start:
             readings.lowest_hits[full_name] = _scaled(tallies[part].lowest, rule, ranks)
     if not rule.better:

@@ -123,6 +123,11 @@ class Tally:
                 return max(self._reduced)
         return self._reduced[-1]
 
+    @property
+    def unit_of_hits(self) -> str | None:
+        """The unit that the first hit named, if it named one."""
+        return next(iter(self._conversion.factors), None)
+
     def check_units_against(self, other: "Tally") -> None:
         """Raise `NoValue` if the two values cannot be subtracted."""
         for unit in other._conversion.factors:
