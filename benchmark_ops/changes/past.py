@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -42,6 +42,7 @@ class Past:
                 name for name in self._publications if self.order.sort_key(run_in(name)) < end
             ]
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
+        self._missed_detection = cache(self._read_missed_detection)
         self._summarized = lru_cache(32)(self._read_summarized)
 
     def sort_key(self, night: Night) -> str:
@@ -86,12 +87,21 @@ class Past:
         return next(self._run_ids(), None)
 
     def last_results(self, case_ids: set[str], ignoring: list[Status]) -> LastResults:
-        """Return each case's latest result whose status is not one of `ignoring`."""
-        return self._last_results(case_ids, lambda status: status not in ignoring, lambda _: True)
+        """Return each case's latest result whose status is not one of `ignoring`.
+
+        A failure is passed over if its run was published without `detect`, and so told nobody.
+        """
+
+        def is_wanted(run_id: str, result: Result) -> bool:
+            return not result.failed or not self._missed_detection(run_id)
+
+        return self._last_results(case_ids, lambda status: status not in ignoring, is_wanted)
 
     def last_judged_results(self, case_ids: set[str]) -> LastResults:
         """Return each case's latest result that was ok, and not in quarantine."""
-        return self._last_results(case_ids, lambda status: status == "ok", is_judged)
+        return self._last_results(
+            case_ids, lambda status: status == "ok", lambda _, result: is_judged(result)
+        )
 
     def summaries(self) -> Iterator[Summary]:
         """The newest first."""
@@ -117,7 +127,7 @@ class Past:
         self,
         case_ids: set[str],
         has_status: Callable[[str], bool],
-        is_wanted: Callable[[Result], bool],
+        is_wanted: Callable[[str, Result], bool],
     ) -> LastResults:
         """The tables show which runs have a case, so that few of the large summaries are read."""
         found: LastResults = {}
@@ -131,12 +141,17 @@ class Past:
                 if not has_status(row["status"]):
                     continue
                 result = self._summarized(run_id)[row["case_id"]]
-                if is_wanted(result):
+                if is_wanted(run_id, result):
                     found[result.id] = (run_id, result)
                     pending.discard(result.id)
             if not pending:
                 break
         return found
+
+    def _read_missed_detection(self, run_id: str) -> bool:
+        run = self.run(run_id)
+        is_imported = not run.exists("plan.json")
+        return not is_imported and not self._store.keys(f"{run.folder}/detections")
 
     def _newest_tables(self, table: str, columns: list[str]) -> Iterator[pa.Table]:
         newest = self._publications[: -MOST_RUNS - 1 : -1]

@@ -148,6 +148,14 @@ def test_a_case_that_fails_at_once_is_news_only_in_a_suite_with_a_history(nights
     )
 
 
+def test_a_failure_in_a_run_that_was_published_without_detect_is_told_by_the_next(nights):
+    nights.publish(case())
+    run = nights.begin(case("failed"))
+    nights.store.delete(f"{run.folder}/detections/000001.json")
+    assert verdicts(summarize_and_publish(run)) == []
+    assert verdicts(nights.publish(case("failed"))) == ["new_failure"]
+
+
 def test_a_partial_run_does_not_hide_a_skipped_case(nights):
     nights.publish(case())
     assert verdicts(nights.publish(case("skipped"), only=("a",))) == []

@@ -10,9 +10,10 @@ from tests.history import backfill
 from tests.project import command, supplied
 
 SPEED = {"speed": {"pattern": r"speed (\S+)", "better": "higher"}}
-# A blip is used up by the one trial that reads it. `level` stands for the machine.
+# A blip is used up by the one trial that reads it. `level` stands for the machine, so it is
+# outside the suite's folder, where a change would be an edit to the benchmark.
 SCRIPT = """
-level=$(cat blip 2>/dev/null || cat level); rm -f blip; echo >> trials
+level=$(cat blip 2>/dev/null || cat ../level); rm -f blip; echo >> trials
 echo speed $((level * ${FACTOR:-100} / 100))
 """
 
@@ -25,7 +26,7 @@ def write(project, names=("a",), env=None, **more):
 
 
 def begin(project, **options):
-    (project.folder / "level").write_text("1000")
+    (project.root / "level").write_text("1000")
     write(project, **options)
     project.summary("--run-id", "good")
     backfill(project, "speed")
@@ -33,7 +34,7 @@ def begin(project, **options):
 
 def night(project, level=None, exit_status=0):
     if level:
-        (project.folder / "level").write_text(str(level))
+        (project.root / "level").write_text(str(level))
     return project.summary(exit_status=exit_status)
 
 
@@ -208,7 +209,7 @@ def test_a_worse_build_is_a_regression_of_its_own_size_whatever_the_machine_does
 @pytest.mark.slow
 def test_a_night_that_is_retried_late_does_not_tell_a_step_again(project):
     begin(project)
-    (project.folder / "level").write_text("(")
+    (project.root / "level").write_text("(")
     project.summary("--run-id", "late", exit_status=1)
     assert verdicts(night(project, 800, exit_status=3)) == ["regression"]
     assert project.summary("--run-id", "late", "--retry-failed")["changes"] == []
