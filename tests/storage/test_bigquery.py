@@ -17,6 +17,7 @@ from benchmark_ops.storage.store import open_store
 from benchmark_ops.storage.warehouse import open_warehouse
 from tests.history import night, result
 from tests.project import command
+from tests.storage.warehouses import passing_warehouse
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("google")]
 
@@ -29,8 +30,8 @@ def store(google):
 
 
 @pytest.fixture
-def warehouse(google, store):
-    return open_warehouse(store, google.new_warehouse())
+def warehouse(request, store):
+    return passing_warehouse(request, store)
 
 
 def counts(warehouse, run_id, prefix=""):

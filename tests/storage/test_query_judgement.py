@@ -13,6 +13,7 @@ from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.store import open_store
 from benchmark_ops.storage.warehouse import open_warehouse
 from tests.history import night, result
+from tests.storage.warehouses import passing_warehouse
 
 ADDED_COLUMNS = ["role", "is_positive", "smallest_share", "smallest_amount"]
 ON_GOOGLE = [pytest.mark.slow, pytest.mark.xdist_group("google")]
@@ -39,10 +40,10 @@ def ask(tmp_path, request, engine):
     """Publishes nights, and gives a function from a query and its columns to their values."""
 
     def ask(summaries, as_released=0):
-        store, address = open_store(str(tmp_path)), None
+        store = open_store(str(tmp_path))
+        warehouse = open_warehouse(store)
         if engine == "bigquery":
-            address = request.getfixturevalue("google").new_warehouse()
-        warehouse = open_warehouse(store, address)
+            warehouse = passing_warehouse(request, store)
         for index, summary in enumerate(summaries):
             write_tables(store, summary)
             if index < as_released:
