@@ -38,7 +38,8 @@ def records(project):
 
 
 def stored(project):
-    summaries = [json.loads(f.read_text()) for f in project.store.glob("summaries/p3/*/*.json")]
+    latest = [max(run.glob("*.json")) for run in project.store.glob("summaries/p3/*")]
+    summaries = [json.loads(file.read_text()) for file in latest]
     return [summary["results"][0] for summary in sorted(summaries, key=lambda s: s["started"])]
 
 

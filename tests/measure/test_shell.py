@@ -130,3 +130,18 @@ def test_pipelines_are_found_wherever_they_are_nested():
             script = place.replace("@", f" {script}")
         found = [[script[start:end] for start, end in spans] for spans in pipelines_in(script)]
         assert found == [members], script
+
+
+def test_after_a_pipe_time_is_a_program():
+    assert pipelines_in("time a | time b | c") == [[(5, 6), (9, 15), (18, 19)]]
+
+
+def test_any_text_gives_spans_in_order():
+    pieces = [*"|&;()<>'\"`\\$#{}\n a", "$(", "<<", "case ", " in ", "if ", "[[ ", "esac", "do "]
+    generator = random.Random(14)
+    for _ in range(2000):
+        script = "".join(generator.choices(pieces, k=20))
+        for spans in pipelines_in(script):
+            positions = [position for span in spans for position in span]
+            assert positions == sorted(positions), script
+            assert positions[-1] <= len(script), script

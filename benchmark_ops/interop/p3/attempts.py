@@ -12,6 +12,7 @@ from benchmark_ops.interop.p3.following import utc_text
 from benchmark_ops.interop.p3.templates import fill
 from benchmark_ops.measure.logs.json_output import objects_in_file
 from benchmark_ops.records import Summary
+from benchmark_ops.redaction import after_cut, before_cut
 
 DRIVER_VERSION = "2.0"  # of the layout
 MAX_OUTPUT_BYTES = 32 << 20  # a record keeps the first and last halves of this
@@ -115,8 +116,10 @@ def _text(path: Path) -> str:
     if not path.exists():
         return ""
     with path.open("rb") as file:
-        content = file.read(MAX_OUTPUT_BYTES // 2)
-        if (dropped := path.stat().st_size - MAX_OUTPUT_BYTES) > 0:
-            file.seek(dropped, 1)
-            content += f"\n[{dropped:,} bytes left out]\n".encode()
-        return (content + file.read()).decode(errors="replace")
+        dropped = path.stat().st_size - MAX_OUTPUT_BYTES
+        if dropped <= 0:
+            return file.read().decode(errors="replace")
+        head = before_cut(file.read(MAX_OUTPUT_BYTES // 2).decode(errors="replace"))
+        file.seek(dropped, 1)
+        tail = after_cut(file.read().decode(errors="replace"))
+    return f"{head}\n[about {dropped:,} bytes left out]\n{tail}"

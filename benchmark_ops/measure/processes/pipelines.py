@@ -41,7 +41,7 @@ class _Scanner:
         """Read commands as far as one of `closers`, and return that one."""
         pipeline: list[Span] = []
         while self._skip_blanks():
-            if self._take(_LEAD_IN):
+            if not pipeline and self._take(_LEAD_IN):  # after a pipe, `time` is a program
                 continue
             start = self._position
             token = self._operator() or self._keyword()
