@@ -72,14 +72,14 @@ def deployment_of(names: list[str], scratch: Path) -> tuple[Path, set[str]]:
 
 def _code_named_in(suite: Suite, file: Path) -> list[str]:
     """The source files beside the suite that it mentions, by their own name or their folder's."""
-    from benchmark_ops.pipeline.suite_folder import source_digests
+    from benchmark_ops.pipeline.suite_folder import source_files
 
     texts = [*suite.uploads, *(p for e in suite.environments.values() for p in e.python_path or [])]
     for benchmark in suite.benchmarks:
         runs = benchmark.model_dump(include={"command", "python", "before", "after", "monitors"})
         texts += [str(value).replace("\\n", " ") for value in runs.values() if value]
     words = set(re.findall(r"[\w-]+", " ".join(texts)))
-    names = source_digests(file.parent) if words else {}
+    names = source_files(file.parent) if words else {}
     return [name for name in names if re.split(r"[./]", name)[0] in words]
 
 

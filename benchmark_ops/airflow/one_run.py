@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmark_ops.cluster.settings import cluster_from_variables
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Options
+from benchmark_ops.redaction import last_part
 from benchmark_ops.report.progress import show_progress
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
@@ -56,7 +57,7 @@ def run_through_airflow(
                 pass_fds=[progress],
                 check=False,
             )
-        ending = (home / "airflow.log").read_text(errors="replace")[-3000:]
+        ending = last_part((home / "airflow.log").read_text(errors="replace"), 3000)
         if not (home / "outcome.json").exists():
             raise StepFailed(f"Airflow could not run the DAG. Its log ends:\n{ending}")
         outcome = json.loads((home / "outcome.json").read_text())

@@ -15,6 +15,7 @@ from benchmark_ops.airflow.links import ResultsLink
 from benchmark_ops.airflow.tasks import Steps
 from benchmark_ops.cluster.endings import Ending, diagnose
 from benchmark_ops.errors import BadInput
+from benchmark_ops.redaction import shortened
 
 if TYPE_CHECKING:
     from benchmark_ops.cluster.jobs import Job
@@ -155,12 +156,14 @@ def _api_fault(error: Exception) -> Ending | None:
     """Why there is no pod to look at, unless it is that the pod vanished."""
     cause = error if isinstance(error, ApiException) else error.__cause__ or error
     if not isinstance(cause, ApiException):
-        return Ending("lost", f"the pod could not be followed: {error}"[:1000], worth_retrying=True)
+        words = shortened(f"the pod could not be followed: {error}", 1000)
+        return Ending("lost", words, worth_retrying=True)
     answer = json.loads(str(cause.body)) if str(cause.body).startswith("{") else {}
     if cause.status == 404 and answer.get("details", {}).get("kind") == "pods":
         return None
     said = answer.get("message", cause.reason)
-    return Ending("failed", f"Kubernetes refused: {said}"[:1000], cause.status not in (400, 422))
+    words = shortened(f"Kubernetes refused: {said}", 1000)
+    return Ending("failed", words, cause.status not in (400, 422))
 
 
 def _dropped(ours: Any, kept: Any, path: str = "") -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmark_ops.errors import StepFailed
+from benchmark_ops.redaction import last_part
 
 _SECONDS_TO_END = 3
 
@@ -40,7 +41,7 @@ class Components:
         for name, process in self._running.items():
             if process.poll() is not None:
                 log = self._logs / f"{name}.log"
-                ending = log.read_text(errors="replace")[-2000:]
+                ending = last_part(log.read_text(errors="replace"), 2000)
                 raise StepFailed(f"`airflow {name}` stopped. {log} ends:\n{ending}")
 
     def stop(self) -> None:

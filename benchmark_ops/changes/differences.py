@@ -6,13 +6,13 @@ from typing import Any
 
 from benchmark_ops.measure.code.edits import edited_files, snapshot_of
 from benchmark_ops.records import Difference, MovedKernel, ProfiledResult, Request
-from benchmark_ops.redaction import shortened
+from benchmark_ops.redaction import comparable_variables, shortened
 from benchmark_ops.storage.runs import Run
 
 PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild brings back
 # These name tonight's card, which is no setting.
 CARD_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
-_ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "environment")
+_ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "spellings", "environment")
 _MOST_KERNELS = 5
 _MOST_FILES = 20
 _LONGEST_TEXT = 500
@@ -21,7 +21,8 @@ _LONGEST_TEXT = 500
 def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
     if not good.provenance or not bad.provenance or not good.provenance.python:
         return []  # one did not start, or was imported
-    before, after = _facts(good), _facts(bad)
+    then, now = comparable_variables(good.provenance, bad.provenance)
+    before, after = _facts(good, then), _facts(bad, now)
     found = [each for kind in before for each in _between(kind, before[kind], after[kind])]
     locks = good.provenance.lock, bad.provenance.lock
     if all(locks) and not any(each.kind == "package" for each in found):
@@ -73,17 +74,18 @@ def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel
     ]
 
 
-def _facts(result: ProfiledResult) -> dict[str, Mapping[str, Any]]:
+def _facts(result: ProfiledResult, variables: dict[str, str]) -> dict[str, Mapping[str, Any]]:
     it = result.provenance
     assert it
     return {
-        "variable": {k: v for k, v in it.variables.items() if k not in CARD_VARIABLES},
+        "variable": {k: v for k, v in variables.items() if k not in CARD_VARIABLES},
         "commit": {name: commit.hash for name, commit in it.commits.items()},
         "package": it.packages,
         "image": {"image": it.image},
         "python": {"Python": it.python},
         "driver": {"driver": it.hardware.driver},
         "setting": it.settings,
+        "code": result.spellings,
         "hardware": it.hardware.model_dump(include={"cpu", "cpus", "system"})
         | {"node": result.node},
         "tool": {"benchmark-ops": it.tool},

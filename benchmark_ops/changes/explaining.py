@@ -44,7 +44,9 @@ class Explainer:
                 finding="",
                 verdict=verdict,
                 case_id=case.id,
-                **case.model_dump(include={"benchmark", "environment", "params", "owner"}),
+                **case.model_dump(
+                    include={"benchmark", "environment", "params", "spellings", "owner"}
+                ),
                 found_in=self._tonight.run_id,
                 last_good_run=good_run,
                 first_bad_run=bad_run.run_id,

@@ -116,6 +116,7 @@ class Bench:
             commits=self.pin.commits if self.pin else {},
             hardware=describe_hardware(self._chosen(gpus)),
             variables=recorded_variables(self._completed(parent, gpus).variables),
+            records_by_name=True,
             settings=settings,
         )
 

@@ -33,6 +33,7 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         Contest(
             case,
             pairing.budget or BUDGETS_IN_A_CONTEST * suite.benchmark[case.benchmark].budget,
+            suite.benchmark[case.benchmark].metrics,
             is_rough=pairing.is_rough,
         )
         for case in run.plan.cases_of(shard)

@@ -59,7 +59,7 @@ def suite_folder(run: Run) -> Path:
     return folder
 
 
-def source_digests(folder: Path) -> list[str]:
+def source_files(folder: Path) -> list[str]:
     """Return the source files in `folder`."""
     files = own_files(folder, SuiteCode("", ""), skipped=[], is_whole=True)
     return [path for path in files if is_source(Path(path).name)]

@@ -39,6 +39,7 @@ class Change(Record):
     benchmark: str
     environment: str
     params: Params
+    spellings: dict[str, str] = {}
     owner: str | None = None
     found_in: str  # the run that reported it
     last_good_run: str

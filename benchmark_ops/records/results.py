@@ -29,6 +29,7 @@ class Provenance(Record):
     commits: dict[str, Commit] = {}
     hardware: Hardware
     variables: dict[str, str]
+    records_by_name: bool = False  # whether `variables` were chosen by name, and not by prefix
     settings: Params  # what the framework really had in force
 
 

@@ -150,10 +150,12 @@ class Case(Record):
     benchmark: str
     environment: str
     params: Params
+    spellings: dict[str, str] = {}  # of a command's params, where that is not their value's own
 
     @property
     def title(self) -> str:
-        details = [self.environment, *(f"{key}={value}" for key, value in self.params.items())]
+        params = self.params | self.spellings
+        details = [self.environment, *(f"{key}={value}" for key, value in params.items())]
         return f"{self.benchmark} [{', '.join(details)}]"
 
 

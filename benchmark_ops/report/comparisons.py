@@ -53,7 +53,7 @@ def _rows(comparisons: list[Comparison]) -> list[list[str]]:
     for it in sorted(
         comparisons, key=lambda it: (_ORDER.index(it.verdict), -abs((it.ratio or 1) - 1))
     ):
-        params = ", ".join(f"{key}={value}" for key, value in it.params.items())
+        params = ", ".join(f"{key}={value}" for key, value in (it.params | it.spellings).items())
         values = (it.baseline_value, it.candidate_value)
         rows.append(
             [

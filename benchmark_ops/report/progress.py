@@ -4,6 +4,7 @@ import logging
 import time
 from typing import TextIO
 
+from benchmark_ops.redaction import scrub
 from benchmark_ops.report.text import printable
 
 
@@ -14,7 +15,7 @@ class _Elapsed(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         minutes, seconds = divmod(int(record.created - self._since), 60)
-        return f"{minutes:3}:{seconds:02}  {printable(record.getMessage())}"
+        return f"{minutes:3}:{seconds:02}  {printable(scrub(record.getMessage(), {}))}"
 
 
 def show_progress(stream: TextIO, since: float | None = None) -> None:

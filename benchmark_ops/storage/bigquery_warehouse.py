@@ -70,10 +70,8 @@ class BigQueryWarehouse:
 
     def publications(self) -> set[str]:
         with as_unavailable(self.address):
-            try:
-                return {row[0] for row in self._rows("SELECT publication FROM stored_runs")}
-            except NotFound:
-                return set()
+            _ = self._location  # which makes the tables, and the views that a new version has
+            return {row[0] for row in self._rows("SELECT publication FROM stored_runs")}
 
     def query(self, query: Query) -> pa.Table:
         with as_unavailable(self.address):

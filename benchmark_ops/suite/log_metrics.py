@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Direction
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.fields import AnyCase, Invalid, Name, Pattern, Section
 from benchmark_ops.suite.log_policies import MLPERF_QUALITY, POLICIES
 
@@ -22,7 +23,9 @@ _READY = {
 
 def _known_reducer(name: str) -> str:
     if name not in _REDUCERS and not re.fullmatch(r"p(100|\d\d?(\.\d+)?)", name):
-        raise ValueError(f"should be {', '.join(_REDUCERS)}, or such as p90 (got {name[:60]!r})")
+        raise ValueError(
+            f"should be {', '.join(_REDUCERS)}, or such as p90 (got {shortened(name, 60)!r})"
+        )
     return name
 
 

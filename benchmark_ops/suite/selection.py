@@ -19,7 +19,7 @@ from benchmark_ops.suite.cases import check_params, check_size, make_case, param
 from benchmark_ops.suite.fields import Invalid, check_param, explain, identity
 from benchmark_ops.suite.model_params import ModelParams
 from benchmark_ops.suite.operators import OperatorParams, operator_params
-from benchmark_ops.suite.params import with_overrides
+from benchmark_ops.suite.params import spelled, with_overrides
 from benchmark_ops.suite.schema import Benchmark, Suite
 from benchmark_ops.suite.withholding import check_no_secret, known_secrets
 from benchmark_ops.suite.yaml_file import scalar
@@ -104,13 +104,19 @@ def _select(suite: Suite, options: Options) -> Selection:
             if benchmark.operators:
                 each = operator_params(benchmark.operators, benchmark.inputs, framework)
             cases += [
-                make_case(benchmark.name, name, own | params)
-                for params in combinations
-                for own in each
+                _case(benchmark, name, own | params) for params in combinations for own in each
             ]
     if not cases:
         raise ValueError("no case is left: the matrix excludes them, or the framework lacks them")
     return Selection(suite, cases)
+
+
+def _case(benchmark: Benchmark, environment: str, params: Params) -> Case:
+    """A command's title has its params as it gets them."""
+    case = make_case(benchmark.name, environment, params)
+    if benchmark.command and benchmark.spellings:
+        return case.model_copy(update={"spellings": spelled(benchmark, params)})
+    return case
 
 
 def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:

@@ -58,16 +58,16 @@ class Night:
         speed = {"metrics": {"speed": {"pattern": r"speed (\S+)", "better": "higher"}}}
         reads = 'echo reader >> ran; echo speed $(cat "$data_dir/data.txt")'
         project.write(
-            command("slower", "echo speed $(cat level)", **speed),
+            command("slower", "echo speed $(cat ../level)", **speed),
             command("steady", "echo steady >> ran; echo speed 1000", **speed),
             command("reader", reads, params={"data": "numbers"}, **speed),
             datasets={"numbers": {"url": "data.txt"}},
         )
-        (project.folder / "level").write_text("1000")
+        (project.root / "level").write_text("1000")
         ending = self.run("good")
         assert ending.status == 0, ending.errors
         backfill(self.project, "speed", NIGHTS)
-        (project.folder / "level").write_text(str(SPEEDS["slower"]))
+        (project.root / "level").write_text(str(SPEEDS["slower"]))
         (self.project.folder / "ran").unlink()
 
     def keep(self, name):

@@ -166,7 +166,8 @@ def report(content):
 
 
 def storable(readings):
-    return json.dumps(readings.labels), [it.model_dump_json() for it in readings.metrics.values()]
+    metrics = readings.as_metrics().values()
+    return json.dumps(readings.labels), [metric.model_dump_json() for metric in metrics]
 
 
 def image(content):

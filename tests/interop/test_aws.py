@@ -15,8 +15,8 @@ from benchmark_ops.interop.aws.old_results import results_in
 from benchmark_ops.interop.aws.patterns import whole_numbers
 from benchmark_ops.interop.aws.result_files import gpu_memory
 from benchmark_ops.interop.aws.template import WORKERS
-from benchmark_ops.measure.directions import direction_of
 from benchmark_ops.measure.logs.metrics import read_metrics
+from benchmark_ops.metrics.meanings import direction_of
 from benchmark_ops.records import TelemetrySample
 from benchmark_ops.suite.loading import check_suite
 from benchmark_ops.suite.log_metrics import LogMetric
@@ -58,11 +58,11 @@ def run(project, command, *more, exit_status=0):
 def test_the_runner_writes_its_files_and_shares_a_series_with_import(project):
     Path("my.task.log").write_text("rate 1000\n")
     names = ["--framework", "mxnet", "--metrics-suffix", "daily.a"]
-    run(project, "printf 'rate 1.5e1\\nrate -5\\377\\nsteps 7\\n' # rate 999", *names)
+    run(project, "printf 'rate 1.5e1\\nrate +5\\377\\nsteps 7\\n' # rate 999", *names)
     file = Path("dlbenchmark_result.json")
     found = json.loads(file.read_text())
     assert repr(found["mxnet.my.task.Step count.daily.a"]) == "7"
-    assert found["mxnet.my.task.speed.daily.a"] == 5
+    assert found["mxnet.my.task.speed.daily.a"] == 10
     assert found["mxnet.my.task.uptime_in_seconds.daily.a"] > 0
     assert 100 < found["mxnet.my.task.cpu_memory_usage.daily.a"] < 200_000
     assert Path("my.task.log").read_text().endswith(f"steps 7\nINFO:root:{found}\n")
@@ -72,7 +72,8 @@ def test_the_runner_writes_its_files_and_shares_a_series_with_import(project):
     [new] = json.loads(summary.read_text())["results"]
     assert new["id"] == old.result.id
     for name in ("speed", "Step count"):
-        assert new["metrics"][name] == old.result.metrics[name].model_dump()
+        imported = old.result.metrics[name].model_dump(include={"value", "unit", "better"})
+        assert imported.items() <= new["metrics"][name].items()
 
 
 @pytest.mark.slow

@@ -233,7 +233,7 @@ def test_a_failed_upload_loses_nothing_and_only_it_is_tried_again(project):
 def test_a_name_that_is_reported_twice_keeps_both_values():
     metrics = [{"name": "wall_time", "value": 2}]
     readings = from_reports([{"name": "A.m", "wall_time": 1, "metrics": metrics}], "m")
-    assert [metric.value for metric in readings.metrics.values()] == [1, 2]
+    assert list(readings.values.values()) == [1, 2]
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=6))

@@ -7,8 +7,9 @@ from typing import Any
 from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.aws.names import SUITE, UPTIME, suffix_params
 from benchmark_ops.interop.old_results import OldResult
-from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.metrics.meanings import direction_of
 from benchmark_ops.records import Metric, Result
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.suite.schema import DEFAULT_ENVIRONMENT
 
@@ -31,7 +32,7 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
         if key != f"{benchmark}.{name}{ending}":
             raise BadInput(f"{file}: {key!r} is not of the same task and suffix as {anchors[0]!r}")
         if type(value) not in (int, float):
-            raise BadInput(f"{file}: {key!r} should be a number (got {repr(value)[:60]})")
+            raise BadInput(f"{file}: {key!r} should be a number (got {shortened(repr(value), 60)})")
         if name != UPTIME:  # the host's, which says nothing about the benchmark
             metrics[name] = _metric(name, value)
     case = make_case(benchmark, DEFAULT_ENVIRONMENT, suffix_params(ending[1:]))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.interop.aws.patterns import whole_numbers
 from benchmark_ops.interop.documents import python_literal, read_text
-from benchmark_ops.measure.directions import direction_of
+from benchmark_ops.metrics.meanings import direction_of
 from benchmark_ops.redaction import shortened
 
 LARGEST_MIB = 1

@@ -9,6 +9,7 @@ from benchmark_ops.errors import BadInput
 from benchmark_ops.interop.documents import parse_json, python_literal
 from benchmark_ops.interop.old_results import DEEPEST
 from benchmark_ops.interop.opperf.result_files import NATIVE, PYTHON
+from benchmark_ops.redaction import shortened
 
 _LONGEST_INPUTS = 10_000
 # What our own command lists above its table.
@@ -59,7 +60,9 @@ def _entry(row: dict[str, str], place: str) -> dict[str, Any]:
             try:
                 entry[f"{_KEYS[heading]}_{row['operator']}"] = float(cell)
             except ValueError:
-                raise BadInput(f"{place}: {cell[:50]!r} is neither a number nor ---") from None
+                raise BadInput(
+                    f"{place}: {shortened(cell, 50)!r} is neither a number nor ---"
+                ) from None
     return entry
 
 
@@ -73,7 +76,9 @@ def _inputs(text: str, place: str) -> Any:
     except (ValueError, TypeError):  # such as a set
         inputs = None
     if not isinstance(inputs, dict):
-        raise BadInput(f"{place}: the inputs should be like {{'data': (64, 64)}}: {text[:80]}")
+        raise BadInput(
+            f"{place}: the inputs should be like {{'data': (64, 64)}}: {shortened(text, 80)}"
+        )
     return inputs
 
 

@@ -13,6 +13,7 @@ from benchmark_ops.interop.old_results import OldResult, old_provenance
 from benchmark_ops.interop.opperf.flags import BENCHMARK, SUITE
 from benchmark_ops.interop.opperf.result_files import NATIVE, PYTHON
 from benchmark_ops.records import Metric, Params, Result, Status
+from benchmark_ops.redaction import shortened
 from benchmark_ops.suite.cases import make_case
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 
@@ -105,7 +106,9 @@ def _metrics(operator: str, entry: dict[str, Any], place: str) -> dict[str, Metr
             is_native = name in ("forward_time", "backward_time", "peak_memory")
             if key == f"{start}_{operator}" or (is_native and key.startswith(f"{start}_")):
                 if type(entry[key]) not in (int, float, type(None)) or abs(entry[key] or 0) > 1e30:
-                    raise BadInput(f"{place}: {key} should be a number: {str(entry[key])[:50]}")
+                    raise BadInput(
+                        f"{place}: {key} should be a number: {shortened(str(entry[key]), 50)}"
+                    )
                 figures[name] = entry[key]
     if "forward_time" in figures:
         figures.setdefault("backward_time", None)

@@ -9,7 +9,7 @@ from benchmark_ops.measure.processes.worker_process import UNSET
 from benchmark_ops.measure.subjects import Parent
 from benchmark_ops.pipeline.contesting.other_builds import beside
 from benchmark_ops.records import Change, Pin, Provenance
-from benchmark_ops.redaction import WITHHELD, scrub
+from benchmark_ops.redaction import WITHHELD, comparable_variables, scrub
 from benchmark_ops.storage.runs import Run
 
 
@@ -31,9 +31,11 @@ def last_good_pin(run: Run, past: Past, change: Change) -> tuple[Pin, Provenance
 def last_good_bench(run: Run, past: Past, change: Change, bench: Bench) -> Bench:
     """`bench` is tonight's."""
     pin, then, now = last_good_pin(run, past, change)
-    variables = dict.fromkeys(now.variables, UNSET) | then.variables
+    before, after = comparable_variables(then, now)
+    # A variable that only tonight's version records stays as it is tonight.
+    variables = now.variables | dict.fromkeys(after, UNSET) | before
     for name in variables:
-        is_secret = WITHHELD in then.variables.get(name, now.variables.get(name, ""))
+        is_secret = WITHHELD in before.get(name, now.variables.get(name, ""))
         variables[name] = (
             bench.environment.env.get(name, WITHHELD) if is_secret else variables[name]
         )

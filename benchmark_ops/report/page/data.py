@@ -44,6 +44,9 @@ def suite_data(
     cases = {
         row.pop("case_id"): row | {"params": json.loads(row["params"])} for row in history.cases
     }
+    for result in summary.results:
+        if result.spellings and result.id in cases:
+            cases[result.id]["spellings"] = result.spellings
     curves = Curves(history.series, summary)
     closed = {id for change in everything for id in change.closes}
     index = {

@@ -34,7 +34,7 @@ function percent(ratio) {
 const plural = (count, one, many = `${one}s`) => `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-const paramsOf = (it) => Object.entries(it.params).sort().map(([key, value]) => `${key}=${asText(value)}`);
+const paramsOf = (it) => Object.entries({ ...it.params, ...it.spellings }).sort().map(([key, value]) => `${key}=${asText(value)}`);
 const detailOf = (it) => [it.environment, ...paramsOf(it)].join(" · ");
 const direction = (better) => (better ? `${better} is better` : "no direction");
 // With the unit, if one of the others has the same name and a unit that cannot be converted.
