@@ -35,7 +35,7 @@ _DATA_SETS: dict[str, _Files] = {
 
 
 def provide(data_set: str | None, source: str | None) -> None:
-    """Stages the files that are missing, and links to them."""
+    """Stage the files from the source and link to them, except those that the user put there."""
     name = (data_set or "").lower()
     if "imagenet" not in name:
         if source:
@@ -49,7 +49,8 @@ def provide(data_set: str | None, source: str | None) -> None:
             "your copy in ~/data, or use --data-set imagenet with --data-source"
         )
     for file, (split, variant) in _DATA_SETS[name].items():
-        if (link := Path(file).expanduser()).exists():
+        link = Path(file).expanduser()
+        if link.exists() and not (source and _is_ours(link)):
             continue
         if not source:
             raise BadInput(
@@ -66,3 +67,9 @@ def provide(data_set: str | None, source: str | None) -> None:
                 raise BadInput(f"{path} is not the index of the staged data: remove it")
             path.unlink(missing_ok=True)
             path.symlink_to(records.with_suffix(suffix))
+
+
+def _is_ours(link: Path) -> bool:
+    """Return whether it leads to a staged folder, under this data root or an earlier one."""
+    folder = link.resolve().parent
+    return link.is_symlink() and folder.match("imagenet-*-recordio-*")
