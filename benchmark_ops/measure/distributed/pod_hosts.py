@@ -1,5 +1,6 @@
 """The pods of an Indexed Job. The first measures; the others start what it tells them to."""
 
+import io
 import logging
 import select
 import shlex
@@ -8,12 +9,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import IO, Self
+from typing import IO, Any, Self, cast
 
 from benchmark_ops.errors import Unavailable
 from benchmark_ops.measure.bench import Bench
 from benchmark_ops.measure.distributed.calls import answer
 from benchmark_ops.measure.processes.failures import CaseFailed, check_reply
+from benchmark_ops.measure.processes.output import Log, Stream
 from benchmark_ops.measure.processes.shell import for_sh
 from benchmark_ops.measure.processes.trial import Rig, Trial
 from benchmark_ops.measure.subjects import Parent
@@ -23,6 +25,7 @@ from benchmark_ops.worker.channel import Channel, Message
 log = logging.getLogger(__name__)
 
 PORT = 29400
+_BYTES_AS_TEXT = "latin-1"  # a message is JSON, and this keeps every byte
 
 
 class PodHosts:
@@ -62,12 +65,21 @@ class PodHosts:
             raise CaseFailed("failed", self._absence)
         job = for_sh(job)
         owing = dict(self._followers)
+        # Not the case's log: only its own pod knows which secrets a follower may print.
+        outputs = {number: Stream(Log(), spool) for number in owing}
 
         def hear(number: int) -> None:
+            channel = owing.pop(number)
             try:
-                check_reply(owing.pop(number).receive(), f"host {number}: ")
+                message = channel.receive()
             except EOFError:
                 raise Unavailable(f"the pod of host {number} has gone") from None
+            if "output" in message:
+                owing[number] = channel
+                trial.depend_on(channel.fileno(), partial(hear, number))
+                outputs[number].feed(message["output"].encode(_BYTES_AS_TEXT))
+            else:
+                check_reply(message, f"host {number}: ")
 
         def on_host(number: int) -> Message:
             script = self._script(job["command"], number, hosts, each)
@@ -79,9 +91,8 @@ class PodHosts:
                     variables = {
                         k: v for k, v in rig.worker.variables.items() if k != "CUDA_VISIBLE_DEVICES"
                     }
-                    channel.send(
-                        {"job": on_host(number), "variables": variables, "timeout": timeout}
-                    )
+                    order = {"job": on_host(number), "variables": variables, "timeout": timeout}
+                    channel.send(order | {"wants_output": spool is not None})
             with Trial(rig, on_host(0), timeout, spool) as trial:
                 for number, channel in owing.items():
                     trial.depend_on(channel.fileno(), partial(hear, number))
@@ -90,7 +101,8 @@ class PodHosts:
             for channel in owing.values():
                 with suppress(EOFError):
                     channel.send({"stop": True})
-                    channel.receive()
+                    while "output" in channel.receive():
+                        pass
 
     def _script(self, command: str, host: int, hosts: int, each: int) -> str:
         ranks = (
@@ -125,16 +137,33 @@ def follow(bench: Bench, leader: str, token: str, number: int, patience: float) 
                 channel.send(_obey(bench, channel, order))
 
 
+class _LeadersSpool(io.RawIOBase):
+    """Sends a follower's lines to the first pod as they come, as mpirun would."""
+
+    def __init__(self, leader: Channel) -> None:
+        self._leader, self._size = leader, 0
+
+    def write(self, data: Any) -> int:
+        if data:
+            self._leader.send({"output": data.decode(_BYTES_AS_TEXT)})
+        self._size += len(data)
+        return len(data)
+
+    def tell(self) -> int:
+        return self._size
+
+
 def _obey(bench: Bench, leader: Channel, order: Message) -> Message:
     def stop() -> None:
         leader.receive()
         raise CaseFailed("failed", "stopped")
 
     remember(credentials_in(order["job"]["variables"]))  # which a hook on the first pod gave
+    spool = cast(IO[bytes], _LeadersSpool(leader)) if order["wants_output"] else None
     try:
         with (
             bench.rig(Parent(variables=order["variables"]), range(0)) as rig,
-            Trial(rig, order["job"], order["timeout"]) as trial,
+            Trial(rig, order["job"], order["timeout"], spool) as trial,
         ):
             trial.interrupt_on(leader.fileno(), stop)
             trial.finish()
