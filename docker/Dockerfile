@@ -15,6 +15,13 @@ RUN --mount=source=docker,target=/build/docker \
 
 # A new value installs the framework afresh, where the layer cache would keep last night's.
 ARG BUILD_ID=
+# A cached layer would go stale, so an unpinned nightly is never built without one.
+RUN --mount=source=docker,target=/build/docker \
+    if [ -z "$BUILD_ID" ] && grep -Eqs '^[^#=]*(nightly([^=]|>=)*$|>=[0-9.]*dev|--pre( |$))' \
+            "/build/docker/$FRAMEWORK.txt"; then \
+        echo "$FRAMEWORK.txt asks for a nightly build: add --build-arg BUILD_ID=DATE" >&2; \
+        exit 1; \
+    fi
 RUN --mount=source=docker,target=/build/docker \
     --mount=from=micromamba,source=/bin/micromamba,target=/build/bin/micromamba \
     if [ "$FRAMEWORK" != none ]; then \
