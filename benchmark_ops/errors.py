@@ -1,7 +1,9 @@
 """The failures that people see as a message, not a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+_MOST_LISTED = 10
 
 
 class BadInput(Exception):
@@ -29,3 +31,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not choices:
         return "there are none"
     return f"choose from {', '.join(choices[:20])}{', …' if len(choices) > 20 else ''}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Return the first few names, for a message."""
+    text = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        text += f" and {len(names) - _MOST_LISTED:,} more"
+    return text

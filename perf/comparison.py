@@ -5,20 +5,18 @@ import math
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmark_ops.measure.bench import Bench
-from benchmark_ops.measure.comparison.contest import Contest
-from benchmark_ops.measure.comparison.subjects import compare_subjects
-from benchmark_ops.measure.contender import Contender
-from benchmark_ops.measure.python.subject import PythonSubject
-from benchmark_ops.measure.subjects import Setting
-from benchmark_ops.measure.surroundings import Surroundings
+from benchmark_ops.kinds.python.benchmark import PythonBenchmark
+from benchmark_ops.measurement.paired import PairedTrials
+from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.records import Comparison, Listing, Pin
+from benchmark_ops.runtime.worker_pool import WorkerPool
+from benchmark_ops.schema.environment import Environment
 from benchmark_ops.suite.cases import make_case
-from benchmark_ops.suite.schema import Benchmark, Environment
 from perf import Figure, quietly
+from perf._runners import runner_of
 
 REPEATS, EQUAL_REPEATS, BUDGET = 12, 50, 6
 WORK = """
@@ -77,33 +75,19 @@ def figures(scratch: Path) -> Iterator[Figure]:
 
 
 def _compare(python: str, folder: Path, count: int, repeats: int) -> Iterator[Comparison]:
-    benchmark, case = (
-        Benchmark(name="b", python="work.products", budget=BUDGET / 4),
-        make_case("b", "e", {}),
-    )
-    with ExitStack() as opened:
-        benches = [
-            opened.enter_context(
-                Bench("e", Pin(environment="e", python=python), environment, folder)
-            )
-            for environment in (
-                Environment(env={"COUNT": n, "OMP_NUM_THREADS": 1}) for n in (40, count)
-            )
-        ]
+    benchmark = PythonBenchmark(name="b", python="work.products", budget=BUDGET / 4)
+    case = make_case("b", "e", {})
+    pin = Pin(environment="e", python=python, listings={"b": Listing(preload=("torch",))})
+    environments = [Environment(env={"COUNT": n, "OMP_NUM_THREADS": 1}) for n in (40, count)]
+    with (
+        WorkerPool("baseline", pin, environments[0], folder) as old,
+        WorkerPool("candidate", pin, environments[1], folder) as new,
+    ):
         for _ in range(repeats):
-            with ExitStack() as rigs:
-                sides = []
-                for bench in benches:
-                    setting = Setting(
-                        benchmark, bench.environment, case, listing=Listing(preload=("torch",))
-                    )
-                    subject = PythonSubject(setting)
-                    rig = rigs.enter_context(bench.rig(subject.parent, subject.gpus))
-                    sides.append(
-                        Contender(bench, setting, subject, rig, Surroundings(setting, rig, folder))
-                    )
-                compare_subjects(contest := Contest(case, BUDGET), sides)
-            yield contest.comparisons("candidate")[0]
+            comparison = PairedComparison(case, BUDGET)
+            with runner_of(benchmark, old) as baseline, runner_of(benchmark, new) as candidate:
+                PairedTrials(benchmark, [baseline, candidate]).run([comparison])
+            yield comparison.comparisons("candidate")[0]
 
 
 @contextmanager

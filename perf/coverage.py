@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark_ops.measure.bench import Bench
-from benchmark_ops.measure.commands import CommandSubject
-from benchmark_ops.measure.environments import pin_environment
-from benchmark_ops.measure.models import ModelSubject
-from benchmark_ops.measure.replication import replicate
-from benchmark_ops.measure.subjects import Setting
-from benchmark_ops.records import MetricSpec, Pin
+from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.kinds.command.benchmark import CommandBenchmark
+from benchmark_ops.kinds.model.benchmark import ModelBenchmark
+from benchmark_ops.measurement.replicated import replicate
+from benchmark_ops.records import MetricSpec
+from benchmark_ops.runtime.runner import Runner
+from benchmark_ops.runtime.worker_pool import WorkerPool
 from benchmark_ops.stats.intervals import is_tight, mean_interval
-from benchmark_ops.suite.cases import make_case
-from benchmark_ops.suite.schema import Benchmark, Environment
 from perf import Figure
+from perf._runners import pool_with, runner_of
 
 # Each has mean 0 and deviation 1.
 NOISES: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
@@ -43,34 +42,32 @@ def _covers(values: list[float], better, truth: float) -> bool:
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
+    from tests.project import python_of
+
     for noise in NOISES:
         shares = ", ".join(f"{simulated_coverage(noise, spread, 5000):.1%}" for spread in SPREADS)
         spreads = ", ".join(f"{spread:.1%}" for spread in SPREADS)
         yield Figure(f"simulated, {noise}", shares, f"at spreads of {spreads}", "93 to 97%")
 
-    command = Benchmark(name="c", command="python -c 'sum(range(2_000_000))'", budget=3)
-    with Bench(
-        "own", Pin(environment="own", python=sys.executable), Environment(), scratch
-    ) as bench:
-        subject = CommandSubject(Setting(command, Environment(), make_case("c", "own", {})))
-        yield _real("real runs of a command", bench, command, subject, 100)
+    command = CommandBenchmark(name="c", command="python -c 'sum(range(2_000_000))'", budget=3)
+    with pool_with(sys.executable, scratch) as pool, runner_of(command, pool) as runner:
+        yield _real("real runs of a command", command, runner, 100)
 
-    environment = Environment(framework="pytorch", packages=["torch==2.13.0"])
-    pin = pin_environment("torch", environment, scratch)
-    model = Benchmark(name="m", model="resnet50", budget=3)
-    case = make_case("m", "torch", {"mode": "infer", "batch_size": 1, "shape": [3, 64, 64]})
-    subject = ModelSubject(Setting(model, environment, case))
+    python = python_of("pytorch")
+    model = ModelBenchmark(name="m", model="resnet50", budget=3)
+    params = {"mode": "infer", "batch_size": 1, "shape": [3, 64, 64]}
 
-    def step_time(bench: Bench) -> float:
-        with bench.rig(subject.parent, subject.gpus) as rig:
-            return subject.run_trial(rig).samples.values["step_time"]
+    def step_time(pool: WorkerPool) -> float:
+        with runner_of(model, pool, **params) as runner:
+            return runner.run_trial(runner.setup.case).samples.values["step_time"]
 
-    with Bench("torch", pin, environment, scratch) as bench:
-        yield _real("real runs of a model", bench, model, subject, 40)
+    with pool_with(python, scratch, framework="pytorch") as pool:
+        with runner_of(model, pool, **params) as runner:
+            yield _real("real runs of a model", model, runner, 40)
         forked, fresh = [], []
         for _ in range(30):
-            forked.append(step_time(bench))
-            with Bench("torch", pin, environment, scratch) as new:
+            forked.append(step_time(pool))
+            with pool_with(python, scratch, framework="pytorch") as new:
                 fresh.append(step_time(new))
     yield Figure(
         "spread of forked trials",
@@ -80,10 +77,9 @@ def figures(scratch: Path) -> Iterator[Figure]:
     )
 
 
-def _real(name: str, bench: Bench, benchmark: Benchmark, subject, runs: int) -> Figure:
+def _real(name: str, benchmark: Benchmark, runner: Runner, runs: int) -> Figure:
     """Shuffling the same trials across runs removes the machine's drift, and keeps its noise."""
-    with bench.rig(subject.parent, subject.gpus) as rig:
-        done = [replicate(subject, benchmark, rig) for _ in range(runs)]
+    done = [next(replicate(benchmark, runner, [runner.setup.case]))[1] for _ in range(runs)]
     [deciding] = done[0].deciding
     better = done[0].metrics[deciding].better
     metrics = [measurement.metrics[deciding] for measurement in done]

@@ -12,12 +12,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmark_ops.measure.machine.gpus import Gpu, visible_gpus
-from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.traces import top_kernels
 from benchmark_ops.records import Capture
+from benchmark_ops.runtime.machine.gpus import Gpu, visible_gpus
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.traces import top_kernels
 from perf import Figure, quietly
-from perf._models import pytorch_model
+from perf._runners import pytorch_model
 from perf.networks import ratio
 from perf.telemetry import slowdown
 
@@ -52,15 +52,15 @@ def figures(scratch: Path) -> Iterator[Figure]:
 
 
 def _checks(gpu: Gpu) -> Iterator[tuple[Figure, bool]]:
-    with pytorch_model(sys.executable, "resnet50", **RESNET) as (subject, rig):
-        trials = [subject.run_trial(rig).samples.values for _ in range(3)]
+    with pytorch_model(sys.executable, "resnet50", **RESNET) as runner:
+        trials = [runner.run_trial(runner.setup.case).samples.values for _ in range(3)]
         yield (
             Figure("forking", "3 trials used CUDA", "from one warm parent"),
-            "shared" not in rig.monitor.flags,
+            "shared" not in runner.context.monitor.flags,
         )
         ours = statistics.fmean(trial["step_time"] for trial in trials)
-        job = json.dumps(subject.job(rig.scratch))
-        variables = os.environ | subject.parent.variables | {"CUDA_VISIBLE_DEVICES": gpu.uuid}
+        job = json.dumps(runner.job(runner.context.scratch))
+        variables = os.environ | runner.parent.variables | {"CUDA_VISIBLE_DEVICES": gpu.uuid}
         events = float(
             subprocess.check_output([sys.executable, "-c", BY_EVENTS, job], env=variables)
         )
@@ -71,14 +71,14 @@ def _checks(gpu: Gpu) -> Iterator[tuple[Figure, bool]]:
 
         watts, sampled = (
             trials[-1]["joules"] / trials[-1]["step_time"],
-            rig.monitor.summary()["gpu0_power"].max,
+            runner.context.monitor.summary()["gpu0_power"].max,
         )
         yield (
             Figure("power by the counter", f"{watts:.0f} W", f"{sampled:.0f} W sampled"),
             abs(watts / sampled - 1) < 0.2,
         )
 
-        categories = subject.trace(rig, {}, 5, file := rig.scratch / "trace.json")
+        categories = runner.trace(rig, {}, 5, file := runner.context.scratch / "trace.json")
         kernels = top_kernels(file.read_bytes(), Capture(steps=3, kernel_categories=categories))
         total = kernels[0].seconds / kernels[0].share
         figure = Figure(
@@ -103,12 +103,9 @@ def _checks(gpu: Gpu) -> Iterator[tuple[Figure, bool]]:
         close = abs(reading[name] - float(text)) <= 3 + 0.2 * float(text)
         yield Figure(name, f"{reading[name]:g}", f"nvidia-smi says {text.strip()}"), close
 
-    with pytorch_model(sys.executable, "resnet50", device="gpu", batch_size=20_000) as (
-        subject,
-        rig,
-    ):
+    with pytorch_model(sys.executable, "resnet50", device="gpu", batch_size=20_000) as runner:
         try:
-            subject.run_trial(rig)
+            runner.run_trial(runner.setup.case)
             status = "ok"
         except CaseFailed as failure:
             status = failure.status

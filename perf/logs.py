@@ -40,9 +40,9 @@ print(json.dumps(dict(took, mib=peak, values=[float(values[name]) for name in na
 """
 OURS = HARNESS.format(
     imports="""
-from benchmark_ops.interop.aws.template import Section
-from benchmark_ops.measure.logs.metrics import read_metrics
-from benchmark_ops.suite.log_metrics import LogMetric
+from benchmark_ops.compat.aws.template import Section
+from benchmark_ops.kinds.command.logs.metrics import read_metrics
+from benchmark_ops.schema.log_metrics import LogMetric
 keys = dict(metrics=repr(names), patterns=repr(patterns), compute_method=repr(methods))
 rules = {name: LogMetric(**rule) for name, rule in Section("", keys).metrics(0).items()}
 """,

@@ -14,13 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark_ops.measure.machine.hardware import default_threads
-from benchmark_ops.measure.models import ModelSubject
-from benchmark_ops.measure.subjects import Setting
 from benchmark_ops.records import Options
-from benchmark_ops.suite.schema import Suite
+from benchmark_ops.runtime.machine.hardware import default_threads
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import select
 from perf import TOOL, Figure, quietly
+from perf._runners import pool_with, runner_of
 
 RUNS = 4
 BENCHMARKS = [
@@ -72,7 +71,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
         "models": ["resnet18", "resnet50"],
         "operators": ["operators"],
         "commands": ["sort", "hash"],
-        "the whole suite": list(suite.benchmark),
+        "the whole suite": list(suite.benchmarks_by_name),
     }.items():
         (took, error), (rival, rivals_error) = (_cost(runs, names) for runs in (ours, theirs))
         # Repeating a measurement n times divides its error by the root of n, at best.
@@ -119,15 +118,15 @@ def _fixed_counts(suite: Suite, python: str, scratch: Path) -> Measured:
     for benchmark in suite.benchmarks:
         cases = select(suite, Options(only=(benchmark.name,)), "suite").cases
         started = time.perf_counter()
-        if benchmark.command:
+        if benchmark.KEY == "command":
             for _ in range(3):
                 subprocess.check_output(benchmark.command, shell=True, env=variables)
             values = [(time.perf_counter() - started) / 3]
         else:
             script, given = OPERATORS, [case.params for case in cases]
-            if benchmark.model:
-                setting = Setting(benchmark, suite.environment["default"], cases[0])
-                script, given = MODEL, ModelSubject(setting).job(scratch)
+            if benchmark.KEY == "model":
+                pool = pool_with(python, scratch, framework="pytorch")
+                script, given = MODEL, runner_of(benchmark, pool, **cases[0].params).job(scratch)
             values = json.loads(
                 subprocess.check_output([python, "-c", script, json.dumps(given)], env=variables)
             )

@@ -7,12 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmark_ops.measure.machine.hardware import default_threads
-from benchmark_ops.measure.models import ModelSubject
-from benchmark_ops.measure.subjects import Setting
-from benchmark_ops.suite.cases import make_case
-from benchmark_ops.suite.schema import Benchmark, Environment
+from benchmark_ops.kinds.model.benchmark import ModelBenchmark
+from benchmark_ops.runtime.machine.hardware import default_threads
 from perf import Figure
+from perf._runners import pool_with, runner_of
 
 # The others' ResNets are v1, which strides earlier, so those are compared by FLOP/s.
 V1_MACS = {"resnet50": 3.88 / 4.11, "resnet152": 11.33 / 11.56}
@@ -38,12 +36,9 @@ RIVALS = {
 
 
 def ratio(python: str, framework: str, model: str, path: str = "", **params: object) -> float:
-    setting = Setting(
-        Benchmark(name="m", model=model),
-        Environment(framework=framework),
-        make_case("m", "e", params),
-    )
-    job = ModelSubject(setting).job(Path(tempfile.gettempdir()))
+    scratch = Path(tempfile.gettempdir())
+    pool = pool_with(python, scratch, framework=framework)
+    job = runner_of(ModelBenchmark(name="m", model=model), pool, **params).job(scratch)
     here = Path(__file__).parent
     variables = {"PYTHONPATH": f"{here.parent}:{path}", "OMP_NUM_THREADS": str(default_threads())}
     # Two models in one heap disturb each other's page faults, so the heap keeps what it has.

@@ -23,8 +23,8 @@ json_format.MessageToDict = lambda *a, including_default_value_fields=0, **k: or
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
-    from benchmark_ops.measure.environments import interpreter, pin_environment
-    from benchmark_ops.suite.schema import Environment
+    from benchmark_ops.runtime.environments import interpreter, pin_environment
+    from benchmark_ops.schema.environment import Environment
     from tests.project import ENVIRONMENTS
 
     packages = [*ENVIRONMENTS["tensorflow"]["packages"], "psutil", "requests", "six"]

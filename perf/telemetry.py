@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from perf import Figure
-from perf._models import pytorch_model
+from perf._runners import pytorch_model
 
 
 def slowdown(python: str, seconds: float, **params: object) -> Figure:
     """One trial, with sampling on and off in half-second turns of random order."""
     with (
-        pytorch_model(python, "resnet18", mode="infer", **params) as (subject, rig),
-        subject._trial(rig) as trial,
+        pytorch_model(python, "resnet18", mode="infer", **params) as runner,
+        runner._trial() as trial,
     ):
         trial.ask()
         steps = math.ceil(0.5 / trial.ask({"do": "steps", "count": 10})["times"][-1])

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.measure.environments import interpreter, pin_environment
-from benchmark_ops.suite.schema import Environment
+from benchmark_ops.runtime.environments import interpreter, pin_environment
+from benchmark_ops.schema.environment import Environment
 
 TOOL = str(Path(sys.executable).with_name("benchmark-ops"))
 REPOSITORY = Path(__file__).parents[1]

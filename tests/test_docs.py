@@ -12,8 +12,9 @@ import typer
 import yaml
 
 from benchmark_ops.cli.main import app
+from benchmark_ops.kinds.registry import FIELDS
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite
-from benchmark_ops.suite.schema import Benchmark, Suite
 from tests.project import REPOSITORY, TOOL
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
@@ -53,7 +54,7 @@ def test_a_suite_or_a_part_of_one_is_valid(block):
     part = yaml.safe_load(re.sub(r"until: ([\d-]+)", r"until: '\1'", block))
     if isinstance(part, list):
         part = {"benchmarks": part}
-    if part.keys() <= Benchmark.model_fields.keys() - {"pod", "labels"} or "resources" in part:
+    if part.keys() <= FIELDS.keys() - {"pod", "labels"} or "resources" in part:
         part = {"benchmarks": [{"name": "a", "command": "true"} | part]}
     assert part.keys() <= Suite.model_fields.keys()
     suite = {"name": "a", "benchmarks": [{"name": "a", "command": "true"}]} | part

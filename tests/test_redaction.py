@@ -9,8 +9,6 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from benchmark_ops.cluster.endings import diagnose
-from benchmark_ops.measure.processes import output
-from benchmark_ops.measure.processes.failures import CaseFailed, check_reply
 from benchmark_ops.redaction import (
     comparable_variables,
     last_part,
@@ -19,6 +17,8 @@ from benchmark_ops.redaction import (
     shortened,
     without_credentials,
 )
+from benchmark_ops.runtime.processes import output
+from benchmark_ops.runtime.processes.failures import CaseFailed, check_reply
 from tests.project import command
 
 SECRET = "hush-a1b2  c3d4/e5f6"

@@ -7,9 +7,9 @@ import zlib
 import pyarrow.parquet as pq
 import pytest
 
-from tests.changes.test_verdicts import SPEED, inbox  # noqa: F401
 from tests.history import backfill
 from tests.project import command
+from tests.regressions.test_verdicts import SPEED, inbox  # noqa: F401
 from tests.services.programs import free_port
 
 LEAKY = """

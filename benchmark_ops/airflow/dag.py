@@ -10,12 +10,12 @@ from benchmark_ops.airflow.form import comparison_fields, form_fields
 from benchmark_ops.airflow.local_operator import step_task
 from benchmark_ops.airflow.tasks import Steps
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
+from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput
-from benchmark_ops.storage.locations import default_store
+from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.suite.cases import param_sets
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import find_suite, load_suite
-from benchmark_ops.suite.placement import hosts_of
-from benchmark_ops.suite.schema import Suite
 
 # Each task does what it still can, whatever became of those before it.
 _ANYWAY: dict[str, Any] = {"trigger_rule": "all_done"}

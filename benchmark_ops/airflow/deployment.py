@@ -8,8 +8,8 @@ from string import Template
 
 from benchmark_ops.airflow.wheel import own_wheel
 from benchmark_ops.errors import BadInput
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import find_suite, load_suite
-from benchmark_ops.suite.schema import Suite
 
 PLUGIN = "plugins/benchmark_ops_trends.py"
 SUITE = "dags/suite/suite.yaml"
@@ -72,7 +72,7 @@ def deployment_of(names: list[str], scratch: Path) -> tuple[Path, set[str]]:
 
 def _code_named_in(suite: Suite, file: Path) -> list[str]:
     """The source files beside the suite that it mentions, by their own name or their folder's."""
-    from benchmark_ops.pipeline.suite_folder import source_files
+    from benchmark_ops.pipeline.execution.suite_folder import source_files
 
     texts = [*suite.uploads, *(p for e in suite.environments.values() for p in e.python_path or [])]
     for benchmark in suite.benchmarks:

@@ -8,21 +8,22 @@ from typing import Any
 from airflow.sdk import Param
 
 from benchmark_ops.records import Options, Pairing, Side
+from benchmark_ops.schema.common_keys import SETTINGS
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
-from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.selection import SETTINGS, key_values, settable_params
+from benchmark_ops.suite.definition import Suite
+from benchmark_ops.suite.selection import key_values
 
 _PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
 
 
 def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
-    keys = sorted({key for b in suite.benchmarks for key in (*settable_params(b), *SETTINGS)})
+    keys = sorted({key for b in suite.benchmarks for key in (*b.settable_params(), *SETTINGS)})
     return {
         "benchmarks": Param(
             None,
             type=["null", "array"],
-            items={"type": "string", "enum": [*suite.benchmark, ""]},
-            examples=list(suite.benchmark),
+            items={"type": "string", "enum": [*suite.benchmarks_by_name, ""]},
+            examples=list(suite.benchmarks_by_name),
             title="Benchmarks",
             description="Leave empty to run them all.",
         ),

@@ -26,7 +26,7 @@ from benchmark_ops.airflow.deployment import deployment_of
 from benchmark_ops.airflow.one_run import airflow_variables
 from benchmark_ops.airflow.processes import Components
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.suite.fields import from_home
+from benchmark_ops.schema.fields import from_home
 
 HOST, USER = "127.0.0.1", "admin"
 _SECONDS_TO_START = 300

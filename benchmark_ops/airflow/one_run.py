@@ -31,7 +31,7 @@ def run_through_airflow(
     suite = paired(load_suite(suite_file), options.pairing)
     chosen = select(suite, options, suite_file).suite
     if options.only:  # the form takes names, not globs
-        options = options.model_copy(update={"only": tuple(chosen.benchmark)})
+        options = options.model_copy(update={"only": tuple(chosen.benchmarks_by_name)})
     _check_builds(options)
     if not importlib.util.find_spec("airflow"):
         raise BadInput("--airflow needs benchmark-ops to be installed with its `airflow` extra")

@@ -72,7 +72,9 @@ class Steps:
         with self._run() as run:
             numbers = []
             for number in shards or []:
-                each = run.suite.benchmark[run.plan.cases_of(number)[0].benchmark].resources.gpus
+                each = run.suite.benchmarks_by_name[
+                    run.plan.cases_of(number)[0].benchmark
+                ].resources.gpus
                 needed = each * run.plan.shards[number].hosts
                 if gpus == next((count for count in counts if count >= needed), counts[-1]):
                     numbers.append(number)

@@ -23,9 +23,9 @@ def accept(
     import getpass
     from pathlib import Path
 
-    from benchmark_ops.changes import standing
-    from benchmark_ops.changes.past import Past
     from benchmark_ops.records import Change
+    from benchmark_ops.regressions import standing
+    from benchmark_ops.regressions.past import Past
     from benchmark_ops.report.findings import change_line
     from benchmark_ops.report.text import printable
     from benchmark_ops.storage.store import open_store

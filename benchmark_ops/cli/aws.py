@@ -35,9 +35,9 @@ def aws(
 ) -> None:
     """Run a task, with the flags and files of AWS's deeplearning-benchmark."""
     from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.interop.aws.flags import Flags, to_suite
-    from benchmark_ops.interop.aws.imagenet import provide
-    from benchmark_ops.interop.aws.result_files import RESULT_FILE, write_files
+    from benchmark_ops.compat.aws.flags import Flags, to_suite
+    from benchmark_ops.compat.aws.imagenet import provide
+    from benchmark_ops.compat.aws.result_files import RESULT_FILE, write_files
     from benchmark_ops.report.progress import show_progress
     from benchmark_ops.report.text import printable
     from benchmark_ops.suite.loading import check_suite

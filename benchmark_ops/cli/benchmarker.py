@@ -90,8 +90,8 @@ def benchmarker(
 ) -> None:
     """Time a network or a kernel, with the flags and files of benchmarker."""
     from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.interop.benchmarker.flags import Flags, flag_at, to_suite, visible_devices
-    from benchmark_ops.interop.benchmarker.result_files import as_text, to_document, write
+    from benchmark_ops.compat.benchmarker.flags import Flags, flag_at, to_suite, visible_devices
+    from benchmark_ops.compat.benchmarker.result_files import as_text, to_document, write
     from benchmark_ops.records import Options
     from benchmark_ops.report.text import printable
 

@@ -39,8 +39,8 @@ def bisect(
     from benchmark_ops.report.findings import percent_change
     from benchmark_ops.report.progress import show_progress
     from benchmark_ops.report.text import printable
+    from benchmark_ops.schema.fields import duration_of
     from benchmark_ops.suite.builds import paired
-    from benchmark_ops.suite.fields import duration_of
     from benchmark_ops.suite.loading import find_suite, load_suite
     from benchmark_ops.suite.selection import key_values, select
 

@@ -40,7 +40,7 @@ def compare(
     from benchmark_ops.records import Options, Pairing, Side
     from benchmark_ops.report.comparisons import as_markdown, print_comparisons
     from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.suite.fields import duration_of
+    from benchmark_ops.schema.fields import duration_of
     from benchmark_ops.suite.loading import find_suite
     from benchmark_ops.suite.selection import key_values
 

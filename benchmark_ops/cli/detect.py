@@ -16,7 +16,7 @@ def detect(
     """Find where series change level. Prints each id with the first index of each new level."""
     import json
 
-    from benchmark_ops.interop.series_file import read_series
+    from benchmark_ops.compat.series_file import read_series
     from benchmark_ops.stats.change_points import change_points
 
     series = read_series(file)

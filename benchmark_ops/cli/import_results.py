@@ -34,14 +34,14 @@ def import_results(
     """Add old results of PerfZero, AWS's runner, opperf, benchmarker or P3 to the history."""
     from datetime import UTC, datetime
 
-    from benchmark_ops.interop.importing.entries import Given, hardware_of
-    from benchmark_ops.interop.importing.importer import import_files
+    from benchmark_ops.compat.importing.entries import Given, hardware_of
+    from benchmark_ops.compat.importing.importer import import_files
     from benchmark_ops.redaction import is_credential, is_secret
     from benchmark_ops.report.text import printable
+    from benchmark_ops.schema.yaml_file import scalar
     from benchmark_ops.storage.store import open_store
     from benchmark_ops.storage.warehouse import open_warehouse
     from benchmark_ops.suite.selection import key_values
-    from benchmark_ops.suite.yaml_file import scalar
 
     pairs = key_values(params or [], "--set")
     for key, value in pairs.items():

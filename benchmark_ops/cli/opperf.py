@@ -35,8 +35,8 @@ def opperf(
 ) -> None:
     """Time operators, with the flags and files of MXNet's opperf."""
     from benchmark_ops.cli.translated import flag_at, run_translated
-    from benchmark_ops.interop.opperf.flags import to_suite
-    from benchmark_ops.interop.opperf.result_files import to_file
+    from benchmark_ops.compat.opperf.flags import to_suite
+    from benchmark_ops.compat.opperf.result_files import to_file
 
     file = output_file or Path(f"{framework}_operator_benchmarks.{output_format}")
     if file.exists() or not file.parent.is_dir():

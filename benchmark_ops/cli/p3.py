@@ -32,8 +32,8 @@ def p3(
     import sys
 
     from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.interop.p3.batch import read_tests
-    from benchmark_ops.interop.p3.driver import Driver
+    from benchmark_ops.compat.p3.batch import read_tests
+    from benchmark_ops.compat.p3.driver import Driver
     from benchmark_ops.report.progress import show_progress
 
     show_progress(sys.stderr)

@@ -91,10 +91,10 @@ def perfzero(
     import sys
 
     from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.interop.perfzero.destinations import Destinations
-    from benchmark_ops.interop.perfzero.downloads import downloads_in, place
-    from benchmark_ops.interop.perfzero.flags import flag_for, to_suite
-    from benchmark_ops.interop.perfzero.summaries import write_folders
+    from benchmark_ops.compat.perfzero.destinations import Destinations
+    from benchmark_ops.compat.perfzero.downloads import downloads_in, place
+    from benchmark_ops.compat.perfzero.flags import flag_for, to_suite
+    from benchmark_ops.compat.perfzero.summaries import write_folders
     from benchmark_ops.report.progress import show_progress
     from benchmark_ops.report.text import printable
     from benchmark_ops.suite.loading import check_suite

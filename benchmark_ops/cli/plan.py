@@ -14,7 +14,7 @@ def plan(
     from benchmark_ops.records import Options
     from benchmark_ops.storage.store import open_store
     from benchmark_ops.suite.loading import find_suite, load_suite
-    from benchmark_ops.suite.selection import key_values, select, with_methods
+    from benchmark_ops.suite.selection import key_values, select, with_listings
 
     file = find_suite(suite)
     options = Options(only=tuple(only or ()), overrides=key_values(overrides or [], "--set"))
@@ -23,13 +23,15 @@ def plan(
     from benchmark_ops.pipeline.plan import make_plan
     from benchmark_ops.report.terminal import print_plan
 
-    if listed := {name for b in selection.suite.benchmarks if b.python for name in b.environment}:
+    if listed := {
+        name for b in selection.suite.benchmarks if b.NEEDS_LISTING for name in b.environment
+    }:
         from benchmark_ops.pipeline.resolve import find_pin
         from benchmark_ops.report.progress import show_progress
 
         show_progress(sys.stderr)
         pins = {name: find_pin(selection, name, file.absolute().parent) for name in sorted(listed)}
-        selection = with_methods(selection, pins)
+        selection = with_listings(selection, pins)
     planned = make_plan(open_store(store), selection)
     if as_json:
         print(planned.model_dump_json())

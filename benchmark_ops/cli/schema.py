@@ -3,6 +3,6 @@ import json
 
 def schema() -> None:
     """Print the JSON Schema of suite files, for editors."""
-    from benchmark_ops.suite.schema import Suite
+    from benchmark_ops.suite.definition import json_schema
 
-    print(json.dumps(Suite.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))

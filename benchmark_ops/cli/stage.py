@@ -31,11 +31,11 @@ def stage(
     from pydantic import ValidationError
 
     from benchmark_ops.datasets.imagenet import stage_imagenet
+    from benchmark_ops.disk import locations
     from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.storage import locations
-    from benchmark_ops.suite.datasets import DatasetSource, source_named
-    from benchmark_ops.suite.fields import explain
-    from benchmark_ops.suite.placement import Placement
+    from benchmark_ops.schema.datasets import DatasetSource, source_named
+    from benchmark_ops.schema.fields import explain
+    from benchmark_ops.schema.placement import Placement
 
     given = {"source": source, "layout": layout, "shorter_side": shorter_side, "resize": resize}
     given |= {"quality": quality, "copies": copies, "images": images}

@@ -18,11 +18,11 @@ from benchmark_ops.pipeline.start import start
 from benchmark_ops.records import Options, Summary
 from benchmark_ops.report.progress import show_progress
 from benchmark_ops.report.text import printable
+from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import open_store
 from benchmark_ops.storage.warehouse import open_warehouse
 from benchmark_ops.suite.loading import check_suite
-from benchmark_ops.suite.yaml_file import Place
 
 
 @contextmanager

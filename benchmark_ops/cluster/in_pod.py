@@ -4,15 +4,16 @@ import os
 from collections.abc import Callable
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.measure.distributed.hosts import Hosts
-from benchmark_ops.measure.distributed.pod_hosts import PodHosts, follow
 from benchmark_ops.pipeline.compare import compare
 from benchmark_ops.pipeline.confirm import confirm
-from benchmark_ops.pipeline.measure import bench_for, measure
+from benchmark_ops.pipeline.execution.pools import pool_for
+from benchmark_ops.pipeline.execution.suite_folder import suite_folder
+from benchmark_ops.pipeline.measure import measure
 from benchmark_ops.pipeline.resolve import find_pin
 from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.pipeline.suite_folder import suite_folder
+from benchmark_ops.runtime.distributed.hosts import Hosts
+from benchmark_ops.runtime.distributed.pod_hosts import PodHosts, follow
 from benchmark_ops.storage.runs import Run
 
 
@@ -40,7 +41,7 @@ def _in_group(step: Callable[[Run, int, Hosts], None], run: Run, shard: int) -> 
         for name in ("HOSTS", "LEADER", "ADDRESS", "TOKEN", "PATIENCE")
     )
     if number := int(os.environ["JOB_COMPLETION_INDEX"]):
-        with bench_for(run, shard) as bench:
-            follow(bench, leader, token, number, float(patience))
+        with pool_for(run, shard) as pool:
+            follow(pool, leader, token, number, float(patience))
     else:
         step(run, shard, PodHosts.gather(address, token, int(hosts), float(patience)))

@@ -11,15 +11,15 @@ from benchmark_ops.cluster.manifests import Manifest, manifest, pod_settings
 from benchmark_ops.cluster.preflight import image_of
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.errors import BadInput
-from benchmark_ops.pipeline.measuring.results import new_result
+from benchmark_ops.pipeline.recording.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.pipeline.stage import datasets_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Image, Pin, Staging, Status
+from benchmark_ops.schema.pods import Resources
 from benchmark_ops.storage.parquet import recent_results
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import needs_of
-from benchmark_ops.suite.pods import Resources
 
 MOST_MEMORY_KILLS = 10  # for a shard, so that a limit too low for any case costs few pods
 
@@ -53,7 +53,7 @@ def shard_manifest(
 ) -> Manifest:
     suite, cases = selection_of(run).suite, run.plan.cases_of(shard)
     benchmark, environment = (
-        suite.benchmark[cases[0].benchmark],
+        suite.benchmark_of(cases[0]),
         environment or cases[0].environment,
     )
     needs_data = cluster.data_claim and any(any(needs_of(suite, case)) for case in cases)
@@ -157,10 +157,8 @@ class MeasureJob:
 
     def collect(self, ending: Ending) -> bool:
         """A memory kill takes the whole container, but only the running case is at fault."""
-        # Operators share their trials, so there it is not known which one was running.
-        is_shared = any(
-            self.run.suite.benchmark[case.benchmark].operators for case in self._cases()
-        )
+        # Where cases share their trials, it is not known which one was running.
+        is_shared = any(self.run.suite.benchmark_of(case).SHARES_TRIALS for case in self._cases())
         if ending.status != "out_of_memory" or is_shared:
             return False
         kills = 1

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.redaction import ALSO_WITHHOLD
-from benchmark_ops.suite.pods import Pod, Resources
+from benchmark_ops.schema.pods import Pod, Resources
 
 Manifest = dict[str, Any]
 

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import Confirmation, confirmations
 from benchmark_ops.cluster.endings import Ending
 from benchmark_ops.cluster.jobs import shard_manifest
 from benchmark_ops.cluster.manifests import CONTAINER, Manifest
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.pipeline.compare import failed_comparison, pairing_of
 from benchmark_ops.pipeline.confirm import pending_suspects
-from benchmark_ops.pipeline.contesting.last_good import NotRebuilt, last_good_pin
-from benchmark_ops.pipeline.contesting.other_builds import COPIES, copy_of, needs_a_copy
+from benchmark_ops.pipeline.execution.last_good import NotRebuilt, last_good_pin
+from benchmark_ops.pipeline.execution.other_builds import COPIES, copy_of, needs_a_copy
 from benchmark_ops.records import Pin
+from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.records import ConfirmationResult, confirmations
 from benchmark_ops.storage.runs import Run
 
 _MOST_COPIES = 3  # each is several GB
@@ -48,7 +48,7 @@ class ConfirmJob:
     def give_up(self, ending: Ending) -> None:
         for suspect in pending_suspects(self.run, self.shard):
             if (attempts := confirmations(self.run, suspect.change.case_id)).is_pending:
-                attempts.add(Confirmation(error=ending.cause))
+                attempts.add(ConfirmationResult(error=ending.cause))
 
     @property
     def _alone(self) -> str:

@@ -1,13 +1,12 @@
 """Starts a run whose steps will be pods, and refuses what cannot work there."""
 
-import json
 from pathlib import Path
 
 from benchmark_ops.cluster.manifests import pod_settings
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.errors import BadInput
+from benchmark_ops.pipeline.execution.suite_folder import pack_suite_folder
 from benchmark_ops.pipeline.start import selection_of, start
-from benchmark_ops.pipeline.suite_folder import pack_suite_folder
 from benchmark_ops.records import Options
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run
@@ -34,8 +33,11 @@ def image_of(run: Run, cluster: Cluster, name: str) -> str:
                 f"{variable} is a secret, which reaches a pod only through `pod.secrets`"
             )
     for benchmark in suite.benchmarks:
-        if name in benchmark.environment and WITHHELD in json.dumps(benchmark.command):
-            raise BadInput(f"{benchmark.name} has a secret in its command: use `pod.secrets`")
+        definition = benchmark.model_dump_json(include={benchmark.KEY})
+        if name in benchmark.environment and WITHHELD in definition:
+            raise BadInput(
+                f"{benchmark.name} has a secret in its {benchmark.KEY}: use `pod.secrets`"
+            )
     for key, repository in environment.repositories.items():
         if WITHHELD in repository.url:
             raise BadInput(f"{key} has a URL with credentials: give git them through `pod.secrets`")

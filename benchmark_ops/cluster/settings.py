@@ -5,7 +5,7 @@ import os
 from pydantic import ConfigDict, ValidationError
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.suite.fields import Duration, Section, explain
+from benchmark_ops.schema.fields import Duration, Section, explain
 
 _PREFIX = "BENCHMARK_OPS_KUBERNETES_"
 

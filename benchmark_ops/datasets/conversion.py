@@ -14,7 +14,7 @@ from benchmark_ops.datasets.catalog import Catalog
 from benchmark_ops.datasets.images import Example, prepared
 from benchmark_ops.datasets.layouts import LAYOUTS
 from benchmark_ops.datasets.progress import Progress
-from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.schema.datasets import DatasetSource
 
 _IMAGES_A_TASK = 16
 _MOST_THREADS = 16

@@ -15,8 +15,8 @@ from benchmark_ops.datasets.tars import DAMAGE, check_end
 from benchmark_ops.datasets.transfers import checksum, download
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.records import Dataset
-from benchmark_ops.suite.datasets import DatasetSource
-from benchmark_ops.suite.fields import from_home
+from benchmark_ops.schema.datasets import DatasetSource
+from benchmark_ops.schema.fields import from_home
 
 
 def stage_file(root: Path, spec: DatasetSource, folder: Path) -> Dataset:

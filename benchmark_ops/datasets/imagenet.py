@@ -9,8 +9,8 @@ from benchmark_ops.datasets.staged import is_remote, stage_once
 from benchmark_ops.datasets.states import State, digest_of, remote_state
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Dataset
-from benchmark_ops.suite.datasets import DatasetSource
-from benchmark_ops.suite.fields import from_home
+from benchmark_ops.schema.datasets import DatasetSource
+from benchmark_ops.schema.fields import from_home
 
 _VARIANT = {"shorter_side", "resize", "quality", "copies"}
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL import Image, UnidentifiedImageError
 
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.schema.datasets import DatasetSource
 
 MOST_PIXELS = 180_000_000  # about where Pillow refuses to read one
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.datasets.states import State, digest_of, local_state
+from benchmark_ops.disk.folders import build_once, locked
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Dataset, Manifest
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.folders import build_once, locked
 from benchmark_ops.storage.runs import read_record
 from benchmark_ops.storage.store import FolderStore
 

@@ -1,13 +1,13 @@
 """Compares one shard's cases in the run's two environments."""
 
 from benchmark_ops.errors import Regression, StepFailed
-from benchmark_ops.measure.comparison.contest import Contest
-from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.pipeline.benches import bench_of
-from benchmark_ops.pipeline.contesting.contests import BUDGETS_IN_A_CONTEST, hold
-from benchmark_ops.pipeline.contesting.other_builds import beside
+from benchmark_ops.measurement.paired_comparison import PairedComparison
+from benchmark_ops.pipeline.execution.other_builds import beside
+from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, compare_builds
+from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
+from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
 
 
@@ -26,14 +26,14 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     suite, pairing = selection_of(run).suite, pairing_of(run)
     own = run.pins(list(pairing.sides)[1]).latest
     baseline, candidate = (
-        bench_of(run, name, beside(run.pins(name).latest, own)) for name in pairing.sides
+        pool_of(run, name, beside(run.pins(name).latest, own)) for name in pairing.sides
     )
     attempts = {case.id: run.comparisons(case.id) for case in run.plan.cases_of(shard)}
-    contests = [
-        Contest(
+    comparisons = [
+        PairedComparison(
             case,
-            pairing.budget or BUDGETS_IN_A_CONTEST * suite.benchmark[case.benchmark].budget,
-            suite.benchmark[case.benchmark].metrics,
+            pairing.budget or BUDGETS_IN_A_COMPARISON * suite.benchmark_of(case).budget,
+            suite.benchmark_of(case).metrics,
             is_rough=pairing.is_rough,
         )
         for case in run.plan.cases_of(shard)
@@ -41,9 +41,9 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     ]
     hosts = hosts or MpiHosts(candidate.environment.machines)
     with baseline, candidate:
-        for contest in hold(run, contests, [baseline, candidate], hosts):
-            found = Comparisons(comparisons=tuple(contest.comparisons(candidate.name)))
-            attempts[contest.case.id].add(found)
+        for comparison in compare_builds(run, comparisons, [baseline, candidate], hosts):
+            found = Comparisons(comparisons=tuple(comparison.comparisons(candidate.name)))
+            attempts[comparison.case.id].add(found)
 
 
 def failed_comparison(run: Run, case: Case, cause: str) -> Comparisons:

@@ -3,15 +3,15 @@
 import logging
 import time
 
-from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import Confirmation, confirmations, detection_of
-from benchmark_ops.changes.settling import Inquiry
-from benchmark_ops.changes.suspects import Suspect
-from benchmark_ops.measure.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.pipeline.contesting.contests import together
-from benchmark_ops.pipeline.contesting.inquest import Inquest, by_case_id
-from benchmark_ops.pipeline.measure import bench_for
+from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_id
+from benchmark_ops.pipeline.execution.pools import pool_for
+from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
+from benchmark_ops.regressions.settling import SuspectEvidence
+from benchmark_ops.regressions.suspects import Suspect
+from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.cases import batches_of, title_of
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +19,17 @@ log = logging.getLogger(__name__)
 def chosen_suspects(run: Run) -> list[Suspect]:
     if not (detection := detection_of(run)):
         return []
-    return [it for it in detection.suspects if it.change.case_id in detection.chosen]
+    return [suspect for suspect in detection.suspects if suspect.change.case_id in detection.chosen]
 
 
 def shards_to_confirm(run: Run) -> list[int]:
-    """That with the worst suspect first."""
-    shard_of = {run.plan.cases[at].id: n for n, it in enumerate(run.plan.shards) for at in it.cases}
-    return list(dict.fromkeys(shard_of[it.change.case_id] for it in chosen_suspects(run)))
+    """Return the shards that have a suspect, the most severe first."""
+    shard_of = {}
+    for shard in range(len(run.plan.shards)):
+        for case in run.plan.cases_of(shard):
+            shard_of[case.id] = shard
+    shards = [shard_of[suspect.change.case_id] for suspect in chosen_suspects(run)]
+    return list(dict.fromkeys(shards))
 
 
 def pending_suspects(run: Run, shard: int) -> list[Suspect]:
@@ -35,25 +39,28 @@ def pending_suspects(run: Run, shard: int) -> list[Suspect]:
 
 
 def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
-    cases, suspects = {it.id: it for it in run.plan.cases_of(shard)}, pending_suspects(run, shard)
-    past, detection = Past(run.store, run.suite_name), detection_of(run)
-    allowed = detection.chosen if detection else {}
-    with bench_for(run, shard) as bench:
-        hosts = hosts or MpiHosts(bench.environment.machines)
-        for group in together(
-            run, list({it.change.case_id: cases[it.change.case_id] for it in suspects}.values())
-        ):
-            log.info(
-                "confirm: %s%s", group[0].title, f" and {len(group) - 1} more" * bool(group[1:])
-            )
-            started, ids = time.monotonic(), {case.id for case in group}
-            attempts = {case_id: confirmations(run, case_id) for case_id in ids}
-            inquiries = [Inquiry(suspect) for suspect in suspects if suspect.change.case_id in ids]
-            deadline = started + sum(allowed[case_id] for case_id in ids)
-            Inquest(run, past, bench, hosts, cases, deadline).hold(inquiries)
-            seconds = (time.monotonic() - started) / len(group)
-            for case_id, own in by_case_id(inquiries).items():
-                settlements = {inquiry.metric: inquiry.settle() for inquiry in own}
-                error = next((inquiry.failure for inquiry in own if inquiry.failure), None)
-                found = Confirmation(settlements=settlements, seconds=seconds, error=error)
-                attempts[case_id].add(found)
+    detection = detection_of(run)
+    if not detection:
+        return
+    cases = {case.id: case for case in run.plan.cases_of(shard)}
+    by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
+    past = Past(run.store, run.suite_name)
+    with pool_for(run, shard) as pool:
+        hosts = hosts or MpiHosts(pool.environment.machines)
+        for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
+            log.info("confirm: %s", title_of(batch))
+            attempts = {case.id: confirmations(run, case.id) for case in batch}
+            started = time.monotonic()
+            deadline = started + sum(detection.chosen[case.id] for case in batch)
+            suspects = [evidence for case in batch for evidence in by_case[case.id]]
+            Confirmation(run, past, pool, hosts, cases, deadline).gather(suspects)
+            seconds = (time.monotonic() - started) / len(batch)
+            for case in batch:
+                attempts[case.id].add(_result_of(by_case[case.id], seconds))
+
+
+def _result_of(suspects: list[SuspectEvidence], seconds: float) -> ConfirmationResult:
+    settlements = {evidence.metric: evidence.settle() for evidence in suspects}
+    failures = [evidence.failure for evidence in suspects if evidence.failure]
+    error = failures[0] if failures else None
+    return ConfirmationResult(settlements=settlements, seconds=seconds, error=error)

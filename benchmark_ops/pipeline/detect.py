@@ -2,14 +2,14 @@
 
 import logging
 
-from benchmark_ops.changes.coverage import lost_cases
-from benchmark_ops.changes.past import Night, Past
-from benchmark_ops.changes.records import Detection, detection_of, detections, digest_of
-from benchmark_ops.changes.series import Series, plain_id, read_series
-from benchmark_ops.changes.standing import open_changes
-from benchmark_ops.changes.suspects import Suspect, find_suspects
-from benchmark_ops.changes.withdrawing import withdraw_mistakes
 from benchmark_ops.records import Summary
+from benchmark_ops.regressions.coverage import lost_cases
+from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.records import Detection, detection_of, detections, digest_of
+from benchmark_ops.regressions.series import Series, plain_id, read_series
+from benchmark_ops.regressions.standing import open_changes
+from benchmark_ops.regressions.suspects import Suspect, find_suspects
+from benchmark_ops.regressions.withdrawing import withdraw_mistakes
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,14 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from benchmark_ops.changes.news import news_of
+from benchmark_ops.digests import short_digest
+from benchmark_ops.disk.folders import locked
+from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.pipeline.compare import compare, comparisons_of, shards_to_compare
 from benchmark_ops.pipeline.confirm import confirm, shards_to_confirm
 from benchmark_ops.pipeline.detect import detect
-from benchmark_ops.pipeline.measure import bench_for, measure_on
+from benchmark_ops.pipeline.execution.pools import pool_for
+from benchmark_ops.pipeline.measure import measure_on
 from benchmark_ops.pipeline.place import take_place
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.profile import profile
@@ -20,9 +23,7 @@ from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Comparison, Shard, Summary
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.folders import locked
-from benchmark_ops.storage.locations import cache_folder
-from benchmark_ops.storage.rows import short_digest
+from benchmark_ops.regressions.news import news_of
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,9 @@ def run_steps(
     shards = _prepare(run)
     for _, alike in itertools.groupby(range(len(shards)), lambda at: shards[at].environment):
         numbers = list(alike)
-        with bench_for(run, numbers[0]) as bench:
+        with pool_for(run, numbers[0]) as pool:
             for number in numbers:
-                measure_on(bench, run, number)
+                measure_on(pool, run, number)
                 if after_shard:
                     after_shard(run, number)
     profile(run)

@@ -4,99 +4,126 @@ import heapq
 import logging
 import math
 import statistics
+from collections import defaultdict
+from collections.abc import Iterable
 
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Plan, Shard
+from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.parquet import recent_results
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
-from benchmark_ops.suite.placement import hosts_of
-from benchmark_ops.suite.selection import Selection, with_methods
+from benchmark_ops.suite.definition import Suite
+from benchmark_ops.suite.selection import Selection, with_listings
 
 log = logging.getLogger(__name__)
 
 MOST_SHARDS = 200  # Airflow's scheduler slows down by 500 mapped tasks
 LONGEST_SHARD_SECONDS = 3600
-OPERATOR_SHARD_SECONDS = 600
-_OPERATOR_GUESS = 0.5  # seconds, for a case with no history
+# Where cases share their trials, a lost pod loses all that are unfinished, so shards are shorter.
+SHARED_SHARD_SECONDS = 600
+_SHARED_CASE_GUESS = 0.5  # seconds, for such a case with no history
 
 
 def plan(run: Run) -> Plan:
     if not run.exists("plan.json"):
         pins = {name: run.pins(name).latest for name in selection_of(run).suite.environments}
-        run.write("plan.json", make_plan(run.store, with_methods(selection_of(run), pins)))
+        run.write("plan.json", make_plan(run.store, with_listings(selection_of(run), pins)))
     log.info("plan: cases %d, shards %d", len(run.plan.cases), len(run.plan.shards))
     return run.plan
 
 
 def make_plan(store: Store, selection: Selection) -> Plan:
     suite, cases = selection
-    history: dict[str, list[float]] = {}
-    for row in recent_results(store, suite.name, ["case_id", "seconds"]):
-        if row["seconds"] is not None:
-            history.setdefault(row["case_id"], []).append(row["seconds"])
-    seconds = [statistics.median(history[c.id]) if c.id in history else None for c in cases]
-
-    def predicted(positions: list[int]) -> float | None:
-        known = [value for at in positions if (value := seconds[at]) is not None]
-        return sum(known) if known else None
-
-    def method_of(case: Case) -> str:
-        is_python = suite.benchmark[case.benchmark].python
-        return f".{case.params['method']}" if is_python and "method" in case.params else ""
-
-    by_benchmark: dict[object, list[int]] = {}
-    for position, case in enumerate(cases):
-        by_benchmark.setdefault(
-            (case.benchmark, method_of(case), case.environment, hosts_of(case.params)), []
-        ).append(position)
-    groups = []
-    for group in by_benchmark.values():
-        if suite.benchmark[cases[group[0]].benchmark].operators:
-            groups += _deal({at: seconds[at] or _OPERATOR_GUESS for at in group})
-        else:
-            groups += _split(group, math.ceil((predicted(group) or 1) / LONGEST_SHARD_SECONDS))
+    seconds = _usual_seconds(store, suite.name, cases)
+    groups = _by_benchmark(selection, seconds)
     if len(groups) > MOST_SHARDS:
-        by_needs: dict[object, list[int]] = {}
-        for position, case in enumerate(cases):
-            benchmark = suite.benchmark[case.benchmark]
-            needs = (
-                case.environment,
-                hosts_of(case.params),
-                benchmark.model_dump_json(include={"resources", "pod"}),
-            )
-            by_needs.setdefault(needs, []).append(position)
-        groups = [
-            part
-            for group in by_needs.values()
-            for part in _split(group, MOST_SHARDS * len(group) // len(cases))
-        ]
-
-    def shard(positions: list[int]) -> Shard:
+        groups = _by_pod(selection)
+    shards = []
+    for positions in groups:
         first = cases[positions[0]]
-        others = len({(cases[at].benchmark, method_of(cases[at])) for at in positions}) - 1
-        more = f" +{others}" if others else ""
-        on_hosts = f", {first.params['hosts']} hosts" if hosts_of(first.params) > 1 else ""
-        return Shard(
-            name=f"{first.benchmark}{method_of(first)}{more} [{first.environment}{on_hosts}]",
+        shard = Shard(
+            name=_shard_name(suite, [cases[position] for position in positions]),
             environment=first.environment,
             cases=tuple(positions),
             hosts=hosts_of(first.params),
-            predicted_seconds=predicted(positions),
+            predicted_seconds=_total(seconds, positions),
         )
-
+        shards.append(shard)
     return Plan(
         suite=suite.name,
         cases=tuple(cases),
-        shards=tuple(map(shard, groups)),
-        predicted_seconds=predicted(list(range(len(cases)))),
-        cases_without_history=seconds.count(None),
+        shards=tuple(shards),
+        predicted_seconds=_total(seconds, range(len(cases))),
+        cases_without_history=len(cases) - len(seconds),
     )
+
+
+def _usual_seconds(store: Store, suite_name: str, cases: list[Case]) -> dict[int, float]:
+    """Return how long each case took in recent runs, by its position, if it has a history."""
+    history = defaultdict(list)
+    for row in recent_results(store, suite_name, ["case_id", "seconds"]):
+        if row["seconds"] is not None:
+            history[row["case_id"]].append(row["seconds"])
+    return {
+        position: statistics.median(history[case.id])
+        for position, case in enumerate(cases)
+        if case.id in history
+    }
+
+
+def _total(seconds: dict[int, float], positions: Iterable[int]) -> float | None:
+    known = [seconds[position] for position in positions if position in seconds]
+    return sum(known) if known else None
+
+
+def _by_benchmark(selection: Selection, seconds: dict[int, float]) -> list[list[int]]:
+    """Return a shard for each benchmark in each environment, or several if it would be long."""
+    suite, cases = selection
+    alike = defaultdict(list)
+    for position, case in enumerate(cases):
+        name = suite.benchmark_of(case).shard_name(case)
+        alike[case.benchmark, name, case.environment, hosts_of(case.params)].append(position)
+    groups = []
+    for positions in alike.values():
+        if suite.benchmark_of(cases[positions[0]]).SHARES_TRIALS:
+            guesses = {at: seconds.get(at) or _SHARED_CASE_GUESS for at in positions}
+            groups += _deal(guesses)
+        else:
+            total = _total(seconds, positions) or 0
+            groups += _split(positions, math.ceil(total / LONGEST_SHARD_SECONDS))
+    return groups
+
+
+def _by_pod(selection: Selection) -> list[list[int]]:
+    """Return about `MOST_SHARDS` shards, each of cases that need the same kind of pod."""
+    suite, cases = selection
+    alike = defaultdict(list)
+    for position, case in enumerate(cases):
+        pod = suite.benchmark_of(case).model_dump_json(include={"resources", "pod"})
+        alike[case.environment, hosts_of(case.params), pod].append(position)
+    groups = []
+    for positions in alike.values():
+        groups += _split(positions, MOST_SHARDS * len(positions) // len(cases))
+    return groups
+
+
+def _shard_name(suite: Suite, cases: list[Case]) -> str:
+    """Return a name such as `resnet +2 [torch, 4 hosts]`."""
+    names = dict.fromkeys(suite.benchmark_of(case).shard_name(case) for case in cases)
+    name, *others = names
+    if others:
+        name += f" +{len(others)}"
+    where = cases[0].environment
+    hosts = hosts_of(cases[0].params)
+    if hosts > 1:
+        where += f", {hosts} hosts"
+    return f"{name} [{where}]"
 
 
 def _deal(seconds: dict[int, float]) -> list[list[int]]:
     """Into shards of similar length: each case, longest first, goes to the shortest so far."""
-    count = min(len(seconds), math.ceil(sum(seconds.values()) / OPERATOR_SHARD_SECONDS))
+    count = min(len(seconds), math.ceil(sum(seconds.values()) / SHARED_SHARD_SECONDS))
     shards: list[list[int]] = [[] for _ in range(count)]
     lengths = [(0.0, number) for number in range(count)]
     for position in sorted(seconds, key=seconds.__getitem__, reverse=True):

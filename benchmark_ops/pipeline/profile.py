@@ -4,8 +4,8 @@ import gzip
 import logging
 import zlib
 
-from benchmark_ops.measure.traces import top_kernels
 from benchmark_ops.records import Capture, Profile
+from benchmark_ops.runtime.traces import top_kernels
 from benchmark_ops.storage.runs import Run, intact_records
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 from urllib.parse import unquote
 
-from benchmark_ops.changes.records import detection_of
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Summary
+from benchmark_ops.regressions.records import detection_of
 from benchmark_ops.storage.claims import claimed
 from benchmark_ops.storage.damage import Damaged
 from benchmark_ops.storage.parquet import table_key, write_tables

@@ -1,23 +1,23 @@
 """Pins tonight's build of one environment. If that fails, only its own cases do."""
 
 import logging
+from collections import defaultdict
 from pathlib import Path
 
-from benchmark_ops.errors import StepFailed, Unavailable
-from benchmark_ops.measure.bench import Bench
-from benchmark_ops.measure.code.edits import listed
-from benchmark_ops.measure.code.layout import Layout
-from benchmark_ops.measure.code.suite_code import selected_code
-from benchmark_ops.measure.environments import pin_environment, pin_in_image
-from benchmark_ops.measure.python.listing import list_benchmarks
-from benchmark_ops.measure.repositories import pin_repository
-from benchmark_ops.pipeline.one_version import FileWatch
+from benchmark_ops.disk.space import says_no_room
+from benchmark_ops.errors import StepFailed, Unavailable, listed
+from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.pipeline.execution.file_watch import FileWatch
+from benchmark_ops.pipeline.execution.suite_folder import suite_folder
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.pipeline.suite_folder import suite_folder
-from benchmark_ops.records import Pin
+from benchmark_ops.records import Listing, Params, Pin
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.disks import says_no_room
+from benchmark_ops.runtime.code.layout import Layout
+from benchmark_ops.runtime.environments import pin_environment, pin_in_image
+from benchmark_ops.runtime.repositories import pin_repository
+from benchmark_ops.runtime.worker_pool import WorkerPool
 from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.own_code import selected_code
 from benchmark_ops.suite.selection import Selection
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,10 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
         if pin.skipped:
             return pin
         commits = {key: pin_repository(it, folder) for key, it in environment.repositories.items()}
-        bench = Bench(name, pin.model_copy(update={"commits": commits}), environment, folder, code)
-        workplace = bench.workplace
+        pool = WorkerPool(
+            name, pin.model_copy(update={"commits": commits}), environment, folder, code
+        )
+        workplace = pool.workplace
         installed: tuple[str, ...] = ()
         # A lock or an image cannot change, and a suite that installs packages means to.
         if pin.lock is None and not in_pod and "install" not in code.words:
@@ -60,14 +62,25 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
         return Pin(environment=name, error=cause)
     if workplace.layout:
         _log_layout(name, workplace.layout)
-    params = {case.benchmark: case.params for case in selection.cases if case.environment == name}
-    wanted = [
-        (b, params[b.name]) for b in selection.suite.benchmarks if b.python and b.name in params
-    ]
-    with bench:
-        listings = list_benchmarks(bench, wanted)
+    with pool:
+        listings = _list_cases(selection, pool)
     found = {"commits": commits, "installed": installed, "borrowed": workplace.borrowed}
     return pin.model_copy(update=found | {"listings": listings})
+
+
+def _list_cases(selection: Selection, pool: WorkerPool) -> dict[str, Listing]:
+    """Return what the environment's benchmarks hold. Each is asked with one case's params."""
+    params = {
+        case.benchmark: case.params for case in selection.cases if case.environment == pool.name
+    }
+    by_kind: dict[type[Benchmark], list[tuple[Benchmark, Params]]] = defaultdict(list)
+    for benchmark in selection.suite.benchmarks:
+        if benchmark.NEEDS_LISTING and benchmark.name in params:
+            by_kind[type(benchmark)].append((benchmark, params[benchmark.name]))
+    listings: dict[str, Listing] = {}
+    for kind, wanted in by_kind.items():
+        listings |= kind.list_cases(pool, wanted)
+    return listings
 
 
 def _log_layout(name: str, layout: Layout) -> None:

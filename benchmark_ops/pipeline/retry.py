@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from benchmark_ops.changes.records import confirmations
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.pipeline.benches import bench_of
 from benchmark_ops.pipeline.confirm import chosen_suspects, shards_to_confirm
+from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.pipeline.stage import datasets_of
+from benchmark_ops.regressions.records import confirmations
 from benchmark_ops.storage.runs import Attempts, Run
 
 
@@ -60,5 +60,5 @@ def _refuse_changes(run: Run) -> None:
         if not pin or not pin.python:
             continue
         # An environment that cannot be built fails its own cases, later.
-        with suppress(StepFailed), bench_of(run, name, pin) as bench, bench.unchanged():
+        with suppress(StepFailed), pool_of(run, name, pin) as pool, pool.unchanged():
             pass

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from benchmark_ops.datasets.files import stage_file, stage_weights
 from benchmark_ops.datasets.imagenet import stage_imagenet
+from benchmark_ops.disk.locations import data_root
+from benchmark_ops.disk.space import says_no_room
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.measure.machine.gpus import visible_gpus
+from benchmark_ops.pipeline.execution.suite_folder import suite_folder
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.pipeline.suite_folder import suite_folder
 from benchmark_ops.records import Dataset, Staging
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.disks import says_no_room
-from benchmark_ops.storage.locations import data_root
+from benchmark_ops.runtime.machine.gpus import visible_gpus
+from benchmark_ops.schema.datasets import Need, source_named
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.suite.cases import gpus_needed, needs_of
-from benchmark_ops.suite.datasets import Need, source_named
+from benchmark_ops.suite.cases import needs_of, requirements_of
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 def datasets_of(run: Run) -> list[Need]:
     suite = selection_of(run).suite
     cases = [case for case in run.plan.cases if any(needs_of(suite, case))]
-    if not run.request.on_cluster and any(gpus_needed(suite, case) for case in cases):
+    if not run.request.on_cluster and any(requirements_of(suite, case).gpus for case in cases):
         gpus = len(visible_gpus())  # a case that will be skipped is not worth a terabyte
-        cases = [case for case in cases if gpus_needed(suite, case) <= gpus]
+        cases = [case for case in cases if requirements_of(suite, case).gpus <= gpus]
     return sorted({need for case in cases for need in needs_of(suite, case) if need})
 
 

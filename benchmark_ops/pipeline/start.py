@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.pipeline.one_version import FileWatch
+from benchmark_ops.pipeline.execution.file_watch import FileWatch
 from benchmark_ops.records import Options, Request
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run

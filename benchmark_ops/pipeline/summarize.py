@@ -2,14 +2,14 @@
 
 import logging
 
-from benchmark_ops.changes.news import news_of
 from benchmark_ops.metrics.scaling import scaling_efficiency
-from benchmark_ops.pipeline.measuring.results import new_result
+from benchmark_ops.pipeline.recording.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.records import Profile, ProfiledResult, Summary
+from benchmark_ops.regressions.news import news_of
+from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.runs import Run, intact_records
 from benchmark_ops.suite.cases import make_case
-from benchmark_ops.suite.placement import hosts_of
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,12 @@
 """Says whether the run went well. It believes the store, not what the tasks reported."""
 
 from benchmark_ops.errors import Regression, StepFailed, Unavailable
+from benchmark_ops.notifications.exit_status import unreported_regressions
+from benchmark_ops.notifications.notify import notify
 from benchmark_ops.pipeline.confirm import pending_suspects, shards_to_confirm
 from benchmark_ops.pipeline.detect import is_detected
 from benchmark_ops.pipeline.retry import failures
-from benchmark_ops.pipeline.telling.exit_status import unreported_regressions
-from benchmark_ops.pipeline.telling.notify import notify
-from benchmark_ops.pipeline.telling.uploads import upload
+from benchmark_ops.pipeline.uploads import upload
 from benchmark_ops.records import Change
 from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.rows import publication_id

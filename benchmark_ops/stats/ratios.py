@@ -84,14 +84,3 @@ def reading_of(effect: Effect, margin: float, smallest_change: float = 0) -> Rea
             return "less"
     margin = max(margin, smallest_change / effect.size)
     return "same" if -margin < effect.low and effect.high < margin else None
-
-
-def from_calm_turns(turns: Pairs) -> tuple[float, float]:
-    """Return both sides' usual time, from the turns that were disturbed least.
-
-    A burst of load makes a turn long, whichever side it hits, so the shorter half is taken.
-    """
-    logarithms = np.log(turns)
-    calm = logarithms[np.argsort(logarithms.sum(axis=1))[: max(1, (len(turns) + 1) // 2)]]
-    gain, level = np.median(calm[:, 1] - calm[:, 0]), calm.mean()
-    return math.exp(level - gain / 2), math.exp(level + gain / 2)

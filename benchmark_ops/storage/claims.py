@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmark_ops.storage.rows import short_digest
+from benchmark_ops.digests import short_digest
 from benchmark_ops.storage.store import Store
 
 log = logging.getLogger(__name__)

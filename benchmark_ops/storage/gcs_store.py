@@ -12,10 +12,10 @@ from google.api_core.exceptions import Forbidden, NotFound, PreconditionFailed
 from google.cloud.storage import Bucket, Client
 from google.cloud.storage.retry import DEFAULT_RETRY
 
+from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import BadInput
 from benchmark_ops.storage import google_errors
 from benchmark_ops.storage.google_errors import as_unavailable
-from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.store import FolderStore
 
 _CONNECTIONS = 10  # the size of the client's pool

@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
 from benchmark_ops.storage.damage import put_back, summary_of
-from benchmark_ops.storage.locations import cache_folder
 from benchmark_ops.storage.order import RunOrder
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
 from benchmark_ops.storage.store import FolderStore, Store, check_format

@@ -1,11 +1,10 @@
 """The warehouse's tables, as typed rows made from a summary. Add columns; never retype one."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, TypedDict
 
+from benchmark_ops.digests import canonical_json, short_digest
 from benchmark_ops.records import Change, ProfiledResult, Result, Summary
 
 
@@ -158,8 +157,8 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
                 **run,
                 revision=summary.revision,
                 format=summary.format,
-                labels=_json(summary.labels),
-                builds=_json(_builds(summary)),
+                labels=canonical_json(summary.labels),
+                builds=canonical_json(_builds(summary)),
                 cases=len(summary.results),
                 failed=len(summary.failures),
                 skipped=sum(result.status == "skipped" for result in summary.results),
@@ -184,7 +183,7 @@ def _of_case(run: InRun, result: ProfiledResult) -> OfCase:
         **run,
         case_id=result.id,
         benchmark=result.benchmark,
-        params=_json(result.params),
+        params=canonical_json(result.params),
         environment=result.environment,
         framework=result.framework,
         model=result.model,
@@ -203,7 +202,7 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
         stopped_by=result.stopped_by,
         seconds=result.machine_seconds,
         owner=result.owner,
-        labels=_json(result.labels),
+        labels=canonical_json(result.labels),
         version=result.version,
         dataset_digest=result.dataset.digest if result.dataset else None,
         node=result.node,
@@ -211,7 +210,9 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
         image=result.provenance.image if result.provenance else None,
         provenance=result.provenance.model_dump_json() if result.provenance else None,
         artifacts=result.artifacts,
-        telemetry=_json({name: r and r.model_dump() for name, r in result.telemetry.items()}),
+        telemetry=canonical_json(
+            {name: r and r.model_dump() for name, r in result.telemetry.items()}
+        ),
         throttled=any(flag.startswith("throttled") for flag in result.flags),
         shared=any(flag.startswith("shared") for flag in result.flags),
     )
@@ -219,7 +220,12 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
 
 def _change_row(run: InRun, change: Change) -> dict[str, Any]:
     own = change.model_dump(include=set(ChangeRow.__annotations__))
-    return {**run, **own, "params": _json(change.params), "detail": change.model_dump_json()}
+    return {
+        **run,
+        **own,
+        "params": canonical_json(change.params),
+        "detail": change.model_dump_json(),
+    }
 
 
 def _metric_rows(
@@ -252,11 +258,3 @@ def _metric_rows(
         if name in result.deciding:
             row["role"] = "primary"
         yield row
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
-def short_digest(value: object) -> str:
-    return hashlib.sha256(_json(value).encode()).hexdigest()[:16]

@@ -21,11 +21,11 @@ from benchmark_ops.records import (
     Stored,
     Summary,
 )
+from benchmark_ops.schema.datasets import Need
+from benchmark_ops.schema.fields import explain
 from benchmark_ops.storage.damage import Damaged, create_with_spare, other_copy, put_back
 from benchmark_ops.storage.store import Store, check_format
-from benchmark_ops.suite.datasets import Need
-from benchmark_ops.suite.fields import explain
-from benchmark_ops.suite.schema import Suite
+from benchmark_ops.suite.definition import Suite
 
 log = logging.getLogger(__name__)
 

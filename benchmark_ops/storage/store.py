@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput, Unavailable
 from benchmark_ops.records import FORMAT
-from benchmark_ops.storage.locations import default_store
-from benchmark_ops.suite.fields import from_home
+from benchmark_ops.schema.fields import from_home
 
 
 class Store(Protocol):

@@ -1,1 +1,1 @@
-"""Suite files: their schema, loading, and the cases they stand for."""
+"""A whole suite: loading it, its cases, and the options that choose among them."""

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.records import Pairing, Side
-from benchmark_ops.suite.fields import explain
-from benchmark_ops.suite.python_code import Repository
-from benchmark_ops.suite.schema import Environment, Suite
+from benchmark_ops.schema.environment import Environment, Repository
+from benchmark_ops.schema.fields import explain
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 IMAGE_TAG = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
@@ -67,10 +67,10 @@ def with_tag(image: str, tag: str) -> str:
 
 
 def _build(suite: Suite, side: Side) -> Environment:
-    if side.environment not in suite.environment:
-        hint = suggest(side.environment, suite.environment)
+    if side.environment not in suite.available_environments:
+        hint = suggest(side.environment, suite.available_environments)
         raise ValueError(f"unknown environment {side.environment!r}; {hint}")
-    environment = suite.environment[side.environment]
+    environment = suite.available_environments[side.environment]
     if side.image_tag and not re.fullmatch(IMAGE_TAG, side.image_tag):
         raise ValueError(f"{side.image_tag!r} is not an image tag")
     if side.version:

@@ -1,32 +1,21 @@
 """The cases that a suite stands for."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import islice
 
 from pydantic import ValidationError
 
-from benchmark_ops.errors import suggest
+from benchmark_ops.kinds.base import Benchmark, Requirements
 from benchmark_ops.records import Case, Params
-from benchmark_ops.suite.datasets import DatasetSource, Need, source_named
-from benchmark_ops.suite.fields import Invalid, explain, identity
-from benchmark_ops.suite.matrix import Grid
-from benchmark_ops.suite.model_params import (
-    BATCH_SWEEPS,
-    LOADER_OPTIONS,
-    SYNTHETIC,
-    ModelParams,
-)
-from benchmark_ops.suite.operators import OperatorParams, check_inputs, count_of
-from benchmark_ops.suite.placement import Placement, placement_of
-from benchmark_ops.suite.schema import Benchmark, Suite
-from benchmark_ops.suite.yaml_file import Place
-from benchmark_ops.worker.frameworks import FRAMEWORKS
-from benchmark_ops.worker.models import KERNEL_OPTIONS, MODELS, graph_of
+from benchmark_ops.schema.datasets import Need, source_in
+from benchmark_ops.schema.fields import Invalid, explain, identity
+from benchmark_ops.schema.matrix import Grid
+from benchmark_ops.schema.placement import placement_of
+from benchmark_ops.schema.yaml_file import Place
+from benchmark_ops.suite.definition import Suite
 
 MAX_CASES = 100_000
 MAX_RULE_MATCHES = 1_000_000
@@ -34,30 +23,39 @@ MAX_PARAM_MIB = 64
 
 
 def check_cases(suite: Suite) -> None:
-    """Raises `Invalid` for a suite that is too large, before anything is expanded."""
-    cases = matches = param_bytes = 0
+    """Raise `Invalid` for a suite that is too large, or has params that a benchmark cannot take."""
+    copies = _check_size_before_expanding(suite)
+    cases = 0
     for position, benchmark in enumerate(suite.benchmarks):
-        copies = len(benchmark.environment)
-        with _within(["benchmarks", position]):
-            if benchmark.operators:
-                check_inputs(benchmark.operators, benchmark.inputs)
-                copies *= count_of(benchmark.operators, benchmark.inputs)
         with _within(["benchmarks", position, "matrix"]):
-            grid = Grid(benchmark.matrix) if benchmark.matrix else None
-            matches += grid.rule_matches() if grid else 0
-            size, fixed = grid.size() if grid else 1, len(identity(benchmark.params))
-            param_bytes += copies * (size * fixed + (grid.bytes() if grid else 0))
-            check_size(cases + copies * size, param_bytes)
+            combinations = list(islice(_each_set(benchmark), MAX_CASES + 1))
+            cases += copies[position] * len(combinations)
+            check_size(cases, 0)
+        with _within(["benchmarks", position]):
+            _check_combinations(suite, benchmark, combinations)
+
+
+def _check_size_before_expanding(suite: Suite) -> list[int]:
+    """Return how many cases each combination of each benchmark stands for, at most."""
+    cases = matches = param_bytes = 0
+    all_copies = []
+    for position, benchmark in enumerate(suite.benchmarks):
+        with _within(["benchmarks", position]):
+            copies = len(benchmark.environment) * benchmark.count_own_params()
+        all_copies.append(copies)
+        with _within(["benchmarks", position, "matrix"]):
+            combinations, matrix_bytes = 1, 0
+            if benchmark.matrix:
+                grid = Grid(benchmark.matrix)
+                combinations, matrix_bytes = grid.size(), grid.bytes()
+                matches += grid.rule_matches()
+            cases += copies * combinations
+            param_bytes += copies * (combinations * len(identity(benchmark.params)) + matrix_bytes)
+            check_size(cases, param_bytes)
             if matches > MAX_RULE_MATCHES:
                 limit = f"{MAX_RULE_MATCHES:,} combinations"
                 raise Invalid([], f"`include` and `exclude` match more than the limit of {limit}")
-            if benchmark.model:  # sweeps are known only from the combinations
-                size = max(size, sum(1 for _ in islice(_each_set(benchmark), MAX_CASES + 1)))
-            cases += copies * size
-            check_size(cases, param_bytes)
-    for position, benchmark in enumerate(suite.benchmarks):
-        with _within(["benchmarks", position]):
-            _check_benchmark(suite, benchmark)
+    return all_copies
 
 
 def check_size(cases: int, param_bytes: int) -> None:
@@ -72,14 +70,9 @@ def param_sets(benchmark: Benchmark) -> list[Params]:
 
 
 def _each_set(benchmark: Benchmark) -> Iterator[Params]:
-    for each in Grid(benchmark.matrix).combinations() if benchmark.matrix else [{}]:
-        yield from swept(benchmark, benchmark.params | each)
-
-
-def swept(benchmark: Benchmark, params: Params) -> list[Params]:
-    """A model's batch size `fast` or `slow` stands for a case at each size of that sweep."""
-    sweep = BATCH_SWEEPS.get(str(params.get("batch_size"))) if benchmark.model else None
-    return [params | {"batch_size": size} for size in sweep] if sweep else [params]
+    combinations = Grid(benchmark.matrix).combinations() if benchmark.matrix else [{}]
+    for combination in combinations:
+        yield from benchmark.expand(benchmark.params | combination)
 
 
 def make_case(benchmark: str, environment: str, params: Params) -> Case:
@@ -92,87 +85,44 @@ def make_case(benchmark: str, environment: str, params: Params) -> Case:
 
 
 def needs_of(suite: Suite, case: Case) -> tuple[Need | None, Need | None]:
-    """The case's data, and its weights."""
-    is_model = suite.benchmark[case.benchmark].model
-    weights = (
-        Need(str(case.params["weights"]), layout="weights")
-        if is_model and case.params.get("weights")
-        else None
-    )
-    if not (source := _source(suite, case.params)):
-        return None, weights
-    framework = suite.environment[case.environment].framework
-    layout = FRAMEWORKS[framework].LAYOUT if is_model and framework else source.layout
-    return Need(str(case.params["data"]), placement_of(case.params, True).split, layout), weights
+    """Return what must be staged for the case: its data, and its weights."""
+    requirements = requirements_of(suite, case)
+    data = weights = None
+    if source := source_in(suite.datasets, case.params):
+        split = placement_of(case.params, has_data=True).split
+        data = Need(str(case.params["data"]), split, requirements.layout or source.layout)
+    if requirements.weights:
+        weights = Need(requirements.weights, layout="weights")
+    return data, weights
 
 
-def gpus_needed(suite: Suite, case: Case) -> int:
-    benchmark = suite.benchmark[case.benchmark]
-    is_on_cpu = benchmark.is_built_in and str(case.params.get("device")).lower() == "cpu"
-    return 0 if is_on_cpu else benchmark.resources.gpus
+def requirements_of(suite: Suite, case: Case) -> Requirements:
+    environment = suite.available_environments[case.environment]
+    return suite.benchmark_of(case).requirements(case.params, environment)
 
 
-def _source(suite: Suite, params: Params) -> DatasetSource | None:
-    name = params.get("data")
-    return source_named(suite.datasets, name, "train") if isinstance(name, str) else None
+def batches_of(suite: Suite, cases: list[Case]) -> list[list[Case]]:
+    """Return cases of one environment in the groups that are measured together."""
+    by_benchmark: dict[str, list[Case]] = {}
+    for case in cases:
+        by_benchmark.setdefault(case.benchmark, []).append(case)
+    batches = []
+    for name, own_cases in by_benchmark.items():
+        batches += suite.benchmarks_by_name[name].batches(own_cases)
+    return batches
 
 
 def check_params(suite: Suite, benchmark: Benchmark, params: Params) -> None:
-    if "method" in params and (benchmark.perfzero.methods or "filter:" in (benchmark.python or "")):
-        raise Invalid(["method"], "`method` names a class's method, so no constructor can take it")
     try:
-        if benchmark.model:
-            _check_model_params(suite, benchmark, params)
-        elif benchmark.operators:
-            OperatorParams.model_validate(params)
-        elif params.keys() & Placement.model_fields.keys():
-            placement = placement_of(params, has_data=bool(_source(suite, params)))
-            if benchmark.python and placement.ranks > 1:
-                key = "hosts" if placement.hosts > 1 else "processes_per_host"
-                raise Invalid([key], "several processes are for models and commands")
+        benchmark.check_params(params, suite.datasets)
     except ValidationError as error:
         raise explain(error)[0] from None
 
 
-def _check_model_params(suite: Suite, benchmark: Benchmark, params: Params) -> None:
-    given, source = ModelParams.model_validate(params), _source(suite, params)
-    if given.data != SYNTHETIC and (not source or source.url):
-        known = [
-            SYNTHETIC,
-            "imagenet",
-            *(name for name, it in suite.datasets.items() if not it.url),
-        ]
-        raise Invalid(
-            ["data"], f"no ImageNet data set {given.data!r}; {suggest(given.data, known)}"
-        )
-    if not source:
-        for key in params.keys() & set(LOADER_OPTIONS) | (
-            {"mode"} if given.mode == "input" else set()
-        ):
-            raise Invalid([key], f"{key}: {params[key]} needs real `data`")
-    if given.weights and benchmark.model not in MODELS:
-        raise Invalid(["weights"], "`weights` are for the built-in networks")
-    builtin = MODELS.get(benchmark.model or "")
-    for key in params.keys() & set(KERNEL_OPTIONS) - set(builtin.options if builtin else ()):
-        raise Invalid([key], f"{benchmark.model} has no {key}")
-    if builtin:
-        _check_shape(benchmark.model, given.model_dump_json(include={"shape", *KERNEL_OPTIONS}))
-
-
-@lru_cache
-def _check_shape(model: str, params: str) -> None:
-    try:
-        graph_of(model, json.loads(params))
-    except ValueError as error:
-        raise Invalid(["shape"], str(error)) from None
-
-
-def _check_benchmark(suite: Suite, benchmark: Benchmark) -> None:
-    combinations = param_sets(benchmark)
+def _check_combinations(suite: Suite, benchmark: Benchmark, combinations: list[Params]) -> None:
     if not combinations:
         raise Invalid(["matrix", "exclude"], "`exclude` leaves no combination")
-    may_repeat = benchmark.matrix and (benchmark.matrix.include or benchmark.model)
-    if may_repeat and len(set(map(identity, combinations))) < len(combinations):
+    if len(set(map(identity, combinations))) < len(combinations):
         raise Invalid(["matrix", "include"], "the matrix gives the same case twice")
     for params in combinations:
         try:
@@ -188,3 +138,9 @@ def _within(place: Place) -> Iterator[None]:
         yield
     except Invalid as fault:
         raise Invalid([*place, *fault.place], str(fault)) from None
+
+
+def title_of(batch: list[Case]) -> str:
+    if len(batch) == 1:
+        return batch[0].title
+    return f"{batch[0].benchmark} [{batch[0].environment}], {len(batch):,} cases"

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.redaction import scrub
+from benchmark_ops.schema.fields import Invalid, explain, from_home
+from benchmark_ops.schema.yaml_file import Place, YamlFile
 from benchmark_ops.suite.cases import check_cases
-from benchmark_ops.suite.fields import Invalid, explain, from_home
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.params import as_typed
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.withholding import check_no_secret_params, remember_secrets
-from benchmark_ops.suite.yaml_file import Place, YamlFile
 
 BUILTIN = Path(__file__).parent / "builtin"
 _MOST_FAULTS_SHOWN = 10

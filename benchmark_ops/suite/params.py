@@ -7,25 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, cast
 
+from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Params
-from benchmark_ops.suite.fields import Section, as_text, identity
-from benchmark_ops.suite.schema import Benchmark, Matrix, Suite
-from benchmark_ops.suite.spellings import Spelling
-from benchmark_ops.suite.yaml_file import Place, YamlFile
+from benchmark_ops.schema.fields import Section, as_text, identity
+from benchmark_ops.schema.matrix import Matrix
+from benchmark_ops.schema.spellings import Spelling
+from benchmark_ops.schema.yaml_file import Place, YamlFile
+from benchmark_ops.suite.definition import Suite
 
 Texts = dict[str, str]
 Part = TypeVar("Part", bound=Section)
-
-
-def as_variables(benchmark: Benchmark, params: Params) -> Texts:
-    """Return the variables through which a command gets the params of one of its cases."""
-    return {name: as_text(value) for name, value in params.items()} | spelled(benchmark, params)
-
-
-def spelled(benchmark: Benchmark, params: Params) -> Texts:
-    """Return the texts of those params of a case that were typed otherwise than JSON would."""
-    texts = benchmark.spelling_index.texts_for(params)
-    return {name: text for name, text in texts.items() if text != as_text(params[name])}
 
 
 def as_typed(suite: Suite, file: YamlFile) -> Suite:
@@ -37,7 +28,7 @@ def as_typed(suite: Suite, file: YamlFile) -> Suite:
     benchmarks = []
     for position, benchmark in enumerate(suite.benchmarks):
         place: Place = ["benchmarks", position]
-        if not benchmark.is_built_in:
+        if not benchmark.IS_BUILT_IN:
             benchmark = _with_spellings(benchmark, file, place)
         benchmarks.append(_with_texts(benchmark, "labels", file, place))
     suite = _with(suite, environments=environments, benchmarks=benchmarks)
@@ -46,7 +37,7 @@ def as_typed(suite: Suite, file: YamlFile) -> Suite:
 
 def with_overrides(benchmark: Benchmark, values: Params, texts: Mapping[str, str]) -> Benchmark:
     """Return the benchmark with the spellings of `--set` in place of those params' own."""
-    if benchmark.is_built_in or not values:
+    if benchmark.IS_BUILT_IN or not values:
         return benchmark
     spellings = [spelling.without(values.keys()) for spelling in benchmark.spellings]
     for name, value in values.items():
@@ -75,7 +66,7 @@ def _texts(values: Mapping[str, Any], file: YamlFile, place: Place) -> Texts:
 def _with_spellings(benchmark: Benchmark, file: YamlFile, place: Place) -> Benchmark:
     matrix_place = [*place, "matrix"]
     matrix = benchmark.matrix
-    if matrix and benchmark.command:
+    if matrix and benchmark.GETS_PARAMS_AS_TEXT:
         matrix = _told_apart(matrix, file, matrix_place)
     texts = _texts(benchmark.params, file, [*place, "params"])
     typed = [({name: value}, {name: texts[name]}) for name, value in benchmark.params.items()]

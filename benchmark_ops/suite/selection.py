@@ -5,26 +5,27 @@ can add a variable, a package or an image of its own.
 """
 
 import fnmatch
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from pydantic import JsonValue, ValidationError
+from pydantic import ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.kinds.registry import parse_benchmark
 from benchmark_ops.records import Case, Options, Params, Pin
+from benchmark_ops.schema.common_keys import SETTINGS
+from benchmark_ops.schema.environment import Environment
+from benchmark_ops.schema.fields import Invalid, check_param, explain, identity
+from benchmark_ops.schema.yaml_file import scalar
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
-from benchmark_ops.suite.cases import check_params, check_size, make_case, param_sets, swept
-from benchmark_ops.suite.fields import Invalid, check_param, explain, identity
-from benchmark_ops.suite.model_params import ModelParams
-from benchmark_ops.suite.operators import OperatorParams, operator_params
-from benchmark_ops.suite.params import spelled, with_overrides
-from benchmark_ops.suite.schema import Benchmark, Suite
+from benchmark_ops.suite.cases import check_params, check_size, make_case, param_sets
+from benchmark_ops.suite.definition import Suite
+from benchmark_ops.suite.params import with_overrides
 from benchmark_ops.suite.withholding import check_no_secret, known_secrets
-from benchmark_ops.suite.yaml_file import scalar
-
-SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")
 
 
 class Selection(NamedTuple):
@@ -32,18 +33,17 @@ class Selection(NamedTuple):
     cases: list[Case]
 
 
-def with_methods(selection: Selection, pins: Mapping[str, Pin | None]) -> Selection:
-    """A case for each method that `resolve` found. A class that it could not list stays one."""
+def with_listings(selection: Selection, pins: Mapping[str, Pin | None]) -> Selection:
+    """Return the selection with the cases that `resolve` found in each benchmark."""
     cases = []
     for case in selection.cases:
         pin = pins.get(case.environment)
-        methods = selection.suite.benchmark[case.benchmark].perfzero.methods
-        if pin and case.benchmark in pin.listings:
-            methods = list(pin.listings[case.benchmark].methods)
-        cases += [
-            make_case(case.benchmark, case.environment, {"method": method} | case.params)
-            for method in ([] if "method" in case.params else methods)
-        ] or [case]
+        listing = pin.listings.get(case.benchmark) if pin else None
+        for params in selection.suite.benchmark_of(case).listed_params(case.params, listing):
+            if params == case.params:
+                cases.append(case)
+            else:
+                cases.append(make_case(case.benchmark, case.environment, params))
     return selection._replace(cases=cases)
 
 
@@ -69,88 +69,91 @@ def select(suite: Suite, options: Options, file: Path | str) -> Selection:
 
 
 def _select(suite: Suite, options: Options) -> Selection:
-    benchmarks = _chosen(suite, options.only)
-    settable = {b.name: settable_params(b) for b in benchmarks} if options.overrides else {}
-    params = {key for keys in settable.values() for key in keys}
-    for key in options.overrides.keys() - params - set(SETTINGS):
-        hint = suggest(key, [*params, *SETTINGS])
-        raise ValueError(f"--set {key}: no chosen benchmark has this param in its `params`; {hint}")
+    chosen = _chosen(suite, options.only)
+    _check_options(suite, chosen, options)
+    benchmarks = []
+    overrides = {}
+    for benchmark in chosen:
+        settable = benchmark.settable_params() if options.overrides else {}
+        benchmark = _with_settings(benchmark, options, settable)
+        overrides[benchmark.name] = _values(benchmark, options, settable)
+        benchmarks.append(with_overrides(benchmark, overrides[benchmark.name], options.overrides))
+
+    fields = {key: getattr(suite, key) for key in Suite.model_fields}
+    fields["benchmarks"] = benchmarks
+    fields["environments"] = _environments_of(suite, benchmarks, options.framework_version)
+    selected = Suite.model_validate(fields)
+
+    cases: list[Case] = []
+    for benchmark in benchmarks:
+        cases += _cases_of(selected, benchmark, overrides[benchmark.name])
+    if not cases:
+        raise ValueError("no case is left: the matrix excludes them, or the framework lacks them")
+    return Selection(selected, cases)
+
+
+def _check_options(suite: Suite, benchmarks: list[Benchmark], options: Options) -> None:
+    if options.image_tag and not re.fullmatch(IMAGE_TAG, options.image_tag):
+        raise ValueError(f"{options.image_tag!r} is not an image tag")
+    if not options.overrides:
+        return
+    settable = set(SETTINGS)
+    for benchmark in benchmarks:
+        settable.update(benchmark.settable_params())
+    for key in options.overrides:
+        if key not in settable:
+            cause = "no chosen benchmark has this param in its `params`"
+            raise ValueError(f"--set {key}: {cause}; {suggest(key, settable)}")
     try:
         check_no_secret(options.overrides, [], known_secrets(suite))
     except Invalid as fault:
         raise ValueError(f"--set {fault.place[0]}: {fault}") from None
-    overrides = {b.name: _values(b, options, settable.get(b.name, {})) for b in benchmarks}
-    benchmarks = [_with_settings(b, options, settable.get(b.name, {})) for b in benchmarks]
-    benchmarks = [with_overrides(b, overrides[b.name], options.overrides) for b in benchmarks]
-    used = dict.fromkeys(name for benchmark in benchmarks for name in benchmark.environment)
-    environments = {name: suite.environment[name] for name in used}
-    if version := options.framework_version:
-        if len({it.framework for it in environments.values()} - {None}) != 1:
-            raise ValueError("a framework version needs benchmarks of exactly one framework")
-        environments = {
-            name: with_version(it, version) if it.framework else it
-            for name, it in environments.items()
-        }
-    if options.image_tag and not re.fullmatch(IMAGE_TAG, options.image_tag):
-        raise ValueError(f"{options.image_tag!r} is not an image tag")
-    fields = {key: getattr(suite, key) for key in Suite.model_fields}
-    suite = Suite.model_validate(fields | {"benchmarks": benchmarks, "environments": environments})
 
-    cases = []
+
+def _environments_of(
+    suite: Suite, benchmarks: list[Benchmark], framework_version: str | None
+) -> dict[str, Environment]:
+    """Return the environments that the benchmarks use, with that version of their framework."""
+    environments = {}
     for benchmark in benchmarks:
-        combinations = _overridden(suite, benchmark, overrides[benchmark.name])
         for name in benchmark.environment:
-            framework, each = suite.environment[name].framework, [Params()]
-            if benchmark.operators:
-                each = operator_params(benchmark.operators, benchmark.inputs, framework)
-            cases += [
-                _case(benchmark, name, own | params) for params in combinations for own in each
-            ]
-    if not cases:
-        raise ValueError("no case is left: the matrix excludes them, or the framework lacks them")
-    return Selection(suite, cases)
+            environments[name] = suite.available_environments[name]
+    if not framework_version:
+        return environments
+    frameworks = {environment.framework for environment in environments.values()} - {None}
+    if len(frameworks) != 1:
+        raise ValueError("a framework version needs benchmarks of exactly one framework")
+    for name, environment in environments.items():
+        if environment.framework:
+            environments[name] = with_version(environment, framework_version)
+    return environments
 
 
-def _case(benchmark: Benchmark, environment: str, params: Params) -> Case:
-    """A command's title has its params as it gets them."""
-    case = make_case(benchmark.name, environment, params)
-    if benchmark.command and benchmark.spellings:
-        return case.model_copy(update={"spellings": spelled(benchmark, params)})
-    return case
+def _cases_of(suite: Suite, benchmark: Benchmark, overrides: Params) -> Iterator[Case]:
+    combinations = _overridden(suite, benchmark, overrides)
+    for name in benchmark.environment:
+        own_params = benchmark.own_params(suite.available_environments[name])
+        for params, own in itertools.product(combinations, own_params):
+            case = make_case(benchmark.name, name, own | params)
+            if benchmark.GETS_PARAMS_AS_TEXT and benchmark.spellings:  # and so does its title
+                case = case.model_copy(update={"spellings": benchmark.spelled(case.params)})
+            yield case
 
 
 def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:
     names: set[str] = set()
     for glob in globs:
-        matches = [glob] if glob in suite.benchmark else fnmatch.filter(suite.benchmark, glob)
+        matches = (
+            [glob]
+            if glob in suite.benchmarks_by_name
+            else fnmatch.filter(suite.benchmarks_by_name, glob)
+        )
         if not matches:
-            raise ValueError(f"--only {glob!r} selects nothing; {suggest(glob, suite.benchmark)}")
+            raise ValueError(
+                f"--only {glob!r} selects nothing; {suggest(glob, suite.benchmarks_by_name)}"
+            )
         names.update(matches)
     return [benchmark for benchmark in suite.benchmarks if not globs or benchmark.name in names]
-
-
-def settable_params(benchmark: Benchmark) -> dict[str, JsonValue]:
-    """The params that a benchmark has, each with one of its values. Text params stay text."""
-    known: Params = dict.fromkeys(
-        (OperatorParams if benchmark.operators else ModelParams).model_fields
-        if benchmark.is_built_in
-        else _variables_read(benchmark.command or "")
-    )
-    known |= benchmark.params
-    if matrix := benchmark.matrix:
-        for rule in matrix.include:
-            known |= rule
-        known |= {key: values[0] for key, values in matrix.axes.items()}
-    if benchmark.model:
-        known["batch_size"] = None  # it may be `fast` in the suite, and a number in --set
-    return known
-
-
-def _variables_read(script: str) -> set[str]:
-    """Those that it never sets. Upper case is left out: such as PATH, they are the system's."""
-    assigned = re.findall(r"(?:^|[;&|({\n]|\b(?:then|else|do|export|local)\b)\s*(\w+)=", script)
-    looped = " ".join(re.findall(r"\b(?:for|read)\s+([-\w ]+)", script)).split()
-    return set(re.findall(r"\$\{?([a-z][a-z0-9_]*)\b", script)) - {*assigned, *looped, *SETTINGS}
 
 
 def _values(benchmark: Benchmark, options: Options, known: Params) -> Params:
@@ -170,7 +173,7 @@ def _with_settings(benchmark: Benchmark, options: Options, params: Params) -> Be
     if options.trials is not None:
         settings["trials"] = options.trials
     given = {key: getattr(benchmark, key) for key in benchmark.model_fields_set}
-    return Benchmark.model_validate(given | settings) if settings else benchmark
+    return cast(Benchmark, parse_benchmark(given | settings)) if settings else benchmark
 
 
 def _overridden(suite: Suite, benchmark: Benchmark, overrides: Params) -> list[Params]:
@@ -182,7 +185,7 @@ def _overridden(suite: Suite, benchmark: Benchmark, overrides: Params) -> list[P
     check_size(0, len(originals) * len(identity(overrides)))
     for original in originals:
         check_size(len(distinct) * len(benchmark.environment), 0)
-        for params in swept(benchmark, original | overrides):
+        for params in benchmark.expand(original | overrides):
             if params == original or not any(rule.items() <= params.items() for rule in excluded):
                 distinct[identity(params)] = params
     try:

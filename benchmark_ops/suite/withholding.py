@@ -18,9 +18,9 @@ from benchmark_ops.redaction import (
     without,
     without_credentials,
 )
-from benchmark_ops.suite.fields import Invalid
-from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.yaml_file import Place
+from benchmark_ops.schema.fields import Invalid
+from benchmark_ops.schema.yaml_file import Place
+from benchmark_ops.suite.definition import Suite
 
 # A shorter value may be a param's by chance, and to refuse that would stop a sound suite.
 _SHORTEST_REPEATED_SECRET = 12

@@ -15,7 +15,7 @@ _SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
 
 def take_turn(steps: Callable[[int], Message], warmup: int, count: int, core: int) -> Message:
     """Return the mean time of `count` steps, and what the scheduler did to them."""
-    _move_to(core)
+    move_to(core)
     if warmup:
         steps(warmup)
     started, queued, cpu_time = time.perf_counter(), _time_in_run_queue(), time.process_time()
@@ -31,7 +31,7 @@ def take_turn(steps: Callable[[int], Message], warmup: int, count: int, core: in
     }
 
 
-def _move_to(core: int) -> None:
+def move_to(core: int) -> None:
     """Cores differ in speed. The thread stays there unless it has cause to move, and may move."""
     allowed = os.sched_getaffinity(0)
     if core in allowed:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.changes.test_verdicts import begin, write
 from tests.project import REPOSITORY, command
+from tests.regressions.test_verdicts import begin, write
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from benchmark_ops.cli.detect import detect
+from benchmark_ops.compat import series_file
 from benchmark_ops.errors import BadInput
-from benchmark_ops.interop import series_file
 
 STEP = json.dumps({"id": "é", "values": [1] * 10 + [None] + [2.5] * 10, "changes": [3]})
 FOUND = {"id": "é", "changes": [11]}

@@ -9,7 +9,7 @@ from benchmark_ops.datasets import sources, states
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.datasets.layouts import LAYOUTS, folder
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.suite.datasets import DatasetSource, source_named
+from benchmark_ops.schema.datasets import DatasetSource, source_named
 from tests.datasets.imagenet import EXPECTED, IMAGES, WNIDS, tar_of, write_archives, write_tree
 from tests.project import command, run_script, wait_for
 

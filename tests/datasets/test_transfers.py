@@ -15,8 +15,8 @@ from benchmark_ops.datasets import files, transfers
 from benchmark_ops.datasets.files import stage_file, stage_weights
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.errors import StepFailed
+from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.storage.store import open_store
-from benchmark_ops.suite.datasets import DatasetSource
 from tests.datasets.imagenet import IMAGES, tar_of, write_archives, write_tree
 from tests.project import command
 

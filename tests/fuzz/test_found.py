@@ -9,17 +9,17 @@ import zipfile
 
 import pytest
 
+from benchmark_ops.compat.importing.entries import Given, entries_of
+from benchmark_ops.compat.importing.files import read
 from benchmark_ops.datasets import sources
 from benchmark_ops.datasets.files import stage_file, unpack
 from benchmark_ops.datasets.layouts import tfrecord
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.interop.importing.entries import Given, entries_of
-from benchmark_ops.interop.importing.files import read
-from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.python.readings import from_reports, from_returned
-from benchmark_ops.measure.python.reports import read_reports
+from benchmark_ops.kinds.python.readings import from_reports, from_returned
+from benchmark_ops.kinds.python.reports import read_reports
 from benchmark_ops.records import Options
-from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.suite.loading import check_suite, find_suite
 from benchmark_ops.suite.selection import select
 from tests.datasets.imagenet import write_archives

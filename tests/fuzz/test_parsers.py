@@ -21,32 +21,33 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
+from benchmark_ops.compat.aws import flags as aws
+from benchmark_ops.compat.benchmarker import flags as benchmarker
+from benchmark_ops.compat.importing import entries, files
+from benchmark_ops.compat.p3.batch import read_tests
+from benchmark_ops.compat.p3.driver import Driver
+from benchmark_ops.compat.perfzero import flags as perfzero
+from benchmark_ops.compat.perfzero.destinations import Destinations
+from benchmark_ops.compat.perfzero.downloads import downloads_in
+from benchmark_ops.compat.perfzero.old_results import metrics_of
+from benchmark_ops.compat.series_file import read_series
 from benchmark_ops.datasets import images, sources
 from benchmark_ops.datasets.layouts import LAYOUTS
 from benchmark_ops.errors import BadInput, StepFailed
-from benchmark_ops.interop.aws import flags as aws
-from benchmark_ops.interop.benchmarker import flags as benchmarker
-from benchmark_ops.interop.importing import entries, files
-from benchmark_ops.interop.p3.batch import read_tests
-from benchmark_ops.interop.p3.driver import Driver
-from benchmark_ops.interop.perfzero import flags as perfzero
-from benchmark_ops.interop.perfzero.destinations import Destinations
-from benchmark_ops.interop.perfzero.downloads import downloads_in
-from benchmark_ops.interop.series_file import read_series
-from benchmark_ops.measure.logs import json_output as json_output
-from benchmark_ops.measure.logs.metrics import read_metrics
-from benchmark_ops.measure.processes.failures import CaseFailed
-from benchmark_ops.measure.python.readings import from_reports, from_returned
-from benchmark_ops.measure.python.reports import read_reports
-from benchmark_ops.measure.traces import top_kernels
+from benchmark_ops.kinds.command.logs import json_output as json_output
+from benchmark_ops.kinds.command.logs.metrics import read_metrics
+from benchmark_ops.kinds.python.readings import from_reports, from_returned
+from benchmark_ops.kinds.python.reports import read_reports
 from benchmark_ops.records import Capture, Options, Profile, Summary
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.traces import top_kernels
+from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.stats.change_points import change_points
 from benchmark_ops.storage.parquet import arrow_schema
 from benchmark_ops.storage.rows import rows_of
 from benchmark_ops.storage.sql import build_query
-from benchmark_ops.suite.datasets import DatasetSource
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite, load_suite
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import key_values, select
 from benchmark_ops.worker.python.calls import _plain
 from tests.datasets import imagenet
@@ -166,7 +167,7 @@ def report(content):
 
 
 def storable(readings):
-    metrics = readings.as_metrics().values()
+    metrics = metrics_of(readings).values()
     return json.dumps(readings.labels), [metric.model_dump_json() for metric in metrics]
 
 

@@ -5,7 +5,7 @@ import pytest
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.pipeline.bisect import bisect
 from benchmark_ops.records import Comparison, Side
-from tests.measure.test_python import commit
+from tests.kinds.test_python import commit
 from tests.project import command, supplied
 
 SPEED = {"speed": {"pattern": r"speed (\S+)", "better": "higher"}}

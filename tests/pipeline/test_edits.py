@@ -6,20 +6,20 @@ import venv
 
 import pytest
 
-from benchmark_ops.changes.differences import file_edits
 from benchmark_ops.errors import BadInput
-from benchmark_ops.measure.code import own_files
-from benchmark_ops.measure.code.edits import snapshot_of
 from benchmark_ops.pipeline.measure import measure
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.resolve import resolve
 from benchmark_ops.pipeline.retry import retry_failed
 from benchmark_ops.pipeline.start import start
 from benchmark_ops.records import Options
+from benchmark_ops.regressions.differences import file_edits
+from benchmark_ops.regressions.edits import snapshot_of
+from benchmark_ops.runtime.code import own_files
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import open_store
-from tests.measure.test_pinned_code import commit, own_cache, pinning, write  # noqa: F401
 from tests.project import command
+from tests.runtime.test_pinned_code import commit, own_cache, pinning, write  # noqa: F401
 
 
 def started(project, run_id, **more):

@@ -5,8 +5,8 @@ import pytest
 from benchmark_ops.pipeline import plan as planning
 from benchmark_ops.records import Options
 from benchmark_ops.storage.store import open_store
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import find_suite, load_suite
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import select
 from tests.project import command
 
@@ -57,7 +57,7 @@ def test_a_long_benchmark_is_split(tmp_path, monkeypatch):
 def test_the_storage_study_is_210_trials_in_under_40_lines(tmp_path):
     file = find_suite("storage")
     selection = select(load_suite(file), Options(), file)
-    assert sum(selection.suite.benchmark[case.benchmark].trials for case in selection.cases) == 210
+    assert sum(selection.suite.benchmark_of(case).trials for case in selection.cases) == 210
     assert len(planning.make_plan(open_store(str(tmp_path)), selection).shards) == 5 * 7
     assert len(file.read_text().splitlines()) < 40
 

@@ -3,9 +3,6 @@
 import itertools
 import random
 
-from benchmark_ops.changes.explaining import Explainer
-from benchmark_ops.changes.past import Night, Past
-from benchmark_ops.changes.records import Detection, detections
 from benchmark_ops.records import (
     Hardware,
     Kernel,
@@ -18,6 +15,9 @@ from benchmark_ops.records import (
     TelemetrySample,
     TrialSamples,
 )
+from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.records import Detection, detections
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.runs import Run

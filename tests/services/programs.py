@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from uv import find_uv_bin
 
-from benchmark_ops.storage.folders import locked
-from benchmark_ops.storage.locations import cache_folder
+from benchmark_ops.disk.folders import locked
+from benchmark_ops.disk.locations import cache_folder
 
 
 def installed(name, install):

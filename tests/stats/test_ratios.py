@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark_ops.stats.ratios import effect_of, from_calm_turns
+from benchmark_ops.stats.ratios import effect_of
 
 PAIRS = st.lists(st.tuples(*[st.floats(1e-6, 1e6)] * 2), min_size=2, max_size=20)
 
@@ -18,11 +18,6 @@ def test_negative_and_zero_baselines():
     assert effect_of([(-10, -9)] * 2).ratios() == pytest.approx((0.9,) * 3)
     assert effect_of([(-10, -9)] * 2).value > 0
     assert effect_of([(0, 1)] * 2).ratios() is None
-
-
-def test_bursts_on_either_side_do_not_move_the_ratio():
-    baseline, candidate = from_calm_turns([(1, 1.05)] * 5 + [(9, 1.05), (7, 2), (30, 1.05), (1, 4)])
-    assert (baseline, candidate) == pytest.approx((1, 1.05))
 
 
 def test_the_ratio_is_that_of_the_means_so_a_rare_slow_trial_counts():

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmark_ops.disk.folders import build_once
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Pin
-from benchmark_ops.storage.folders import build_once
 from benchmark_ops.storage.runs import Attempts, read_record
 from benchmark_ops.storage.store import open_store
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from benchmark_ops import records
-from benchmark_ops.changes.records import Confirmation, Detection
-from benchmark_ops.changes.standing import Decision
+from benchmark_ops.regressions.records import ConfirmationResult, Detection
+from benchmark_ops.regressions.standing import Decision
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import open_store
 from tests.project import command
@@ -18,7 +18,7 @@ KINDS = {
     **{"request": records.Request, "plan": records.Plan, "pins": records.Pin},
     **{"results": records.Result, "samples": records.Samples, "telemetry": records.Telemetry},
     **{"capture": records.Capture, "profile": records.Profile, "summaries": records.Summary},
-    **{"detections": Detection, "confirmations": Confirmation, "decisions": Decision},
+    **{"detections": Detection, "confirmations": ConfirmationResult, "decisions": Decision},
     **{"comparisons": records.Comparisons, "datasets": records.Staging, "formats": records.Stored},
 }
 SPEEDS = {"0.1.0": [100, 100], "0.2.0": [100] * 9 + [80]}

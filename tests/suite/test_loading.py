@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.schema.yaml_file import YamlFile
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import BUILTIN, find_suite, load_suite
-from benchmark_ops.suite.schema import Suite
-from benchmark_ops.suite.yaml_file import YamlFile
 
 CLEAN = """\
 name: demo

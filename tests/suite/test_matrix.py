@@ -3,8 +3,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark_ops.suite.matrix import Grid
-from benchmark_ops.suite.schema import Matrix
+from benchmark_ops.schema.matrix import Grid, Matrix
 
 
 def combinations(**matrix):

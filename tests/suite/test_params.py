@@ -2,10 +2,10 @@ import pytest
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options
+from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.suite.cases import make_case
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import load_suite
-from benchmark_ops.suite.params import as_variables
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import select
 from benchmark_ops.suite.withholding import storable
 
@@ -24,7 +24,8 @@ def chosen(tmp_path):
 
 
 def variables(selection):
-    return [as_variables(selection.suite.benchmarks[0], case.params) for case in selection.cases]
+    benchmark = selection.suite.benchmarks[0]
+    return [CaseSetup(benchmark, case, pool=None).variables() for case in selection.cases]
 
 
 @pytest.mark.parametrize("text", ["3.10", "1e-3", "007", "0x10", "1.0", "+5", "True", ".5", "12"])

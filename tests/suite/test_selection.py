@@ -3,7 +3,7 @@ import pytest
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options
 from benchmark_ops.suite.builds import with_tag
-from benchmark_ops.suite.schema import Suite
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import select
 
 SUITE = Suite.model_validate(

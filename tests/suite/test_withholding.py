@@ -4,8 +4,8 @@ import pytest
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options
+from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite
-from benchmark_ops.suite.schema import Suite
 from benchmark_ops.suite.selection import select
 from benchmark_ops.suite.withholding import storable, storable_options
 

@@ -4,9 +4,9 @@ import json
 import math
 from typing import Any
 
-from benchmark_ops.measure.processes.output import ESCAPES
 from benchmark_ops.metrics import units
 from benchmark_ops.records import ProfiledResult, Summary
+from benchmark_ops.runtime.processes.output import ESCAPES
 from benchmark_ops.storage.store import Store
 
 MOST_CASES = 600

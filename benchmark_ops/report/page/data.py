@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmark_ops.changes.past import Past
-from benchmark_ops.changes.records import detections
-from benchmark_ops.changes.standing import open_changes
 from benchmark_ops.records import Change
+from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.records import detections
+from benchmark_ops.regressions.standing import open_changes
 from benchmark_ops.report.findings import headline, sentence
 from benchmark_ops.report.page.cases import case_details
 from benchmark_ops.report.page.history import History

@@ -18,6 +18,7 @@ from benchmark_ops.worker.frameworks import Unsupported, refuse
 from benchmark_ops.worker.operators import CATALOGUE, from_params
 from benchmark_ops.worker.operators.arrays import make_arrays
 from benchmark_ops.worker.operators.entries import Inputs, Operator, Tensor, listed
+from benchmark_ops.worker.turns import move_to
 
 _SHORTEST_SAMPLE = {"cpu": 2e-4, "gpu": 1e-3}  # shorter calls are batched up to this
 _LONG_CALL = 0.05  # after one of these, another tells little more
@@ -132,6 +133,10 @@ class Session:
                 return {"outcome": {"unsupported": f"it has no {params['dtype']} kernel here"}}
             traceback.print_exc()
             return {"outcome": {"error": cause}}
+
+    def turn(self, core: int, params: Message, span: float, runs: int | None) -> Message:
+        move_to(core)
+        return self.time(params, span, runs, describe=False)
 
     def close(self) -> None:
         pass

@@ -1,1 +1,0 @@
-"""From a history to suspects, and from what was measured again to explained changes."""

@@ -1,0 +1,119 @@
+"""Deals imported results into runs: one for each day of a suite, and more where a case repeats."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from benchmark_ops.compat.importing.entries import (
+    FILE_TIME,
+    FINGERPRINT,
+    Entry,
+    hardware_of,
+    on_hardware,
+)
+from benchmark_ops.errors import BadInput
+from benchmark_ops.records import ProfiledResult, Summary
+from benchmark_ops.storage.runs import latest_keys, path_name, read_records
+from benchmark_ops.storage.store import Store
+
+_RUN_PREFIX = "imported-"
+_Slot = tuple[str, str | None, str]  # a run has one result for a case, hardware and version
+
+
+@dataclass
+class _Run:
+    id: str
+    started: datetime
+    results: dict[_Slot, ProfiledResult]
+    stored: Summary | None = None
+
+
+class History:
+    """One suite's imported runs. Nothing here writes."""
+
+    def __init__(self, store: Store, suite: str) -> None:
+        self._suite = suite
+        keys = {key.split("/")[2]: key for key in latest_keys(store, f"summaries/{suite}")}
+        imported = [key for name, key in keys.items() if name.startswith(_RUN_PREFIX)]
+        self._measured_here = {name for name in keys if not name.startswith(_RUN_PREFIX)}
+        self._days: dict[date, list[_Run]] = defaultdict(list)
+        self._known: dict[str, tuple[_Run, _Slot]] = {}
+        self._first_free: dict[tuple[date, _Slot], int] = defaultdict(int)
+        for summary in read_records(store, imported, Summary):
+            run = _Run(summary.run_id, summary.started, {}, summary)
+            self._days[date.fromisoformat(run.id.removeprefix(_RUN_PREFIX)[:10])].append(run)
+            for result in summary.results:
+                self._put(run, result)
+
+    def add(self, entries: list[Entry]) -> list[Entry]:
+        """Returns those that were new, or whose hardware was unknown until now."""
+        entries = [it for it in entries if path_name(it.run or "") not in self._measured_here]
+        dated = sorted(((it.started, it) for it in entries if it.started), key=lambda it: it[0])
+        batch_days: dict[str, date] = {}  # a tool's batch stays together past midnight
+        added = []
+        for started, entry in dated:
+            day = batch_days.setdefault(entry.run, started.date()) if entry.run else started.date()
+            if entry.fingerprint not in self._known:
+                self._put(self._run_for(entry.result, day, started), entry.result)
+                added.append(entry)
+        added += [entry for entry in entries if self._learn_hardware(entry)]
+        if undated := {str(it.file): 0 for it in entries if it.fingerprint not in self._known}:
+            more = f" and {len(undated) - 1} more" if len(undated) > 1 else ""
+            raise BadInput(
+                f"{next(iter(undated))}{more}: no date is recorded; give --date YYYY-MM-DD, or "
+                f"--date {FILE_TIME} for each file's modification time"
+            )
+        return added
+
+    def summaries(self) -> list[tuple[Summary, bool]]:
+        """Each run's latest summary, and whether the store lacks it."""
+        return [self._summary(run) for runs in self._days.values() for run in runs]
+
+    def _summary(self, run: _Run) -> tuple[Summary, bool]:
+        results = tuple(run.results.values())
+        if run.stored and run.stored.results == results:
+            return run.stored, False
+        summary = Summary(
+            run_id=run.id,
+            suite=self._suite,
+            revision=run.stored.revision + 1 if run.stored else 1,
+            started=run.started,
+            ad_hoc=False,
+            labels={FINGERPRINT: "true"},
+            results=results,
+            is_partial=True,
+        )
+        return summary, True
+
+    def _run_for(self, result: ProfiledResult, day: date, started: datetime) -> _Run:
+        runs, slot = self._days[day], _slot(result)
+        at = self._first_free[day, slot]
+        while at < len(runs) and slot in runs[at].results:
+            at += 1
+        self._first_free[day, slot] = at
+        if at == len(runs):
+            if runs and runs[0].started <= started <= runs[0].started + timedelta(microseconds=at):
+                started = runs[0].started + timedelta(microseconds=at)  # a trend needs an order
+            runs.append(_Run(f"{_RUN_PREFIX}{day}-{at + 1:04}", started, {}))
+        return runs[at]
+
+    def _learn_hardware(self, entry: Entry) -> bool:
+        if entry.fingerprint not in self._known or not (kind := hardware_of(entry.result)):
+            return False
+        run, slot = self._known[entry.fingerprint]
+        if hardware_of(run.results[slot]):
+            return False
+        result = on_hardware(run.results.pop(slot), kind, self._suite)
+        is_taken = _slot(result) in run.results
+        self._put(
+            self._run_for(result, run.started.date(), run.started) if is_taken else run, result
+        )
+        return True
+
+    def _put(self, run: _Run, result: ProfiledResult) -> None:
+        run.results[_slot(result)] = result
+        self._known[result.labels[FINGERPRINT]] = run, _slot(result)
+
+
+def _slot(result: ProfiledResult) -> _Slot:
+    return result.id, hardware_of(result), result.version

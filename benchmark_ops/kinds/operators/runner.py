@@ -1,0 +1,175 @@
+"""Operators are too small for a process each, so one trial goes round all of them."""
+
+import math
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from benchmark_ops.kinds.operators.benchmark import OperatorsBenchmark
+from benchmark_ops.kinds.operators.selection import OperatorParams
+from benchmark_ops.metrics import standard
+from benchmark_ops.records import Case, Params, TrialSamples
+from benchmark_ops.runtime.case_setup import CaseSetup
+from benchmark_ops.runtime.machine.devices import device_of, threads_for
+from benchmark_ops.runtime.machine.hardware import memory_to_fill
+from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.processes.failures import CaseFailed, check_reply
+from benchmark_ops.runtime.processes.trial import Trial
+from benchmark_ops.runtime.runner import Outcome, Runner
+from benchmark_ops.runtime.turn_taking import TURN_SECONDS, Turn, TurnTaker
+from benchmark_ops.runtime.worker_pool import Parent
+from benchmark_ops.worker.channel import Message
+from benchmark_ops.worker.frameworks import FRAMEWORKS
+
+# A visit's samples cover this share of the budget. Its inputs and warm-up take longer than they do.
+_SPAN_SHARE = 1 / 250
+_PASSES = ("forward", "backward")
+_WORK = {"flops": "flops", "bandwidth": "bytes"}  # each rate, and the fact that gives its amount
+_METRICS = {
+    "forward_time": standard.MAIN_TIME,
+    "backward_time": standard.MAIN_TIME,
+    "peak_memory": standard.PEAK_MEMORY,
+    "flops": standard.restated_rate("FLOP/s"),
+    "bandwidth": standard.restated_rate("B/s"),
+}
+
+
+class OperatorsRunner(Runner):
+    def __init__(self, benchmark: OperatorsBenchmark, setup: CaseSetup) -> None:
+        super().__init__(setup)
+        framework = setup.environment.framework
+        assert framework
+        self._benchmark = benchmark
+        given = _settings(setup.case.params)
+        device, self.gpus = device_of(given.device, benchmark.resources.gpus)
+        variables = threads_for(given.threads, setup.environment)
+        variables |= FRAMEWORKS[framework].variables({"precision": "fp32"})
+        self.parent = Parent((framework,), variables)
+        self._job = {
+            "session": "operators.timing",
+            "framework": framework,
+            "device": device,
+            "memory": int(memory_to_fill(benchmark.resources.memory)),
+        }
+        self._facts: dict[str, Message] = {}  # each case's first reply, which describes it
+        self._samples: dict[str, dict[str, list[float]]] = defaultdict(dict)  # by case and pass
+
+    def trial(self, cases: list[Case]) -> Iterator[Outcome]:
+        waiting = cases[::-1]
+        while waiting:
+            yield from self._visit_until_one_fails(waiting)
+
+    def pooled_metrics(self, case: Case) -> Observation:
+        values = {}
+        for name, times in self._samples.pop(case.id).items():
+            percentiles = np.percentile(times, standard.PERCENTILES).tolist()
+            for percentile, value in zip(standard.PERCENTILES, percentiles, strict=True):
+                values[f"{name}_p{percentile}"] = value
+        specs = dict.fromkeys(values, standard.RESTATED_TIME)
+        return Observation(TrialSamples(values=values), specs)
+
+    def restart(self) -> None:
+        self._facts.clear()
+
+    def can_take_turns(self, first: Observation) -> bool:
+        return True
+
+    @contextmanager
+    def turn_taker(self) -> Iterator[TurnTaker]:
+        with Trial(self.context, self._job, self._benchmark.timeout) as trial:
+            trial.ask()
+            yield _Visits(self._benchmark, trial)
+
+    def _visit_until_one_fails(self, waiting: list[Case]) -> Iterator[Outcome]:
+        """After a failure the process may be damaged, so the rest of the round gets a new one."""
+        with Trial(self.context, self._job, self._benchmark.timeout) as trial:
+            settings = trial.ask()["settings"]
+            while waiting:
+                case, started = waiting.pop(), time.monotonic()
+                seen: Observation | CaseFailed
+                try:
+                    seen = self._visit(trial, case, settings)
+                except CaseFailed as failure:
+                    seen = failure
+                yield Outcome(case, seen, time.monotonic() - started)
+                if isinstance(seen, CaseFailed) and seen.status != "skipped":
+                    return
+            with suppress(CaseFailed):  # every case has had its answer
+                trial.finish()
+
+    def _visit(self, trial: Trial, case: Case, settings: Params) -> Observation:
+        request = {"do": "time", "describe": case.id not in self._facts}
+        reply = _ask(trial, request, self._benchmark, case)
+        facts = self._facts.setdefault(case.id, reply)
+        for name, times in _passes_in(reply).items():
+            self._samples[case.id].setdefault(name, []).extend(times)
+
+        values = _usual_times(reply)
+        for rate, amount in _WORK.items():
+            if facts.get(amount):
+                values[rate] = facts[amount] / values["forward_time"]
+        if reply.get("peak_memory") is not None:
+            values["peak_memory"] = reply["peak_memory"]
+        specs = dict(_METRICS)
+        unmeasured = {"peak_memory": "the framework does not count it"}
+        if "backward_time" not in values:
+            specs["backward_time"] = standard.RESTATED_TIME
+            if facts.get("no_backward"):
+                unmeasured["backward_time"] = facts["no_backward"]
+        samples = TrialSamples(
+            values=values, step_times=reply["forward"], backward_times=reply.get("backward", ())
+        )
+        return Observation(samples, specs, unmeasured, settings=settings)
+
+
+class _Visits:
+    """In a comparison, each turn is one visit, which has its own warm-up."""
+
+    fewest_turns = 3
+    fewest_steps = 0
+    span = 0.0
+
+    def __init__(self, benchmark: OperatorsBenchmark, trial: Trial) -> None:
+        self._benchmark, self.trial = benchmark, trial
+
+    def warm_up(self, case: Case, span: float) -> float:
+        return TURN_SECONDS
+
+    def turn(self, case: Case, steps: int, core: int) -> Turn:
+        reply = _ask(self.trial, {"do": "turn", "core": core}, self._benchmark, case)
+        return Turn(_usual_times(reply), steps=1, elapsed=0)
+
+    def observation(self, times: dict[str, float]) -> Observation:
+        return Observation(TrialSamples(values=times), dict.fromkeys(times, standard.MAIN_TIME))
+
+
+def _ask(trial: Trial, request: Message, benchmark: OperatorsBenchmark, case: Case) -> Message:
+    """Return the samples of one visit to the case's operator."""
+    given = _settings(case.params)
+    visit = {
+        "params": case.params | given.model_dump(),
+        "span": benchmark.budget * _SPAN_SHARE,
+        "runs": given.runs and math.ceil(given.runs / (benchmark.trials or 1)),
+    }
+    trial.restart_clock()
+    reply = trial.ask(request | visit)
+    check_reply(reply.get("outcome", {}))
+    return reply
+
+
+def _passes_in(reply: Message) -> dict[str, list[float]]:
+    return {f"{name}_time": reply[name] for name in _PASSES if name in reply}
+
+
+def _usual_times(reply: Message) -> dict[str, float]:
+    """Medians, because a visit is so short that one interruption would be most of its mean."""
+    return {name: statistics.median(times) for name, times in _passes_in(reply).items()}
+
+
+def _settings(params: Params) -> OperatorParams:
+    own = {key: value for key, value in params.items() if key in OperatorParams.model_fields}
+    return OperatorParams.model_validate(own)

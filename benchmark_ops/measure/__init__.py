@@ -1,1 +1,0 @@
-"""Environments, trials, and what is observed of them from outside."""

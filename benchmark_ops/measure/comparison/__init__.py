@@ -1,1 +1,0 @@
-"""Two builds on one machine, taking turns in random order."""

@@ -1,1 +1,0 @@
-"""Users' own Python benchmarks: functions, and PerfZero's classes."""

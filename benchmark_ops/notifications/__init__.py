@@ -1,0 +1,1 @@
+"""Sends each change once to each address."""

@@ -1,1 +1,0 @@
-"""The parts of `confirm` and `compare`: measuring again, and beside another build."""

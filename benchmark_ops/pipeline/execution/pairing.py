@@ -1,0 +1,61 @@
+"""Sets two builds against each other on some of a shard's cases."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from benchmark_ops.measurement.paired import PairedTrials
+from benchmark_ops.measurement.paired_comparison import PairedComparison
+from benchmark_ops.pipeline.execution.machine_lock import machine_of
+from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.start import selection_of
+from benchmark_ops.runtime.distributed.hosts import Hosts
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.worker_pool import WorkerPool
+from benchmark_ops.schema.placement import hosts_of
+from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.cases import batches_of, title_of
+
+log = logging.getLogger(__name__)
+
+BUDGETS_IN_A_COMPARISON = 4  # of the benchmark's own
+
+
+def compare_builds(
+    run: Run, comparisons: list[PairedComparison], pools: list[WorkerPool], hosts: Hosts
+) -> Iterator[PairedComparison]:
+    """Yield each comparison when it is over. `pools` are the baseline's and the candidate's."""
+    by_case_id = {comparison.case.id: comparison for comparison in comparisons}
+    cases = [comparison.case for comparison in comparisons]
+    for batch in batches_of(selection_of(run).suite, cases):
+        own = [by_case_id[case.id] for case in batch]
+        log.info("compare: %s with %s", title_of(batch), pools[1].name)
+        try:
+            with machine_of(run):
+                _compare_batch(run, own, pools, hosts)
+        except CaseFailed as failure:  # a build could not start
+            for comparison in own:
+                comparison.failure = failure
+        for comparison in own:
+            if comparison.failure:
+                cause = pools[1].scrub(pools[0].scrub(str(comparison.failure)))
+                comparison.failure = CaseFailed(comparison.failure.status, cause)
+            yield comparison
+
+
+def _compare_batch(
+    run: Run, comparisons: list[PairedComparison], pools: list[WorkerPool], hosts: Hosts
+) -> None:
+    case = comparisons[0].case
+    if run.request.on_cluster and hosts_of(case.params) > 1:
+        raise CaseFailed("skipped", "only the first of several pods has both builds")
+    with ExitStack() as opened:
+        runners = []
+        for pool in pools:
+            own_case = case
+            # In a comparison's run each side has its own name, by which its data is staged.
+            if pool.name in run.suite.available_environments:
+                own_case = case.model_copy(update={"environment": pool.name})
+            runner = open_runner(run, own_case, pool, hosts, is_extra=True)
+            runners.append(opened.enter_context(runner))
+        PairedTrials(selection_of(run).suite.benchmark_of(case), runners).run(comparisons)

@@ -1,0 +1,1 @@
+"""Stores what was measured: results, logs, samples and traces."""

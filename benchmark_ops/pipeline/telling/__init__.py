@@ -1,1 +1,0 @@
-"""The parts of `verdict` that reach outside: the message, and users' uploads."""

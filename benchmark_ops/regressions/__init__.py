@@ -1,0 +1,1 @@
+"""From a history to suspects, and from measuring again to explained changes."""

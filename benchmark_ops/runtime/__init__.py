@@ -1,0 +1,1 @@
+"""Where trials run: environments, processes, hooks, telemetry and ranks."""

@@ -1,0 +1,139 @@
+"""Decides what the folder holds in which an environment's trials run."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmark_ops.disk.locations import cache_folder
+from benchmark_ops.records import Pin
+from benchmark_ops.runtime.code.borrowing import Lender, Loan
+from benchmark_ops.runtime.code.file_kinds import stem
+from benchmark_ops.runtime.code.shadowing import shadowing_modules, top_level_modules
+from benchmark_ops.runtime.code.suite_code import SuiteCode
+from benchmark_ops.runtime.code.working_tree import (
+    TREE_FILE,
+    WorkingTree,
+    address_of,
+    is_suite,
+    place_in,
+    place_of_suite_file,
+    working_tree_of,
+)
+from benchmark_ops.runtime.repositories import import_variables
+from benchmark_ops.schema.environment import Environment
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A private stand-in for the user's tree: a commit, if the suite is part of one, and loans."""
+
+    root: Path  # the user's folder that the files are borrowed from
+    root_place: Path  # where that is in the copy
+    place: Path  # where the suite's folder is in the copy
+    repository: str | None = None
+    loans: list[Loan] = field(default_factory=list)
+    hidden: set[Path] = field(default_factory=set)  # modules that would shadow pinned ones
+    replaced: dict[Path, str] = field(default_factory=dict)  # working trees, with their pins' names
+    uncommitted: tuple[str, ...] = ()
+
+    @property
+    def borrowed(self) -> tuple[str, ...]:
+        """The loans in the suite's folder, as paths from there."""
+        inside = [loan.path for loan in self.loans if loan.path.is_relative_to(self.place)]
+        return tuple(str(path.relative_to(self.place)) for path in inside)
+
+
+def lay_out(
+    code: SuiteCode, pin: Pin, environment: Environment, folder: Path, python: str, checkouts: Path
+) -> Layout | None:
+    """Return None if trials can run in the suite's folder, since nothing there hides a pin."""
+    folder = folder.resolve()
+    tree = working_tree_of(folder) if pin.commits else WorkingTree()
+    repository, place = _own_repository(code, pin, folder, tree, checkouts)
+    variables = _pinned_variables(pin, environment, folder, checkouts)
+    import_folders = _import_folders(code, environment, folder)
+    hidden = shadowing_modules(import_folders, python, variables)
+    replaced = _named_working_trees(code, pin, folder)
+    if not repository and not hidden and not replaced:
+        return None
+
+    root, root_place = _tree_root(folder, place)
+    checkout = checkouts / repository if repository else None
+    withheld = hidden | set(replaced) | {cache_folder().resolve(), folder / TREE_FILE}
+    if checkout:
+        # The commit may keep a module in another folder than the working tree does.
+        modules = top_level_modules(checkout)
+        entries = [entry for parent in import_folders for entry in parent.iterdir()]
+        withheld |= {e for e in entries if stem(e.name) in modules and _is_module(e)}
+    tracked = tree.tracked if Path(tree.place) == place else frozenset()
+    loans = Lender(checkout, place, tracked, withheld).loans(root, root_place, code.words)
+    if not checkout:
+        return Layout(root, root_place, place, None, loans, hidden, replaced)
+    borrowed = {str(loan.path) for loan in loans}
+    edited = [path for path in tree.uncommitted if path not in borrowed]
+    uncommitted = tuple(path for path in edited if not is_suite(checkout / path, code.suite_name))
+    return Layout(root, root_place, place, repository, loans, set(), replaced, uncommitted)
+
+
+def _own_repository(
+    code: SuiteCode, pin: Pin, folder: Path, tree: WorkingTree, checkouts: Path
+) -> tuple[str | None, Path]:
+    """Return the pinned repository that the suite's folder is a part of, and its place there."""
+    for name, commit in pin.commits.items():
+        if place := place_in(commit, folder, tree):
+            return name, Path(place)
+    for name in pin.commits:
+        if place := place_of_suite_file(checkouts / name, code.suite_name):
+            return name, Path(place)
+    return None, Path()
+
+
+def _tree_root(folder: Path, place: Path) -> tuple[Path, Path]:
+    """Return the outermost folder of the tree that is here. A pod has only the suite's folder."""
+    depth = len(place.parts)
+    if depth and folder.parts[-depth:] == place.parts:
+        root = folder.parents[depth - 1]
+        if (root / ".git").exists():
+            return root, Path()
+    return folder, place
+
+
+def _pinned_variables(
+    pin: Pin, environment: Environment, folder: Path, checkouts: Path
+) -> dict[str, str]:
+    """Return the environment's variables, with none of the suite's folders on the import path."""
+    variables = environment.env | import_variables(environment, pin.commits, checkouts, folder)
+    entries = (dict(os.environ) | variables).get("PYTHONPATH", "").split(os.pathsep)
+    paths = [(folder / entry).resolve() for entry in entries]
+    kept = [
+        p for p in paths if p.is_relative_to(checkouts.resolve()) or not p.is_relative_to(folder)
+    ]
+    return variables | {"PYTHONPATH": os.pathsep.join(map(str, kept))}
+
+
+def _import_folders(code: SuiteCode, environment: Environment, folder: Path) -> set[Path]:
+    """Return the suite's folder, and those in it from which a script or a setting imports."""
+    scripts = [path for path in code.paths if path.suffix == ".py"]
+    entries = [*(environment.python_path or []), *environment.env.get("PYTHONPATH", "").split(":")]
+    folders = [folder / script.parent for script in scripts] + [folder / e for e in entries]
+    existing = {path.resolve() for path in folders if os.path.isdir(path)}  # noqa: PTH112
+    return {folder} | {path for path in existing if path.is_relative_to(folder)}
+
+
+def _named_working_trees(code: SuiteCode, pin: Pin, folder: Path) -> dict[Path, str]:
+    """Return the pinned repositories in or beside the suite's folder that a command goes into."""
+    trees = {}
+    for name, commit in pin.commits.items():
+        tree = Path(address_of(commit.url, folder))
+        if folder.is_relative_to(tree) or not tree.is_absolute() or not (tree / ".git").exists():
+            continue
+        relative = os.path.relpath(tree, folder)
+        if any(path.is_relative_to(relative) for path in code.paths):
+            trees[tree] = name
+    return trees
+
+
+def _is_module(entry: Path) -> bool:
+    if entry.is_dir():
+        return any(entry.glob("*.py"))
+    return entry.suffix == ".py"

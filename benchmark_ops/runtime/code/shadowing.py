@@ -1,0 +1,80 @@
+"""Finds the modules of a suite's folder that Python would import in place of pinned ones."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmark_ops.disk.locations import cache_folder
+from benchmark_ops.errors import StepFailed
+from benchmark_ops.runtime.code.file_kinds import is_harness, stem
+from benchmark_ops.runtime.code.probe import probe
+
+_MODULE_SUFFIXES = (".py", ".so")
+_SOURCE_FOLDERS = (".", "src", "lib", "python")
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+def shadowing_modules(folders: Iterable[Path], python: str, variables: dict[str, str]) -> set[Path]:
+    """Return the modules in `folders` that the environment has from somewhere else."""
+    modules = [module for folder in folders for module in _importable_in(folder)]
+    if not modules:
+        return set()
+    pinned = probe(python, variables, {stem(module.name) for module in modules}).modules
+    shadowing: set[Path] = set()
+    for module in modules:
+        for location in map(Path, pinned.get(stem(module.name), [])):
+            if not location.resolve().is_relative_to(module.resolve()):
+                shadowing.update(_in_the_way(module, location))
+    return shadowing
+
+
+def top_level_modules(checkout: Path) -> set[str]:
+    """Return the names that a commit offers for import: its packages, and modules near its top."""
+    packages = {file.parent for file in checkout.rglob("__init__.py")}
+    modules = [package for package in packages if package.parent not in packages]
+    for folder in _SOURCE_FOLDERS:
+        modules += filter(_is_regular, _importable_in(checkout / folder))
+    names = {stem(module.name) for module in modules}
+    return {name for name in names if name.isidentifier() and not is_harness(name)}
+
+
+def refuse_working_tree_imports(
+    modules: set[str], tree: Path, folder: Path, python: str, variables: dict[str, str]
+) -> None:
+    """Raise `StepFailed` if an editable install or PYTHONPATH leads from `folder` to `tree`."""
+    entries = (dict(os.environ) | variables).get("PYTHONPATH", "").split(os.pathsep)
+    import_path = os.pathsep.join(str(folder / entry) for entry in [".", *entries])
+    found = probe(python, variables | {"PYTHONPATH": import_path}, modules)
+    for name, locations in found.modules.items():
+        location = Path(locations[0]).resolve()
+        if _INSTALLED & set(location.parts) or location.is_relative_to(cache_folder().resolve()):
+            continue
+        if location.is_relative_to(tree):
+            raise StepFailed(
+                f"{name} would be imported from {location}, and not from its pin: list the pinned "
+                "folder in `python_path`, or take this one off the interpreter's import path"
+            )
+
+
+def _importable_in(folder: Path) -> list[Path]:
+    entries = [entry for entry in folder.glob("*") if stem(entry.name).isidentifier()]
+    entries = [entry for entry in entries if entry.name[0] not in "._" or _is_regular(entry)]
+    modules = [entry for entry in entries if entry.suffix in _MODULE_SUFFIXES or entry.is_dir()]
+    return [module for module in modules if not is_harness(stem(module.name))]
+
+
+def _is_regular(module: Path) -> bool:
+    """Return false for a folder with no __init__.py, which yields to any other module."""
+    return module.is_file() or (module / "__init__.py").exists()
+
+
+def _in_the_way(module: Path, pinned: Path) -> list[Path]:
+    if not pinned.is_dir():
+        return [module] if _is_regular(module) else []
+    # The pinned one is a namespace package, or only a folder of data.
+    parts = {stem(part.name) for part in _importable_in(pinned) if _is_regular(part)}
+    if not parts:
+        return []
+    if _is_regular(module):
+        return [module]
+    return [part for part in _importable_in(module) if stem(part.name) in parts]

@@ -1,0 +1,142 @@
+"""Pins an environment, and gives the interpreter for a pin."""
+
+import hashlib
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from packaging.markers import Marker
+from uv import find_uv_bin
+
+from benchmark_ops.disk.folders import build_once
+from benchmark_ops.disk.locations import cache_folder
+from benchmark_ops.errors import StepFailed
+from benchmark_ops.records import Pin
+from benchmark_ops.redaction import last_part, remember, without_credentials
+from benchmark_ops.schema.environment import Environment
+
+log = logging.getLogger(__name__)
+
+_WORKER_NEEDS = ["numpy", "pillow"]
+_PIP_SETTINGS = {
+    "PIP_FIND_LINKS": "UV_FIND_LINKS",
+    "PIP_INDEX_URL": "UV_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
+}
+
+
+def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
+    """Resolves `packages` afresh and builds them, or finds the supplied interpreter."""
+    remember(environment.env)
+    if skipped := _skipped(name, environment):
+        return skipped
+    if environment.packages is None:
+        return Pin(environment=name, python=_supplied_python(environment, folder))
+    python = _base_python(environment.python_version, folder)
+    lock = _lock(environment, python, folder)
+    _build(python, lock, environment, folder)
+    return Pin(environment=name, python=python, lock=without_credentials(lock))
+
+
+def pin_in_image(name: str, environment: Environment, folder: Path) -> Pin:
+    """In a pod, the image stands in for `packages`."""
+    remember(environment.env)
+    python = environment.python or os.environ.get("BENCHMARK_OPS_IMAGE_PYTHON") or sys.executable
+    found = _supplied_python(Environment(python=python), folder)
+    return _skipped(name, environment) or Pin(environment=name, python=found)
+
+
+def _skipped(name: str, environment: Environment) -> Pin | None:
+    if environment.when and not Marker(environment.when).evaluate():
+        return Pin(environment=name, skipped=f"environment {name} needs {environment.when}")
+    return None
+
+
+def interpreter(pin: Pin, environment: Environment, folder: Path) -> str:
+    assert pin.python
+    return pin.python if pin.lock is None else _build(pin.python, pin.lock, environment, folder)
+
+
+def _supplied_python(environment: Environment, folder: Path) -> str:
+    if environment.python is None:
+        if environment.image:
+            raise StepFailed("it has only an `image`; a local run needs `packages` or `python`")
+        return sys.executable
+    # Links are not followed: a virtual environment's interpreter is a link out of it.
+    path = os.path.expanduser(environment.python)  # noqa: PTH111
+    found = shutil.which(folder / path if "/" in path else path)
+    if not found:
+        raise StepFailed(f"there is no interpreter at {environment.python}")
+    return str(Path(found).absolute())
+
+
+def _base_python(version: str | None, folder: Path) -> str:
+    own = ".".join(map(str, sys.version_info[:3]))
+    if version is None or f"{own}.".startswith(f"{version}."):
+        return str(Path(sys.executable).resolve())
+    return _uv(["python", "find", "--system", "--no-project", "--", version], folder).strip()
+
+
+def _lock(environment: Environment, python: str, folder: Path) -> str:
+    requirements = [*(environment.packages or []), *_WORKER_NEEDS]
+    # With hashes, a wheel that is rebuilt under the same name and version changes the lock.
+    arguments = ["pip", "compile", "-", "--python", python, "--generate-hashes"]
+    arguments += ["--no-header", "--no-annotate"]
+    if not os.environ.get("UV_OFFLINE"):
+        arguments.append("--refresh")
+    if environment.prerelease:
+        arguments.append("--prerelease=allow")
+    lock = _uv(arguments, folder, "\n".join(requirements), environment.index)
+    for line in lock.replace("\\\n", "").splitlines():
+        if "--hash" not in line and "git+" not in line and (folder / _local_path(line)).is_dir():
+            raise StepFailed(
+                f"{line} is a folder, which can change without its lock changing: "
+                "give a wheel or a git URL, or an interpreter as `python`"
+            )
+    return lock
+
+
+def _local_path(requirement: str) -> str:
+    return requirement.rpartition(" @ ")[2].removeprefix("file://")
+
+
+def _build(python: str, lock: str, environment: Environment, folder: Path) -> str:
+    # The interpreter's date tells an upgrade in place.
+    identity = f"{python} {Path(python).stat().st_mtime_ns}\n{without_credentials(lock)}"
+    venv = cache_folder() / "environments" / hashlib.sha256(identity.encode()).hexdigest()[:20]
+
+    def install(draft: Path) -> None:
+        log.info("installing %s", without_credentials(" ".join(environment.packages or [])))
+        _uv(["venv", "--relocatable", "--no-project", "--python", python, str(draft)], folder)
+        sync = ["pip", "sync", "-", "--compile-bytecode", "--python", str(draft / "bin/python")]
+        _uv(sync, folder, lock, environment.index)
+
+    build_once(venv, install)
+    return str(venv / "bin/python")
+
+
+def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None = None) -> str:
+    variables = {ours: os.environ[pip] for pip, ours in _PIP_SETTINGS.items() if pip in os.environ}
+    if links := variables.get("UV_FIND_LINKS"):
+        variables["UV_FIND_LINKS"] = ",".join(links.split())  # pip parts them by spaces
+    variables |= {"UV_PYTHON_DOWNLOADS": "manual", **os.environ}
+    if index:  # not an argument, which other users could read
+        variables["UV_INDEX"] = f"{index} {variables.get('UV_INDEX', '')}".strip()
+    command = [find_uv_bin(), "--color", "never", *arguments]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, cwd=folder, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, text=True
+    ) as process:
+        unsent: str | None = stdin
+        while process.returncode is None:
+            try:
+                output, errors = process.communicate(unsent, timeout=10)
+            except subprocess.TimeoutExpired:
+                unsent = None
+                log.info("uv is still downloading or installing")
+    if process.returncode:
+        raise StepFailed(f"uv failed: {' '.join(last_part(errors, 1000).split())}")
+    return output

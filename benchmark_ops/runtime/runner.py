@@ -1,0 +1,109 @@
+"""What measures one batch of cases. Each kind of benchmark has a subclass."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from benchmark_ops.disk.space import check_room, says_no_room
+from benchmark_ops.errors import Unavailable
+from benchmark_ops.records import Case, Result
+from benchmark_ops.runtime.case_setup import CaseSetup
+from benchmark_ops.runtime.hooks import TrialHooks
+from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.turn_taking import TurnTaker
+from benchmark_ops.runtime.worker_pool import Parent
+
+# What a runner leaves in this folder of its context's scratch is stored with the case.
+KEPT = "kept"
+
+
+class Outcome(NamedTuple):
+    """What became of one case in one trial."""
+
+    case: Case
+    seen: Observation | CaseFailed
+    seconds: float
+
+
+class Runner:
+    """A context manager that stays open for all of a batch's trials.
+
+    A subclass needs only `run_trial`, or `trial` if one process measures several cases.
+    """
+
+    parent = Parent()  # without a framework, which is quickest to fork
+
+    def __init__(self, setup: CaseSetup) -> None:
+        self.setup = setup
+        self.gpus = range(setup.benchmark.resources.gpus)  # which of the visible ones it uses
+        self.held = ExitStack()  # what lasts until the batch is done, such as a server
+
+    def __enter__(self) -> Self:
+        opened = self.setup.pool.trial_context(self.parent, self.gpus)
+        self.context = self.held.enter_context(opened)
+        self.hooks = TrialHooks(self.setup, self.context)
+        self._trials = 0
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self.held.__exit__(*exception)
+
+    @property
+    def name(self) -> str:
+        """The name of its build, for messages."""
+        return self.setup.pool.name
+
+    def prepare(self) -> None:
+        """Do what comes once before the trials, outside their budget, such as filling `held`."""
+
+    def run_trial(self, case: Case) -> Observation:
+        """Return what one fresh process showed, or raise `CaseFailed`."""
+        raise NotImplementedError
+
+    def trial(self, cases: list[Case]) -> Iterator[Outcome]:
+        """Measure each case once. A failure that is raised is that of all the cases."""
+        self._trials += 1
+        for case in cases:
+            started = time.monotonic()
+            self.context.output.write(f"[trial {self._trials}]\n".encode())
+            seen: Observation | CaseFailed
+            try:
+                with self.hooks.around_trial():
+                    seen = self.run_trial(case)
+            except (CaseFailed, OSError) as error:
+                seen = self.own_failure(error)
+            yield Outcome(case, seen, time.monotonic() - started)
+
+    def pooled_metrics(self, case: Case) -> Observation | None:
+        """Return the metrics that come from the samples of all the case's trials together."""
+        return None
+
+    def restart(self) -> None:
+        """Make the next trial measure again what only a first one does, such as compiling."""
+
+    def can_take_turns(self, first: Observation) -> bool:
+        """Return whether `turn_taker` serves for a case whose first trial showed this."""
+        return False
+
+    def turn_taker(self) -> AbstractContextManager[TurnTaker]:
+        """Return a trial that works in short turns, so that two builds see the same machine."""
+        raise NotImplementedError
+
+    def trace(self, result: Result, warmup_steps: int, file: Path) -> tuple[str, ...]:
+        """Write a Chrome trace. Return its kernels' event categories, or none for no trace."""
+        return ()
+
+    def renew_parent(self) -> None:
+        self.context = self.setup.pool.renewed(self.context)
+
+    def own_failure(self, error: CaseFailed | OSError) -> CaseFailed:
+        """Return the error as the case's. Raise what is no fault of it, such as a full disk."""
+        if isinstance(error, Unavailable):
+            raise error
+        if isinstance(error, OSError) and says_no_room(error):  # our own write, not the trial's
+            raise Unavailable(f"{error.filename or self.context.scratch.parent}: {error}") from None
+        check_room(self.context.scratch)
+        return error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))

@@ -1,0 +1,168 @@
+"""One environment, ready to measure: its warm parent, and what is recorded about it."""
+
+import dataclasses
+import hashlib
+import importlib.metadata
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from benchmark_ops.errors import BadInput, StepFailed, listed
+from benchmark_ops.records import Params, Pin, Provenance
+from benchmark_ops.redaction import WITHHELD, recorded_variables, remember, scrub
+from benchmark_ops.runtime.code.suite_code import SuiteCode
+from benchmark_ops.runtime.code.workplace import Workplace
+from benchmark_ops.runtime.machine.gpus import Gpu, visible_gpus
+from benchmark_ops.runtime.machine.hardware import describe_hardware
+from benchmark_ops.runtime.machine.telemetry import Monitor
+from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.processes.output import Log
+from benchmark_ops.runtime.processes.trial import TrialContext
+from benchmark_ops.runtime.processes.worker_process import Worker
+from benchmark_ops.schema.environment import Environment
+
+# Raises `BadInput` if the files that it is given, or with None any, are edited around its body.
+EditGuard = Callable[[tuple[str, ...] | None], AbstractContextManager[None]]
+
+
+class Parent(NamedTuple):
+    """The warm parent that a runner's trials are forked from."""
+
+    imports: tuple[str, ...] = ()  # a framework or "", and then modules
+    variables: dict[str, str] = {}
+
+
+class WorkerPool:
+    def __init__(
+        self,
+        name: str,
+        pin: Pin | None,
+        environment: Environment,
+        folder: Path,
+        code: SuiteCode | None = None,
+        unedited: EditGuard | None = None,
+    ) -> None:
+        """With `code`, the pool is for measuring: it runs what is pinned, and nothing else."""
+        remember(environment.env)
+        self.name, self.pin, self.folder = name, pin, folder
+        self.environment = environment
+        self._code, self._unedited = code, unedited
+        self._workplace: Workplace | None = None
+        self._worker: Worker | None = None
+        self._parent = Parent()
+        self._broken: list[tuple[Parent, CaseFailed]] = []
+        # Cached: the same few names come up in each of thousands of cases.
+        self.scrub = lru_cache(1000)(lambda text: scrub(text, environment.env))
+        self._tool = importlib.metadata.version("benchmark-ops")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cool()
+        if self._workplace:
+            self._workplace.close()
+
+    def of_other_build(self, name: str, pin: Pin | None, environment: Environment) -> "WorkerPool":
+        """Return a pool for the same benchmarks in another build."""
+        return WorkerPool(name, pin, environment, self.folder, self._code, self._unedited)
+
+    @property
+    def workplace(self) -> Workplace:
+        """Raises `StepFailed` if the environment cannot be built."""
+        if not self.pin or self.pin.error:
+            raise StepFailed(self.pin.error if self.pin else "it was never resolved")
+        if not self._workplace:
+            self._workplace = Workplace(self.pin, self.environment, self.folder, self._code)
+        return self._workplace
+
+    def cool(self) -> None:
+        """End the warm parent. The next has a memory layout and a hash seed of its own."""
+        if self._worker:
+            self._worker.close()
+
+    def renewed(self, context: TrialContext) -> TrialContext:
+        self.cool()
+        return dataclasses.replace(context, worker=self._warm_worker(self._parent))
+
+    @cached_property
+    def gpus(self) -> list[Gpu]:
+        return visible_gpus()
+
+    @contextmanager
+    def trial_context(self, parent: Parent, gpus: range) -> Iterator[TrialContext]:
+        """For one case. Raises `CaseFailed` if the environment cannot start."""
+        worker = self._warm_worker(self._completed(parent, gpus))
+        with self.unchanged(), tempfile.TemporaryDirectory() as scratch:
+            yield TrialContext(worker, Log(), Monitor(self._chosen(gpus)), Path(scratch))
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Raise `BadInput`, before or after the body, if the files or the packages changed."""
+        self._refuse_changed_packages()
+        if self._unedited:
+            with self._unedited(self.workplace.borrowed):
+                yield
+        else:
+            yield
+        self._refuse_changed_packages()
+
+    def provenance(
+        self, parent: Parent, gpus: range, context: TrialContext, settings: Params
+    ) -> Provenance:
+        lock = self.pin.lock if self.pin else None
+        return Provenance(
+            tool=self._tool,
+            image=self.pin.image.pinned if self.pin and self.pin.image else None,
+            python=context.worker.python_version,
+            packages=context.worker.packages,
+            lock=hashlib.sha256(lock.encode()).hexdigest()[:12] if lock else None,
+            commits=self.pin.commits if self.pin else {},
+            hardware=describe_hardware(self._chosen(gpus)),
+            variables=recorded_variables(self._completed(parent, gpus).variables),
+            records_by_name=True,
+            settings=settings,
+        )
+
+    def _refuse_changed_packages(self) -> None:
+        if not self._code or not self.pin or not self.pin.installed:
+            return
+        if changed := set(self.pin.installed) ^ set(self.workplace.installed()):
+            raise BadInput(
+                f"the packages of {self.pin.python} changed after the run started "
+                f"({listed(sorted(changed))}), and a run measures one build: "
+                "put them back and resume the run, or use a new run id"
+            )
+
+    def _chosen(self, gpus: range) -> list[Gpu]:
+        return [self.gpus[index] for index in gpus]
+
+    def _completed(self, parent: Parent, gpus: range) -> Parent:
+        # In a pod, a withheld variable comes from a Kubernetes secret.
+        variables = {k: v for k, v in self.environment.env.items() if WITHHELD not in v}
+        if gpus:
+            variables["CUDA_VISIBLE_DEVICES"] = ",".join(g.uuid for g in self._chosen(gpus))
+        return Parent(parent.imports, variables | parent.variables)
+
+    def _warm_worker(self, parent: Parent) -> Worker:
+        """One at a time, since an idle framework holds much memory."""
+        if self.pin and self.pin.skipped:
+            raise CaseFailed("skipped", self.pin.skipped)
+        for broken, failure in self._broken:
+            if broken == parent:
+                raise failure.with_traceback(None)
+        if self._worker and self._worker.is_alive and parent == self._parent:
+            return self._worker
+        self.cool()
+        try:
+            folder, paths = self.workplace.open()
+            variables = parent.variables | paths
+            self._worker = Worker(self.workplace.python, folder, variables, parent.imports)
+        except (CaseFailed, StepFailed, OSError) as error:
+            self._broken.append((parent, CaseFailed("failed", f"environment {self.name}: {error}")))
+            raise self._broken[-1][1] from None
+        self._parent = parent
+        return self._worker

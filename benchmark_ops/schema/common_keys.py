@@ -1,0 +1,87 @@
+"""The keys that a benchmark of any kind may have. The docstrings are the help that editors show."""
+
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from benchmark_ops.records import Params
+from benchmark_ops.schema.environment import DEFAULT_ENVIRONMENT
+from benchmark_ops.schema.fields import (
+    ONE_OR_MORE,
+    Count,
+    Duration,
+    Fraction,
+    Invalid,
+    Name,
+    ParamSet,
+    Section,
+    Text,
+    as_text,
+)
+from benchmark_ops.schema.hooks import Hooks, Monitors
+from benchmark_ops.schema.log_metrics import LogMetrics
+from benchmark_ops.schema.matrix import Matrix
+from benchmark_ops.schema.pods import Pod, Resources
+from benchmark_ops.schema.quarantine import Quarantine
+from benchmark_ops.schema.spellings import Spelling, SpellingIndex
+
+SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may override these
+
+
+class CommonKeys(Section):
+    name: Name
+    shell: Literal["bash", "sh"] = "bash"
+    """For the command, hooks and monitors. In `sh`, only a script's last command can fail it."""
+    environment: Annotated[
+        list[Name],
+        Field(min_length=1),
+        ONE_OR_MORE,
+    ] = [DEFAULT_ENVIRONMENT]
+    """One environment's name, or several."""
+    params: ParamSet = {}
+    matrix: Matrix | None = None
+    metrics: LogMetrics = {}
+    """The numbers to read from a command's output."""
+    resources: Resources = Field(default_factory=Resources)
+    pod: Pod | None = None
+    trials: Count | None = None
+    """A fixed number of trials. Without it, `tolerance` and `budget` decide."""
+    tolerance: Fraction = 0.02
+    """Stop when half the 95% interval is within this fraction of the value."""
+    budget: Duration = 30
+    """Start no more trials of a case after this long, once it has three. For operators, 0.5 s."""
+    timeout: Duration = 3600
+    """The longest that one trial may take."""
+    before: Hooks = []
+    """Commands to run before each trial."""
+    after: Hooks = []
+    monitors: Monitors = {}
+    """Commands that run beside each trial, by name."""
+    transcripts: Text | None = None
+    """A local folder for the whole output and exit status of a command, its hooks and monitors."""
+    version: Text = "1"
+    """Change it when the benchmark changes meaning, to start new series."""
+    owner: Name | None = None
+    quarantine: Quarantine | None = None
+    labels: dict[Name, Text] = {}
+    spellings: SkipJsonSchema[list[Spelling]] = []  # loading fills these in
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if "scaling_efficiency" in self.metrics:
+            cause = "this comes from two cases, so it has no bounds"
+            raise Invalid(["metrics", "scaling_efficiency"], cause)
+        if len(set(self.environment)) < len(self.environment):
+            raise Invalid(["environment"], "an environment is listed twice")
+        return self
+
+    @cached_property
+    def spelling_index(self) -> SpellingIndex:
+        return SpellingIndex(self.spellings)
+
+    def spelled(self, params: Params) -> dict[str, str]:
+        """Return the texts of those params of a case that were typed otherwise than JSON would."""
+        texts = self.spelling_index.texts_for(params)
+        return {name: text for name, text in texts.items() if text != as_text(params[name])}

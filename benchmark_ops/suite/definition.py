@@ -1,0 +1,100 @@
+"""What a suite file may hold. The docstrings are the help that editors show."""
+
+import copy
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    create_model,
+    field_validator,
+    model_validator,
+)
+
+from benchmark_ops.errors import suggest
+from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.kinds.registry import FIELDS, AnyBenchmark
+from benchmark_ops.records import Case
+from benchmark_ops.schema.common_keys import CommonKeys
+from benchmark_ops.schema.datasets import DatasetSource
+from benchmark_ops.schema.environment import DEFAULT_ENVIRONMENT, Environment
+from benchmark_ops.schema.fields import (
+    ONE_OR_MORE,
+    Duration,
+    Function,
+    Identifier,
+    Invalid,
+    Name,
+    Section,
+    Text,
+)
+from benchmark_ops.schema.pods import Pod
+
+
+class Suite(Section):
+    name: Identifier
+    """Also the id of the suite's DAG."""
+    schedule: str | None = None
+    """When the DAG runs, as a cron expression in UTC."""
+    labels: dict[Name, Text] = {}
+    pod: Pod | None = None
+    """For every pod. An environment's and then a benchmark's `pod` are merged over it."""
+    environments: dict[Name, Environment] = {}
+    datasets: dict[Name, DatasetSource] = {}
+    benchmarks: Annotated[list[AnyBenchmark], Field(min_length=1)]
+    confirm_budget: Duration | Literal[0] | None = None
+    """Machine time for measuring suspects again. By default half of the run's, and at least 10m."""
+    uploads: Annotated[list[Function], ONE_OR_MORE] = []
+    """Functions, as module.function, that get each run's summary."""
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, schedule: str) -> str:
+        from croniter import croniter
+
+        if not croniter.is_valid(schedule):
+            raise ValueError(f"{schedule!r} is not a cron expression, such as '0 2 * * *'")
+        return schedule
+
+    @cached_property
+    def benchmarks_by_name(self) -> dict[str, Benchmark]:
+        return {benchmark.name: benchmark for benchmark in self.benchmarks}
+
+    @cached_property
+    def available_environments(self) -> dict[str, Environment]:
+        """The declared `environments`, and the default one that every suite has."""
+        return {DEFAULT_ENVIRONMENT: Environment(), **self.environments}
+
+    def benchmark_of(self, case: Case) -> Benchmark:
+        return self.benchmarks_by_name[case.benchmark]
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        seen = set()
+        for position, benchmark in enumerate(self.benchmarks):
+            here = ("benchmarks", position)
+            if benchmark.name in seen:
+                raise Invalid([*here, "name"], f"duplicate benchmark name {benchmark.name!r}")
+            seen.add(benchmark.name)
+            for name in benchmark.environment:
+                if name not in self.available_environments:
+                    cause = f"unknown environment {name!r}; {suggest(name, self.environments)}"
+                    raise Invalid([*here, "environment"], cause)
+                if benchmark.IS_BUILT_IN and not self.available_environments[name].framework:
+                    cause = f"this needs an environment with a `framework`; {name!r} has none"
+                    raise Invalid([*here, "environment"], cause)
+        return self
+
+
+def json_schema() -> dict[str, Any]:
+    """Return the schema for editors. In it, one kind of benchmark has the keys of all kinds."""
+    own_keys: dict[str, Any] = {}
+    for key, field in FIELDS.items():
+        if key not in CommonKeys.model_fields:
+            optional = copy.copy(field)
+            if field.is_required():
+                optional.default = None
+            own_keys[key] = (field.annotation, optional)
+    benchmark = create_model("Benchmark", __base__=CommonKeys, **own_keys)
+    benchmarks = (list[benchmark], Field(min_length=1))
+    return create_model("Suite", __base__=Suite, benchmarks=benchmarks).model_json_schema()
