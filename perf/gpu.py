@@ -78,7 +78,7 @@ def _checks(gpu: Gpu) -> Iterator[tuple[Figure, bool]]:
             abs(watts / sampled - 1) < 0.2,
         )
 
-        categories = runner.trace(rig, {}, 5, file := runner.context.scratch / "trace.json")
+        categories = runner.trace(None, 5, file := runner.context.scratch / "trace.json")
         kernels = top_kernels(file.read_bytes(), Capture(steps=3, kernel_categories=categories))
         total = kernels[0].seconds / kernels[0].share
         figure = Figure(

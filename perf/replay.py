@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmark_ops.stats.suspects import (
     FEWEST_BASELINE_RUNS,
-    History,
+    SeriesHistory,
     Shift,
     judge,
     shift_of,
@@ -49,7 +49,7 @@ class Replay:
         self.repeats = 0
 
     def alert(self, night: int, first: int = 0) -> Shift | None:
-        history = History(self.values[first : night + 1], self.known)
+        history = SeriesHistory(self.values[first : night + 1], self.known)
         [suspicion] = suspicions([history])
         if suspicion is None:
             return None

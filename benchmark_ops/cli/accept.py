@@ -24,8 +24,8 @@ def accept(
     from pathlib import Path
 
     from benchmark_ops.records import Change
-    from benchmark_ops.regressions import standing
-    from benchmark_ops.regressions.past import Past
+    from benchmark_ops.regressions import open_regressions
+    from benchmark_ops.regressions.history import History
     from benchmark_ops.report.findings import change_line
     from benchmark_ops.report.text import printable
     from benchmark_ops.storage.store import open_store
@@ -33,7 +33,7 @@ def accept(
 
     opened, wanted = open_store(store), [*(changes or ()), *(only or ())]
     name = load_suite(Path(suite)).name if Path(suite).is_file() else suite
-    still_open = standing.open_changes(opened, name, Past(opened, name).changes)
+    still_open = open_regressions.open_changes(opened, name, History(opened, name).changes)
     candidates = [change for change in still_open if metric in (None, change.metric)]
     chosen: dict[str, Change] = {}
     for word in wanted or ["*"]:
@@ -47,6 +47,6 @@ def accept(
             raise BadInput(f"{name} has no open change{such} in {opened.address}")
         chosen |= found
     if not dry_run:
-        standing.accept(opened, name, list(chosen.values()), getpass.getuser(), reason)
+        open_regressions.accept(opened, name, list(chosen.values()), getpass.getuser(), reason)
     for change in chosen.values():
         print(printable(f"{'open' if dry_run else 'accepted'} {change.id}: {change_line(change)}"))

@@ -12,7 +12,7 @@ from benchmark_ops.pipeline.confirm import pending_suspects
 from benchmark_ops.pipeline.execution.last_good import NotRebuilt, last_good_pin
 from benchmark_ops.pipeline.execution.other_builds import COPIES, copy_of, needs_a_copy
 from benchmark_ops.records import Pin
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations
 from benchmark_ops.storage.runs import Run
 
@@ -32,11 +32,11 @@ class ConfirmJob:
 
     def manifest(self) -> Manifest:
         run, shard = self.run, self.run.plan.shards[self.shard]
-        past, pins = Past(run.store, run.suite_name), []
+        history, pins = History(run.store, run.suite_name), []
         is_alone = run.exists(self._alone) or shard.hosts > 1
         for suspect in [] if is_alone else pending_suspects(run, self.shard):
             with suppress(NotRebuilt):
-                pins.append(last_good_pin(run, past, suspect.change)[0])
+                pins.append(last_good_pin(run, history, suspect.change)[0])
         pod = shard_manifest(run, self.cluster, "confirm", self.shard)
         return _with_copies(pod, pins, run.pins(shard.environment).latest)
 

@@ -33,7 +33,7 @@ _PHRASES = {
     r"exact match": "em",
     r"top ([15])\b": r"top\1",
     r"(mean )?(squared|absolute) error": "mse",
-    r"(inference|process|request)( \dx)? (p\d+|average|avg|median|aggregate)$": "latency",  # AWS's
+    r"(inference|process|request)( \dx)? (p\d+|average|avg|median|aggregate)\b": "latency",  # AWS's
 }
 # In a name, `min` is a minimum and `h` is a height. A lone `s` or `us` is a unit only at its end.
 _UNITS_IN_NAMES = {

@@ -1,7 +1,7 @@
 """Finds the regressions for which no run of the whole suite has yet failed."""
 
 from benchmark_ops.records import Change, Summary
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
 from benchmark_ops.storage.order import run_in
 from benchmark_ops.storage.runs import Run
 
@@ -19,7 +19,7 @@ def unreported_regressions(run: Run, summary: Summary) -> list[Change]:
     still_open = {change.id for change in summary.open_changes if change.verdict == "regression"}
     if not still_open or summary.is_partial:
         return []
-    past, found = Past(run.store, run.suite_name), []
+    past, found = History(run.store, run.suite_name), []
     for publication, changes in past.changes_by_publication.items():
         # A run that took no place is an earlier version's, which left no marks.
         if past.order.has_taken_place(run_in(publication)):

@@ -14,8 +14,8 @@ from datetime import timedelta
 from functools import cached_property
 
 from benchmark_ops.records import Change, Stored
-from benchmark_ops.regressions.past import Past
-from benchmark_ops.regressions.standing import open_changes
+from benchmark_ops.regressions.history import History
+from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.order import run_in
 from benchmark_ops.storage.runs import Run, read_record
@@ -51,7 +51,7 @@ class Mailboxes:
     def __init__(self, run: Run) -> None:
         self._run, self._store = run, run.store
         self._folder = f"messages/{run.suite_name}"
-        self._past = Past(run.store, run.suite_name)
+        self._past = History(run.store, run.suite_name)
         self._boxes: dict[str, _Mailbox] = defaultdict(_Mailbox)
         for key in run.store.keys(self._folder):
             self._read_file(key)

@@ -5,7 +5,7 @@ import time
 
 from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_id
 from benchmark_ops.pipeline.execution.pools import pool_for
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
 from benchmark_ops.regressions.settling import SuspectEvidence
 from benchmark_ops.regressions.suspects import Suspect
@@ -44,7 +44,7 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         return
     cases = {case.id: case for case in run.plan.cases_of(shard)}
     by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
-    past = Past(run.store, run.suite_name)
+    history = History(run.store, run.suite_name)
     with pool_for(run, shard) as pool:
         hosts = hosts or MpiHosts(pool.environment.machines)
         for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
@@ -53,7 +53,7 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
             started = time.monotonic()
             deadline = started + sum(detection.chosen[case.id] for case in batch)
             suspects = [evidence for case in batch for evidence in by_case[case.id]]
-            Confirmation(run, past, pool, hosts, cases, deadline).gather(suspects)
+            Confirmation(run, history, pool, hosts, cases, deadline).gather(suspects)
             seconds = (time.monotonic() - started) / len(batch)
             for case in batch:
                 attempts[case.id].add(_result_of(by_case[case.id], seconds))

@@ -4,10 +4,10 @@ import logging
 
 from benchmark_ops.records import Summary
 from benchmark_ops.regressions.coverage import lost_cases
-from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.history import History, Night
+from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import Detection, detection_of, detections, digest_of
 from benchmark_ops.regressions.series import Series, plain_id, read_series
-from benchmark_ops.regressions.standing import open_changes
 from benchmark_ops.regressions.suspects import Suspect, find_suspects
 from benchmark_ops.regressions.withdrawing import withdraw_mistakes
 from benchmark_ops.storage.runs import Run
@@ -27,11 +27,11 @@ def is_detected(run: Run, summary: Summary) -> bool:
 def detect(run: Run) -> None:
     if is_detected(run, summary := run.summary()):
         return
-    past = Past(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
-    nights, all_series = read_series(past, summary)
-    withdraw_mistakes(run, past.changes, all_series)
-    suspects, tested, too_new = find_suspects(past, summary, nights, all_series)
-    lost = lost_cases(past, summary)
+    history = History(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
+    nights, all_series = read_series(history, summary)
+    withdraw_mistakes(run, history.changes, all_series)
+    suspects, tested, too_new = find_suspects(history, summary, nights, all_series)
+    lost = lost_cases(history, summary)
     with_news = {suspect.change.case_id for suspect in suspects}
     with_news |= {change.case_id for change in lost}
     log.info("detect: series tested %d, too new %d, suspect %d", tested, too_new, len(suspects))
@@ -43,9 +43,9 @@ def detect(run: Run) -> None:
             suspects=tuple(suspects),
             chosen=_within_budget(suspects, summary, run.suite.confirm_budget),
             lost_cases=tuple(lost),
-            open_changes=tuple(open_changes(run.store, run.suite_name, past.changes)),
+            open_changes=tuple(open_changes(run.store, run.suite_name, history.changes)),
             known_changes=tuple(
-                change.id for change in past.changes if change.case_id in with_news
+                change.id for change in history.changes if change.case_id in with_news
             ),
             series_ids=_suffixed_ids(all_series),
             new_series=_new_series(all_series),

@@ -23,7 +23,7 @@ from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Comparison, Shard, Summary
 from benchmark_ops.redaction import scrub
-from benchmark_ops.regressions.news import news_of
+from benchmark_ops.regressions.findings import findings_of
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def _conclude(run: Run) -> Summary:
     except Exception as error:  # the results are published anyway, and `verdict` fails the run
         log.error("changes could not be looked for: %s", scrub(str(error) or repr(error), {}))
     with turn_to_publish(run):
-        if any(value != getattr(summary, name) for name, value in news_of(run).items()):
+        if any(value != getattr(summary, name) for name, value in findings_of(run).items()):
             summary = summarize(run)
         publish(run.store, summary)
     return summary

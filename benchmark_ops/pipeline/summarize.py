@@ -6,7 +6,7 @@ from benchmark_ops.metrics.scaling import scaling_efficiency
 from benchmark_ops.pipeline.recording.results import new_result
 from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.records import Profile, ProfiledResult, Summary
-from benchmark_ops.regressions.news import news_of
+from benchmark_ops.regressions.findings import findings_of
 from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.runs import Run, intact_records
 from benchmark_ops.suite.cases import make_case
@@ -29,7 +29,7 @@ def summarize(run: Run) -> Summary:
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
             results=_results(run),
             is_partial=bool(run.request.options.only or run.request.folder),
-            **news_of(run),
+            **findings_of(run),
         )
         if summaries.latest and summaries.latest == summary.model_copy(
             update={"revision": summaries.latest.revision}

@@ -6,7 +6,7 @@ from itertools import islice
 from benchmark_ops.metrics.standard import USAGE
 from benchmark_ops.records import Change, ProfiledResult, Summary, Verdict
 from benchmark_ops.regressions.explaining import Explainer
-from benchmark_ops.regressions.past import Night, Past, is_judged
+from benchmark_ops.regressions.history import History, Night, is_judged
 
 _MOST_RUNS_BACK = 30
 
@@ -14,7 +14,7 @@ _MOST_RUNS_BACK = 30
 _Loss = tuple[Verdict, ProfiledResult, str, str]
 
 
-def lost_cases(past: Past, tonight: Summary) -> list[Change]:
+def lost_cases(past: History, tonight: Summary) -> list[Change]:
     explainer, night = Explainer(past, tonight), Night(tonight.run_id, tonight.started)
     losses = [
         *_new_failures(past, tonight),
@@ -30,7 +30,7 @@ def lost_cases(past: Past, tonight: Summary) -> list[Change]:
     return changes
 
 
-def _new_failures(past: Past, tonight: Summary) -> Iterator[_Loss]:
+def _new_failures(past: History, tonight: Summary) -> Iterator[_Loss]:
     """Nights on which a case was not measured say nothing of it, and are passed over."""
     failures = [result for result in tonight.failures if not result.quarantine]
     if not failures or past.last_run_id() is None:
@@ -45,7 +45,7 @@ def _new_failures(past: Past, tonight: Summary) -> Iterator[_Loss]:
             yield "new_failure", result, run_id, f"{result.status}: {result.cause}"
 
 
-def _missing_metrics(past: Past, tonight: Summary) -> Iterator[_Loss]:
+def _missing_metrics(past: History, tonight: Summary) -> Iterator[_Loss]:
     well = {result.id: result for result in tonight.results if is_judged(result)}
     for case_id, (run_id, before) in past.last_judged_results(set(well)).items():
         result = well[case_id]
@@ -70,7 +70,7 @@ def _is_missing(result: ProfiledResult, name: str) -> bool:
     return metric.value is None and metric.role in ("primary", "watched")
 
 
-def _missing_cases(past: Past, tonight: Summary) -> Iterator[_Loss]:
+def _missing_cases(past: History, tonight: Summary) -> Iterator[_Loss]:
     if tonight.is_partial:
         return
     now = {result.id: result for result in tonight.results}
@@ -84,7 +84,7 @@ def _missing_cases(past: Past, tonight: Summary) -> Iterator[_Loss]:
             yield "missing", result, run_id, f"skipped: {result.cause}"
 
 
-def _since_last_whole_run(past: Past) -> list[tuple[str, ProfiledResult]]:
+def _since_last_whole_run(past: History) -> list[tuple[str, ProfiledResult]]:
     """Return each case's latest result, with its run."""
     latest: dict[str, tuple[str, ProfiledResult]] = {}
     for summary in islice(past.summaries(), _MOST_RUNS_BACK):

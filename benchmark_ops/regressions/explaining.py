@@ -13,12 +13,12 @@ from benchmark_ops.regressions.differences import (
     has_own_code,
     moved_kernels,
 )
-from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.storage.runs import intact_record
 
 
 class Explainer:
-    def __init__(self, past: Past, tonight: Summary) -> None:
+    def __init__(self, past: History, tonight: Summary) -> None:
         self._past, self._tonight = past, tonight
         self._request = functools.cache(self._read_request)
         self._file_edits = functools.cache(self._find_file_edits)

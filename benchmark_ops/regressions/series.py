@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchmark_ops.digests import short_digest
 from benchmark_ops.metrics.units import factor, parse
 from benchmark_ops.records import Change, Metric, ProfiledResult, Summary
-from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.storage.rows import series_of
 
 _PLAIN_LENGTH = 16
@@ -68,7 +68,7 @@ class Series:
         return bool(abs(change.before - unconverted) < abs(change.before - converted))
 
 
-def read_series(past: Past, tonight: Summary) -> tuple[list[Night], list[Series]]:
+def read_series(past: History, tonight: Summary) -> tuple[list[Night], list[Series]]:
     """Return the earlier nights, and a series for each metric of each of tonight's results."""
     metrics = {
         series_of(tonight.suite, result, name): (result, name)
@@ -92,7 +92,7 @@ def read_series(past: Past, tonight: Summary) -> tuple[list[Night], list[Series]
 class _StoredRows:
     """Arrays with a row for each plain id, and a column for each night."""
 
-    def __init__(self, past: Past, plain_ids: list[str]) -> None:
+    def __init__(self, past: History, plain_ids: list[str]) -> None:
         self.nights: list[Night] = []
         self._units: list[str] = []
         wanted = pa.array(plain_ids, pa.string())

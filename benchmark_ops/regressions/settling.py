@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchmark_ops.records import Change, Comparison, Record
-from benchmark_ops.regressions.standing import is_worse
+from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.stats.suspects import Judgement, Shift, judge, shift_of, suspicions
 

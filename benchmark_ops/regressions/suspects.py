@@ -9,10 +9,10 @@ import numpy as np
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Change, Record, Summary
 from benchmark_ops.regressions.explaining import Explainer
-from benchmark_ops.regressions.past import Night, Past, is_judged
+from benchmark_ops.regressions.history import History, Night, is_judged
+from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.series import Series, plain_id
-from benchmark_ops.regressions.standing import is_worse
-from benchmark_ops.stats.suspects import FEWEST_BASELINE_RUNS, History, suspicions
+from benchmark_ops.stats.suspects import FEWEST_BASELINE_RUNS, SeriesHistory, suspicions
 
 MOST_POINTS = 365
 
@@ -25,12 +25,12 @@ class Suspect(Record):
     is_beside_the_point: bool
 
     @property
-    def history(self) -> History:
-        return History(np.array(self.values), self.known, self.floor)
+    def history(self) -> SeriesHistory:
+        return SeriesHistory(np.array(self.values), self.known, self.floor)
 
 
 def find_suspects(
-    past: Past, tonight: Summary, nights: list[Night], all_series: list[Series]
+    past: History, tonight: Summary, nights: list[Night], all_series: list[Series]
 ) -> tuple[list[Suspect], int, int]:
     """The worst first; and how many series were tested, and how many are too new for that."""
     judged = [series for series in all_series if is_tested(series)]
@@ -49,7 +49,7 @@ def find_suspects(
             known = _known_steps(past, series, changes, [order[night] for night in used])
         value = series.metric.value or 0
         values = np.append(earlier[used], value)
-        histories.append(History(values, known, series.metric.smallest_change(value)))
+        histories.append(SeriesHistory(values, known, series.metric.smallest_change(value)))
         tested.append((series, np.append(used, len(nights))))
 
     nights = [*nights, Night(tonight.run_id, tonight.started)]
@@ -101,7 +101,7 @@ def size_of(change: Change) -> float:
 
 
 def _known_steps(
-    past: Past, series: Series, told: list[Change], order: list[str]
+    past: History, series: Series, told: list[Change], order: list[str]
 ) -> tuple[tuple[int, float], ...]:
     """Return each told step's first index among the nights of `order`, and its level."""
     levels = {}

@@ -3,8 +3,8 @@
 import logging
 
 from benchmark_ops.records import Change
+from benchmark_ops.regressions.open_regressions import open_changes, withdraw, withdrawn_ids
 from benchmark_ops.regressions.series import Series, plain_id
-from benchmark_ops.regressions.standing import open_changes, withdraw, withdrawn_ids
 from benchmark_ops.regressions.suspects import is_tested
 from benchmark_ops.storage.runs import Run
 

@@ -29,7 +29,7 @@ RETRY_NIGHTS = 7
 Kind = Literal["tonight", "step", "drift"]
 
 
-class History(NamedTuple):
+class SeriesHistory(NamedTuple):
     values: Values  # oldest first, without gaps, and tonight's last
     known: tuple[tuple[int, float], ...] = ()  # steps already told: first index, confirmed level
     floor: float = 0  # a shift smaller than this is never a suspect
@@ -51,7 +51,7 @@ class _Level(NamedTuple):
     runs: int
 
 
-def largest_lead(history: History, changes: list[int]) -> Suspicion | None:
+def largest_lead(history: SeriesHistory, changes: list[int]) -> Suspicion | None:
     """The largest shift that has not been told, and that tonight's value shares."""
     values = history.values
     told_at = max((start for start, _ in history.known), default=0)
@@ -77,7 +77,7 @@ def largest_lead(history: History, changes: list[int]) -> Suspicion | None:
     return lead._replace(noise=night_noise(values[: lead.start], starts))
 
 
-def _levels(history: History, changes: list[int], noise: Noise) -> list[_Level]:
+def _levels(history: SeriesHistory, changes: list[int], noise: Noise) -> list[_Level]:
     """The levels since the last known step, without tonight's value."""
     values = history.values[:-1]
     told_at, told = max(history.known, default=(0, math.nan))
@@ -94,7 +94,7 @@ def _levels(history: History, changes: list[int], noise: Noise) -> list[_Level]:
     return levels
 
 
-def _standing(history: History, levels: list[_Level], noise: Noise) -> list[_Level]:
+def _standing(history: SeriesHistory, levels: list[_Level], noise: Noise) -> list[_Level]:
     """The levels without excursions that went back, unless the way back is itself news."""
     standing: list[_Level] = []
     for level in levels:
@@ -110,7 +110,7 @@ def _standing(history: History, levels: list[_Level], noise: Noise) -> list[_Lev
     return standing
 
 
-def _tonight(history: History, standing: list[_Level], noise: Noise) -> Suspicion | None:
+def _tonight(history: SeriesHistory, standing: list[_Level], noise: Noise) -> Suspicion | None:
     """Tonight's value, with the nights just before it that were as far out."""
     values, level = history.values, standing[-1]
     tonight = float(values[-1])
@@ -128,7 +128,7 @@ def _tonight(history: History, standing: list[_Level], noise: Noise) -> Suspicio
     return Suspicion(kind, start, level.value, median(values[start:]), noise, level.runs)
 
 
-def _step(history: History, standing: list[_Level], noise: Noise) -> Suspicion | None:
+def _step(history: SeriesHistory, standing: list[_Level], noise: Noise) -> Suspicion | None:
     if len(standing) < 2 or standing[-1].start < FEWEST_BASELINE_RUNS:
         return None
     previous, level = standing[-2:]
@@ -140,7 +140,7 @@ def _step(history: History, standing: list[_Level], noise: Noise) -> Suspicion |
     return Suspicion("step", level.start, old.value, after, noise, old.runs)
 
 
-def _drift(history: History, levels: list[_Level], noise: Noise) -> Suspicion | None:
+def _drift(history: SeriesHistory, levels: list[_Level], noise: Noise) -> Suspicion | None:
     """A shift since the last abrupt step, which a slope fits better than any one step does."""
     values = history.values
     origin = levels[0].start
@@ -180,7 +180,7 @@ def _is_gradual(values: Values) -> bool:
     return bool(as_slope[LATEST_NIGHTS:].max() > as_step.max())
 
 
-def _is_due(history: History, lead: Suspicion) -> bool:
+def _is_due(history: SeriesHistory, lead: Suspicion) -> bool:
     values = history.values
     if not differ(history, lead.noise, lead.before, lead.after, SMALLEST_SIZE):
         return False
@@ -191,7 +191,7 @@ def _is_due(history: History, lead: Suspicion) -> bool:
     return len(values) - lead.start <= NEWS_NIGHTS or is_drawn
 
 
-def differ(history: History, noise: Noise, before: float, after: float, size: float) -> bool:
+def differ(history: SeriesHistory, noise: Noise, before: float, after: float, size: float) -> bool:
     """Whether two levels are `size` times the noise apart, and far enough apart to matter."""
     smallest = max(history.floor, SMALLEST_CHANGE * abs(before), 0 if noise.relative else DUST)
     return abs(noise.distance(after, before)) >= size and abs(after - before) >= smallest

@@ -17,7 +17,7 @@ from benchmark_ops.stats.leads import (
     LATEST_NIGHTS,
     LEVEL_NIGHTS,
     SMALLEST_SIZE,
-    History,
+    SeriesHistory,
     Suspicion,
     differ,
     largest_lead,
@@ -27,7 +27,7 @@ from benchmark_ops.stats.robust import Values, median, redundancy
 __all__ = [
     "FEWEST_BASELINE_RUNS",
     "MOST_REPEATS",
-    "History",
+    "SeriesHistory",
     "Judgement",
     "Shift",
     "Suspicion",
@@ -60,7 +60,7 @@ class Shift(NamedTuple):
     high: float
 
 
-def suspicions(histories: Sequence[History]) -> list[Suspicion | None]:
+def suspicions(histories: Sequence[SeriesHistory]) -> list[Suspicion | None]:
     """For each history, the shift that is worth measuring again tonight, if there is one."""
     found = []
     all_changes = change_points([history.values for history in histories])
@@ -71,7 +71,7 @@ def suspicions(histories: Sequence[History]) -> list[Suspicion | None]:
     return found
 
 
-def judge(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> Judgement:
+def judge(history: SeriesHistory, suspicion: Suspicion, repeats: Sequence[float]) -> Judgement:
     """Whether tonight's fresh measurements bear a suspicion out, or "again" for another one."""
     fresh = np.array(repeats, dtype=np.float64)
     if not len(fresh):
@@ -105,12 +105,12 @@ def judge(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> J
     return "again" if left > 0 and is_on_course and weight + left * most >= needed else "unclear"
 
 
-def _night_weights(history: History, suspicion: Suspicion, after: float) -> Values:
+def _night_weights(history: SeriesHistory, suspicion: Suspicion, after: float) -> Values:
     nights = history.values[suspicion.start :][-LEVEL_NIGHTS:]
     return suspicion.noise.weights(nights, suspicion.before, after)
 
 
-def shift_of(history: History, suspicion: Suspicion, repeats: Sequence[float]) -> Shift:
+def shift_of(history: SeriesHistory, suspicion: Suspicion, repeats: Sequence[float]) -> Shift:
     """The old level, and the new one with its interval."""
     noise = suspicion.noise
     nights = history.values[suspicion.start :][-LATEST_NIGHTS:]

@@ -4,7 +4,7 @@ from benchmark_ops.cluster.manifests import pod_settings
 from benchmark_ops.cluster.preflight import image_of, start_on_cluster
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.errors import BadInput
-from benchmark_ops.pipeline.execution.suite_folder import suite_folder as code
+from benchmark_ops.pipeline.execution import suite_folder as code
 from benchmark_ops.records import Options
 from benchmark_ops.schema.pods import Pod
 from benchmark_ops.storage.store import open_store

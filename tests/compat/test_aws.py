@@ -238,4 +238,4 @@ def test_old_results():
 
 def test_only_plain_names_have_a_direction():
     names = ["Images per sec", "val_acc", "total_time", "throughput_x_Request_Median", "heap"]
-    assert list(map(direction_of, names)) == ["higher", "higher", "lower", None, None]
+    assert list(map(direction_of, names)) == ["higher", "higher", "lower", "lower", None]

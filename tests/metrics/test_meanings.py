@@ -9,6 +9,7 @@ throughput tokens_per_s tokens_per_sec tokensPerSecond exp_per_second images/s i
 accuracy_top_1 top1 top_5 f1 exact_match speed qps fps goodput requests_per_second tflops bleu
 samples_per_joule tokens_per_gpu_per_sec bytes_read_per_sec throughput_at_100ms gb_per_s speedup
 memory_bandwidth train_samples_per_second eval/accuracy mb_per_sec
+latency_lstm_ptb_Inference_Request_Throughput
 """
 LOWER = """
 ttft tpot itl ttft_p99
@@ -18,6 +19,7 @@ errors_per_sec failures_per_second dropped_frames_per_sec cache_misses_per_sec p
 retries_per_s accuracy_drop throughput_loss speed_degradation time_to_accuracy time_to_first_token
 time_per_output_token accuracy_eval_time peak_memory rss_mb model_size_bytes train_runtime
 elapsed_seconds joules_per_token cost_per_hour inference_p50 code_gen_time total_time duration
+throughput_lstm_ptb_Inference_Request_aggregate_report_99_line
 """
 NEITHER = """
 start_time end_time step_timestamp uptime loss_scale throughput_std latency_stddev time_limit

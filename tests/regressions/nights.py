@@ -9,10 +9,10 @@ from benchmark_ops.pipeline.publish import summarize_and_publish
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.pipeline.verdict import verdict
 from benchmark_ops.records import Metric, Options, Plan, Request, Result, Shard
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
+from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
 from benchmark_ops.regressions.settling import SuspectEvidence
-from benchmark_ops.regressions.standing import open_changes
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import FolderStore
 from benchmark_ops.storage.warehouse import open_warehouse
@@ -98,4 +98,4 @@ class Nights:
             self.publish(result, **options)
 
     def still_open(self):
-        return open_changes(self.store, "demo", Past(self.store, "demo").changes)
+        return open_changes(self.store, "demo", History(self.store, "demo").changes)

@@ -16,7 +16,7 @@ from benchmark_ops.records import (
     TrialSamples,
 )
 from benchmark_ops.regressions.explaining import Explainer
-from benchmark_ops.regressions.past import Night, Past
+from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.regressions.records import Detection, detections
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import series_of
@@ -58,7 +58,7 @@ def write_season(store, nights=60):
     for ago in reversed(range(nights)):
         summary = night(ago, *(_result(draw, ago, *case) for case in cases()), suite="nightly")
         explain, tonight = (
-            Explainer(Past(store, "nightly"), summary).change,
+            Explainer(History(store, "nightly"), summary).change,
             Night(summary.run_id, summary.started),
         )
         changes = []

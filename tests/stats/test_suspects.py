@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark_ops.stats.suspects import MOST_REPEATS, History, judge, shift_of, suspicions
+from benchmark_ops.stats.suspects import MOST_REPEATS, SeriesHistory, judge, shift_of, suspicions
 
 
 def history(values, known=(), floor=0):
-    return History(np.array(values, dtype=float), known, floor)
+    return SeriesHistory(np.array(values, dtype=float), known, floor)
 
 
 def suspect(past):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from benchmark_ops import records
+from benchmark_ops.regressions.open_regressions import Decision
 from benchmark_ops.regressions.records import ConfirmationResult, Detection
-from benchmark_ops.regressions.standing import Decision
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import open_store
 from tests.project import command

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.schema.yaml_file import YamlFile
-from benchmark_ops.suite.definition import Suite
+from benchmark_ops.suite.definition import json_schema
 from benchmark_ops.suite.loading import BUILTIN, find_suite, load_suite
 
 CLEAN = """\
@@ -186,7 +186,7 @@ def test_any_edit_loads_or_gets_a_clear_error(tmp_path_factory, at, length, text
 
 
 def test_the_json_schema_agrees_with_the_loader(tmp_path):
-    validator = jsonschema.Draft202012Validator(Suite.model_json_schema())
+    validator = jsonschema.Draft202012Validator(json_schema())
     (tmp_path / "clean.yaml").write_text(CLEAN)
     for file in [tmp_path / "clean.yaml", *BUILTIN.glob("*.yaml")]:
         assert load_suite(file)

@@ -28,7 +28,7 @@ class _Run:
     stored: Summary | None = None
 
 
-class History:
+class ImportedRuns:
     """One suite's imported runs. Nothing here writes."""
 
     def __init__(self, store: Store, suite: str) -> None:

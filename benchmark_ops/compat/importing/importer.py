@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmark_ops.compat.importing.entries import Entry, Given, date_of, entries_of
 from benchmark_ops.compat.importing.files import files_in, read
-from benchmark_ops.compat.importing.history import History
+from benchmark_ops.compat.importing.history import ImportedRuns
 from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.records import Summary
@@ -34,7 +34,7 @@ def import_files(paths: list[Path], given: Given, store: Store, warehouse: Wareh
     summaries: list[tuple[Summary, bool]] = []
     # If another import wrote a revision first, this one starts again from what is there.
     while True:
-        histories = {suite: History(store, suite) for suite in by_suite}
+        histories = {suite: ImportedRuns(store, suite) for suite in by_suite}
         adding = [entry for suite, it in histories.items() for entry in it.add(by_suite[suite])]
         added = added or adding
         summaries = [each for history in histories.values() for each in history.summaries()]

@@ -15,7 +15,7 @@ from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, co
 from benchmark_ops.pipeline.execution.runners import open_runner
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.settling import SuspectEvidence
 from benchmark_ops.regressions.suspects import size_of
 from benchmark_ops.runtime.distributed.hosts import Hosts
@@ -29,7 +29,7 @@ class Confirmation:
     """Gathers the evidence on the suspects of one batch of cases, until a deadline."""
 
     run: Run
-    past: Past
+    history: History
     pool: WorkerPool  # tonight's build
     hosts: Hosts
     cases: dict[str, Case]
@@ -63,7 +63,7 @@ class Confirmation:
     def _test_last_good_build(self, suspects: list[SuspectEvidence]) -> None:
         """Compare with that build. If it is no different, see whether it has moved too."""
         try:
-            old = last_good_pool(self.run, self.past, suspects[0].suspect.change, self.pool)
+            old = last_good_pool(self.run, self.history, suspects[0].suspect.change, self.pool)
         except NotRebuilt as reason:
             for evidence in suspects:
                 evidence.not_compared = str(reason)

@@ -5,7 +5,7 @@ from benchmark_ops.pipeline.execution.other_builds import beside
 from benchmark_ops.records import Change, Pin, Provenance
 from benchmark_ops.redaction import WITHHELD, comparable_variables, scrub
 from benchmark_ops.regressions.differences import CARD_VARIABLES, PINNED, differences
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.worker_process import UNSET
 from benchmark_ops.runtime.worker_pool import Parent, WorkerPool
@@ -16,10 +16,10 @@ class NotRebuilt(Exception):
     """Says why there is no other build to compare with."""
 
 
-def last_good_pin(run: Run, past: Past, change: Change) -> tuple[Pin, Provenance, Provenance]:
+def last_good_pin(run: Run, history: History, change: Change) -> tuple[Pin, Provenance, Provenance]:
     """With the provenance of that run's result, and of tonight's."""
-    good, tonight = (past.result(id, change.case_id) for id in (change.last_good_run, run.id))
-    pin = past.run(change.last_good_run).pins(change.environment).latest
+    good, tonight = (history.result(id, change.case_id) for id in (change.last_good_run, run.id))
+    pin = history.run(change.last_good_run).pins(change.environment).latest
     if not pin or not good.provenance or not tonight.provenance:
         raise NotRebuilt("that run was imported")
     if not any(each.kind in PINNED for each in differences(good, tonight)):
@@ -27,9 +27,9 @@ def last_good_pin(run: Run, past: Past, change: Change) -> tuple[Pin, Provenance
     return pin, good.provenance, tonight.provenance
 
 
-def last_good_pool(run: Run, past: Past, change: Change, pool: WorkerPool) -> WorkerPool:
+def last_good_pool(run: Run, history: History, change: Change, pool: WorkerPool) -> WorkerPool:
     """`bench` is tonight's."""
-    pin, then, now = last_good_pin(run, past, change)
+    pin, then, now = last_good_pin(run, history, change)
     before, after = comparable_variables(then, now)
     # A variable that only tonight's version records stays as it is tonight.
     variables = now.variables | dict.fromkeys(after, UNSET) | before
@@ -38,7 +38,7 @@ def last_good_pool(run: Run, past: Past, change: Change, pool: WorkerPool) -> Wo
         variables[name] = pool.environment.env.get(name, WITHHELD) if is_secret else variables[name]
     variables = {name: text for name, text in variables.items() if name not in CARD_VARIABLES}
     try:
-        earlier = past.run(change.last_good_run).suite.available_environments[change.environment]
+        earlier = history.run(change.last_good_run).suite.available_environments[change.environment]
         environment = pool.environment.model_copy(
             update={"env": variables, "python_path": earlier.python_path}
         )

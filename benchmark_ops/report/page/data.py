@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmark_ops.records import Change
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
+from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import detections
-from benchmark_ops.regressions.standing import open_changes
 from benchmark_ops.report.findings import headline, sentence
 from benchmark_ops.report.page.cases import case_details
-from benchmark_ops.report.page.history import History
+from benchmark_ops.report.page.recent_runs import RecentRuns
 from benchmark_ops.report.page.series import Curves
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
@@ -26,13 +26,13 @@ def suite_data(
     store: Store, suite: str, publications: list[str], run_id: str | None
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """What the header shows of the suite, and its blobs by name."""
-    history = History(store, suite, publications)
+    history = RecentRuns(store, suite, publications)
     ids = [run["run_id"] for run in history.runs]
     nightly = [number for number, run in enumerate(history.runs) if not run["ad_hoc"]]
     focus = ids.index(run_id) if run_id else (nightly or range(len(ids)))[-1]
     run = Run(store, suite, ids[focus])
     summary, detection = run.summary(), detections(run).latest
-    everything, shown = Past(store, suite).changes, set(ids)
+    everything, shown = History(store, suite).changes, set(ids)
     still_open = {change.id for change in open_changes(store, suite, everything)}
     changes = [it for it in everything if it.found_in in shown or it.id in still_open]
     by_run = defaultdict(list)

@@ -14,7 +14,7 @@ from benchmark_ops.metrics.drift import MACHINE_DRIFT
 from benchmark_ops.report.findings import NOUNS
 from benchmark_ops.report.numbers import SCALES
 from benchmark_ops.report.page.data import SERIES_IN_A_CHUNK, suite_data
-from benchmark_ops.report.page.history import STATUSES
+from benchmark_ops.report.page.recent_runs import STATUSES
 from benchmark_ops.storage.parquet import publications_of
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run

@@ -29,7 +29,7 @@ def is_judged(result: Result) -> bool:
     return result.status == "ok" and not result.quarantine
 
 
-class Past:
+class History:
     """The published runs that came before a night, without the ad hoc ones."""
 
     def __init__(self, store: Store, suite: str, before: Night | None = None) -> None:

@@ -60,7 +60,7 @@ class MetricRows(Rows):
         return table.append_column(self.key, keys).append_column("unit_size", sizes)
 
 
-class History:
+class RecentRuns:
     def __init__(self, store: Store, suite: str, publications: list[str]) -> None:
         self._store, self._suite, self._publications = store, suite, publications
         self.runs = [read_table(file, _RUN).to_pylist()[0] for _, file in self._files("runs")][::-1]

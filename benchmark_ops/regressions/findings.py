@@ -5,15 +5,15 @@ from typing import Any
 
 from benchmark_ops.records import Change, Verdict
 from benchmark_ops.regressions.explaining import with_finding
-from benchmark_ops.regressions.past import Past
+from benchmark_ops.regressions.history import History
+from benchmark_ops.regressions.open_regressions import open_changes, undone_by
 from benchmark_ops.regressions.records import Detection, confirmations, detection_of
 from benchmark_ops.regressions.settling import Settlement
-from benchmark_ops.regressions.standing import open_changes, undone_by
 from benchmark_ops.regressions.suspects import size_of
 from benchmark_ops.storage.runs import Run
 
 
-def news_of(run: Run) -> dict[str, Any]:
+def findings_of(run: Run) -> dict[str, Any]:
     if not (detection := detection_of(run)):
         return {}
     confirmed = {id: it for id in detection.chosen if (it := confirmations(run, id).latest)}
@@ -72,7 +72,7 @@ def _not_yet_told(
     still_open = list(detection.open_changes)
     if not found:
         return [], still_open
-    told = Past(run.store, run.suite_name).changes
+    told = History(run.store, run.suite_name).changes
     own = {change.id for change in told if change.found_in == run.id}
     known = own | set(detection.known_changes)
     told_since = {_subject(change) for change in told if change.id not in known}
