@@ -1,4 +1,4 @@
-"""Turns a suite into a DAG. Each task is one call to a step."""
+"""Turns a suite into a DAG, with a task for each row of the table of steps."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -8,10 +8,11 @@ from airflow.sdk import DAG, chain
 
 from benchmark_ops.airflow.form import comparison_fields, form_fields
 from benchmark_ops.airflow.local_operator import step_task
-from benchmark_ops.airflow.tasks import Steps
+from benchmark_ops.airflow.tasks import Tasks
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput
+from benchmark_ops.pipeline.steps import CONFIRM, Step
 from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.suite.cases import param_sets
 from benchmark_ops.suite.definition import Suite
@@ -19,7 +20,6 @@ from benchmark_ops.suite.loading import find_suite, load_suite
 
 # Each task does what it still can, whatever became of those before it.
 _ANYWAY: dict[str, Any] = {"trigger_rule": "all_done"}
-_SHARD_NAME = "{{{{ shard_name(run_id, {item}) }}}}"
 
 
 def benchmark_dag(
@@ -30,15 +30,11 @@ def benchmark_dag(
     cluster: Cluster | None = None,
 ) -> DAG:
     """`suite` is a file or a built-in name. The others default to `BENCHMARK_OPS_*` variables."""
-    loaded, steps = _open(suite, store, warehouse, cluster, compares=False)
+    loaded, tasks = _open(suite, store, warehouse, cluster, compares=False)
     about = "Measures the suite's benchmarks, and finds and confirms what changed"
-    form = form_fields(loaded, on_cluster=bool(steps.cluster))
-    with _dag(steps, loaded.name, about, loaded.schedule, form) as dag:
-        measured = _up_to(steps, loaded, "measure")
-        profiled, summarized, suspects = map(_plain, (steps.profile, steps.summarize, steps.detect))
-        confirmed = _on_shards(steps, loaded, "confirm", suspects)
-        closing = map(_plain, (steps.publish, steps.report, steps.verdict))
-        chain(measured, profiled, summarized, suspects, confirmed, *closing)
+    form = form_fields(loaded, on_cluster=bool(tasks.cluster))
+    with _dag(tasks, loaded.name, about, loaded.schedule, form) as dag:
+        _add_steps(tasks, loaded)
     return dag
 
 
@@ -46,11 +42,11 @@ def comparison_dag(
     suite: str | Path, *, store: str | None = None, cluster: Cluster | None = None
 ) -> DAG:
     """To trigger by hand. Its id is the suite's name with `_compare`."""
-    loaded, steps = _open(suite, store, None, cluster, compares=True)
+    loaded, tasks = _open(suite, store, None, cluster, compares=True)
     about = "Compares two of the suite's environments on one machine"
-    form = comparison_fields(loaded, on_cluster=bool(steps.cluster))
-    with _dag(steps, f"{loaded.name}_compare", about, None, form) as dag:
-        chain(_up_to(steps, loaded, "compare"), _plain(steps.conclude))
+    form = comparison_fields(loaded, on_cluster=bool(tasks.cluster))
+    with _dag(tasks, f"{loaded.name}_compare", about, None, form) as dag:
+        _add_steps(tasks, loaded)
     return dag
 
 
@@ -60,17 +56,16 @@ def _open(
     warehouse: str | None,
     cluster: Cluster | None,
     compares: bool,
-) -> tuple[Suite, Steps]:
-    loaded = load_suite(file := find_suite(suite).absolute())
-    steps = Steps(
-        file, loaded.name, store, warehouse, cluster or cluster_from_variables(), compares
-    )
-    if steps.cluster and not (store or default_store()).startswith("gs://"):
+) -> tuple[Suite, Tasks]:
+    file = find_suite(suite).absolute()
+    loaded = load_suite(file)
+    cluster = cluster or cluster_from_variables()
+    if cluster and not (store or default_store()).startswith("gs://"):
         raise BadInput("pods share results through the store, so it must be gs://BUCKET/PREFIX")
-    return loaded, steps
+    return loaded, Tasks(file, loaded.name, store, warehouse, cluster, compares)
 
 
-def _dag(steps: Steps, dag_id: str, about: str, schedule: str | None, form: Any) -> DAG:
+def _dag(tasks: Tasks, dag_id: str, about: str, schedule: str | None, form: Any) -> DAG:
     return DAG(
         dag_id=dag_id,
         description=about,
@@ -79,56 +74,71 @@ def _dag(steps: Steps, dag_id: str, about: str, schedule: str | None, form: Any)
         catchup=False,
         max_active_runs=1,
         params=form,
-        user_defined_macros={"shard_name": steps.shard_name},
+        user_defined_macros={"shard_name": tasks.shard_name},
         tags={"benchmark-ops"},
         # Only a task that died is retried. A benchmark that failed by itself is not.
         default_args={"retries": 2, "retry_delay": timedelta(seconds=30)},
     )
 
 
-def _plain(step: Any) -> Any:
-    return step_task(step, **_ANYWAY)()
+def _add_steps(tasks: Tasks, suite: Suite) -> None:
+    """A task's return value is the list of items that a later step is mapped over."""
+    added = {"start": step_task(tasks.start)()}
+    for step in tasks.steps:
+        items = added[step.items.known_after] if step.items else None
+        if tasks.cluster and step.items and step.items.kind == "shard":
+            added[step.name] = _by_gpu_count(tasks, suite, step, items)
+        else:
+            added[step.name] = _task(tasks, step, items)
+    chain(*added.values())
 
 
-def _up_to(steps: Steps, suite: Suite, step: str) -> list[Any]:
-    resolved = _step(steps, "resolve", step_task(steps.start)())
-    shards, staged = _plain(steps.plan), _step(steps, "stage")
-    chain(resolved, shards, staged, last := _on_shards(steps, suite, step, shards))
-    return last
-
-
-def _on_shards(steps: Steps, suite: Suite, step: str, shards: Any) -> list[Any]:
+def _by_gpu_count(tasks: Tasks, suite: Suite, step: Step, shards: Any) -> list[Any]:
     """`pool_slots` cannot be mapped, so on a cluster each count of GPUs has a task of its own."""
-    if not steps.cluster:
-        return [_step(steps, step, shards)]
-    counts = sorted(
-        {b.resources.gpus * hosts_of(p) for b in suite.benchmarks for p in param_sets(b)}
-    )
-    tasks = []
+    assert tasks.cluster
+    counts = _gpu_counts(suite)
+    added = []
     for gpus in counts:
         suffix = f"{gpus}_gpu" if gpus else "cpu"
-        picking = f"{'suspects' if step == 'confirm' else 'shards'}_{suffix}"
-        picked = step_task(steps.shards_with, task_id=picking, **_ANYWAY)(shards, gpus, counts)
-        pool = {"pool": steps.cluster.pool, "pool_slots": gpus} if gpus else {}
-        tasks.append(_step(steps, step, picked, task_id=f"{step}_{suffix}", **pool))
-    return tasks
+        prefix = "suspects" if step is CONFIRM else "shards"
+        pick = step_task(tasks.shards_with, task_id=f"{prefix}_{suffix}", **_ANYWAY)
+        options: dict[str, Any] = {"task_id": f"{step.name}_{suffix}"}
+        if gpus:
+            options |= {"pool": tasks.cluster.pool, "pool_slots": gpus}
+        added.append(_task(tasks, step, pick(shards, gpus, counts), **options))
+    return added
 
 
-def _step(steps: Steps, step: str, items: Any = None, **options: Any) -> Any:
-    """A pod on a cluster, and else a local process; mapped over `items`, if there are any."""
-    options = {"task_id": step, **_ANYWAY, **options}
-    if items is not None:
-        item = "task.item" if steps.cluster else "task.op_kwargs.item"
-        name = "{{{{ {item} }}}}" if step == "resolve" else _SHARD_NAME
-        options["map_index_template"] = name.format(item=item)
-    if not steps.cluster:
-        local = step_task(steps.locally, **options)
-        return local(step) if items is None else local.partial(step=step).expand(item=items)
+def _gpu_counts(suite: Suite) -> list[int]:
+    counts = set()
+    for benchmark in suite.benchmarks:
+        for params in param_sets(benchmark):
+            counts.add(benchmark.resources.gpus * hosts_of(params))
+    return sorted(counts)
 
+
+def _task(tasks: Tasks, step: Step, items: Any, **options: Any) -> Any:
+    """Return a pod's task or a local one, mapped over `items` if the step has any."""
+    options = {"task_id": step.name, **_ANYWAY, **options}
+    in_pod = tasks.cluster and step.in_pod
+    if step.items:
+        shown = "task.item" if in_pod else "task.op_kwargs.item"
+        if step.items.kind == "shard":
+            shown = f"shard_name(run_id, {shown})"
+        options["map_index_template"] = "{{ " + shown + " }}"
+    if in_pod:
+        return _pod_task(tasks, step, items, options)
+    local = step_task(tasks.run_step, **options)
+    if step.items:
+        return local.partial(step=step.name).expand(item=items)
+    return local(step=step.name)
+
+
+def _pod_task(tasks: Tasks, step: Step, items: Any, options: dict[str, Any]) -> Any:
     from benchmark_ops.airflow.group_operator import GroupPodOperator
     from benchmark_ops.airflow.pod_operator import StepPodOperator
 
-    if items is None:
-        return StepPodOperator(steps=steps, step=step, **options)
-    operator = GroupPodOperator if step in ("measure", "confirm") else StepPodOperator
-    return operator.partial(steps=steps, step=step, **options).expand(item=items)
+    operator = GroupPodOperator if step.spans_hosts else StepPodOperator
+    if step.items:
+        return operator.partial(tasks=tasks, step=step.name, **options).expand(item=items)
+    return operator(tasks=tasks, step=step.name, **options)

@@ -14,7 +14,7 @@ _FIRST = "batch.kubernetes.io/job-completion-index=0"
 
 class GroupPodOperator(StepPodOperator):
     def get_or_create_pod(self, pod_request_obj: Any, context: Any) -> Any:
-        hosts = self.steps.hosts_of(context["run_id"], self.item)
+        hosts = self.tasks.hosts_of(context["run_id"], self.item)
         if hosts == 1:
             return super().get_or_create_pod(pod_request_obj, context)
         self._delete_jobs(context)  # an earlier try's
@@ -41,20 +41,20 @@ class GroupPodOperator(StepPodOperator):
         selector = super()._build_find_pod_label_selector(context, **options)
         return (
             f"{selector},{_FIRST}"
-            if self.steps.hosts_of(context["run_id"], self.item) > 1
+            if self.tasks.hosts_of(context["run_id"], self.item) > 1
             else selector
         )
 
     def after_pod(self, context: Any) -> None:
-        if self.steps.hosts_of(context["run_id"], self.item) > 1:
+        if self.tasks.hosts_of(context["run_id"], self.item) > 1:
             self._delete_jobs(context)
 
     def _delete_jobs(self, context: Any) -> None:
-        assert self.steps.cluster
+        assert self.tasks.cluster
         labels = self._get_ti_pod_labels(context, include_try_number=False)
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
         self._batch().delete_collection_namespaced_job(
-            self.steps.cluster.namespace, label_selector=selector, propagation_policy="Background"
+            self.tasks.cluster.namespace, label_selector=selector, propagation_policy="Background"
         )
 
     def _batch(self) -> Any:

@@ -7,6 +7,7 @@ from urllib.parse import urlencode, urlsplit
 from airflow.providers.common.compat.sdk import BaseOperatorLink, conf
 
 from benchmark_ops.errors import StepFailed
+from benchmark_ops.pipeline.steps import STEPS
 
 PREFIX = "/benchmark-ops"
 
@@ -21,17 +22,18 @@ def page_path() -> str:
 
 
 class ResultsLink(BaseOperatorLink):
-    """For an operator with `steps`, `step` and `item`. Airflow asks for it when the task ends."""
+    """For an operator with `tasks`, `step` and `item`. Airflow asks for it when the task ends."""
 
     name = "Results"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        if operator.steps.compares:
+        if operator.tasks.compares:
             return ""
-        run = {"suite": operator.steps.suite_name, "run": ti_key.run_id}
+        run = {"suite": operator.tasks.suite_name, "run": ti_key.run_id}
         view = {"view": "night", **run}
-        if operator.step in ("measure", "confirm"):
+        items = STEPS[operator.step].items if operator.step else None
+        if items and items.kind == "shard":
             with suppress(StepFailed, OSError):  # the store may be why the task failed
-                if len(cases := operator.steps.case_ids(ti_key.run_id, operator.item)) == 1:
+                if len(cases := operator.tasks.case_ids(ti_key.run_id, operator.item)) == 1:
                     view |= {"view": "case", "id": cases[0]}
         return f"{page_path()}?{urlencode(run)}#{urlencode(view)}"

@@ -1,4 +1,4 @@
-"""`@task` for a method of `Steps`, with a link to the results."""
+"""`@task` for a method of `Tasks`, with a link to the results."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ class StepOperator(_PythonDecoratedOperator):
     operator_extra_links = (ResultsLink(),)
 
     @property
-    def steps(self) -> Any:
+    def tasks(self) -> Any:
         return self.python_callable.__self__  # type: ignore[attr-defined]
 
     @property

@@ -12,7 +12,7 @@ from airflow.providers.cncf.kubernetes.pod_generator import PodGenerator
 from kubernetes.client.exceptions import ApiException
 
 from benchmark_ops.airflow.links import ResultsLink
-from benchmark_ops.airflow.tasks import Steps
+from benchmark_ops.airflow.tasks import Tasks
 from benchmark_ops.cluster.endings import Ending, diagnose
 from benchmark_ops.errors import BadInput
 from benchmark_ops.redaction import shortened
@@ -29,14 +29,14 @@ class StepPodOperator(KubernetesPodOperator):
     template_ext = ()
     operator_extra_links = (ResultsLink(),)
 
-    def __init__(self, *, steps: Steps, step: str, item: Any = None, **kwargs: Any) -> None:
-        assert steps.cluster
-        poll = steps.cluster.poll_interval
+    def __init__(self, *, tasks: Tasks, step: str, item: Any = None, **kwargs: Any) -> None:
+        assert tasks.cluster
+        poll = tasks.cluster.poll_interval
         kwargs.update(
-            kubernetes_conn_id=steps.cluster.connection,
-            deferrable=steps.cluster.deferrable,
-            schedule_timeout_seconds=steps.cluster.schedule_timeout,
-            startup_timeout_seconds=steps.cluster.startup_timeout,
+            kubernetes_conn_id=tasks.cluster.connection,
+            deferrable=tasks.cluster.deferrable,
+            schedule_timeout_seconds=tasks.cluster.schedule_timeout,
+            startup_timeout_seconds=tasks.cluster.startup_timeout,
             poll_interval=poll,
             # This becomes a watch's `timeoutSeconds`, where the API server refuses even "10.0".
             startup_check_interval_seconds=math.ceil(poll),
@@ -45,23 +45,23 @@ class StepPodOperator(KubernetesPodOperator):
             termination_message_policy="FallbackToLogsOnError",
         )
         super().__init__(**kwargs)
-        self.steps, self.step, self.item = steps, step, item
+        self.tasks, self.step, self.item = tasks, step, item
         self._last_seen: dict[str, Any] | None = None
         self._is_watching = False
         self._patience = timedelta()
 
     def execute(self, context: Any) -> None:
-        with self.steps.task(self.step, self.item) as run:
-            self._launch(context, self.steps.job(run, self.step, self.item))
+        with self.tasks.task(self.step, self.item) as run:
+            self._launch(context, self.tasks.job(run, self.step, self.item))
 
     def trigger_reentry(self, context: Any, event: dict[str, Any]) -> None:
         resume = super().trigger_reentry
         if self._is_watching:  # `execute` calls this itself for a pod that has already ended
             resume(context, event)
             return
-        with self.steps.task(self.step, self.item, is_resuming=True) as run:
+        with self.tasks.task(self.step, self.item, is_resuming=True) as run:
             self._watch(
-                context, self.steps.job(run, self.step, self.item), lambda: resume(context, event)
+                context, self.tasks.job(run, self.step, self.item), lambda: resume(context, event)
             )
 
     def defer(self, **options: Any) -> NoReturn:
@@ -73,8 +73,8 @@ class StepPodOperator(KubernetesPodOperator):
     ) -> Any:
         if (next_kwargs or {}).get("error") != "Trigger timeout":
             return super().resume_execution(next_method, next_kwargs, context)
-        with self.steps.task(self.step, self.item, is_resuming=True) as run:
-            job = self.steps.job(run, self.step, self.item)
+        with self.tasks.task(self.step, self.item, is_resuming=True) as run:
+            job = self.tasks.job(run, self.step, self.item)
             self._watch(context, job, lambda: self._abandon(context, job))
 
     def process_pod_deletion(self, pod: Any, *, reraise: bool = True) -> Any:
@@ -114,10 +114,10 @@ class StepPodOperator(KubernetesPodOperator):
 
     def _watch(self, context: Any, job: "Job", until_pod_ends: Callable[[], object]) -> None:
         self._last_seen, self._is_watching = None, True
-        assert self.steps.cluster
+        assert self.tasks.cluster
         spec = job.manifest()["spec"]
         images = 1 + len(spec.get("initContainers", []))  # they are pulled one after another
-        self.startup_timeout_seconds = math.ceil(images * self.steps.cluster.startup_timeout)
+        self.startup_timeout_seconds = math.ceil(images * self.tasks.cluster.startup_timeout)
         deadline = spec.get("activeDeadlineSeconds") or _LONGEST_DEADLINE
         seconds = self.schedule_timeout_seconds + self.startup_timeout_seconds + deadline
         self._patience = timedelta(seconds=seconds)

@@ -13,7 +13,7 @@ from typing import Any
 from benchmark_ops.cli.run import publish_and_judge
 from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.in_order import run_steps
-from benchmark_ops.pipeline.publish import summarize_and_publish
+from benchmark_ops.pipeline.publish import publish_run
 from benchmark_ops.pipeline.start import start
 from benchmark_ops.records import Options, Summary
 from benchmark_ops.report.progress import show_progress
@@ -53,7 +53,7 @@ def run_translated(
             summary = run_steps(run, after_shard=after_shard)
         except (KeyboardInterrupt, SystemExit):
             if run.latest_results():  # it cannot be resumed, so what has finished is published
-                summarize_and_publish(run)
+                publish_run(run)
             raise
         for result in summary.failures:
             print(printable(f"{result.status}: {result.title}: {result.cause}"), file=sys.stderr)

@@ -1,41 +1,34 @@
 """The pod's side of each step."""
 
 import os
-from collections.abc import Callable
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.pipeline.compare import compare
-from benchmark_ops.pipeline.confirm import confirm
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.suite_folder import suite_folder
-from benchmark_ops.pipeline.measure import measure
 from benchmark_ops.pipeline.resolve import find_pin
-from benchmark_ops.pipeline.stage import stage
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.runtime.distributed.hosts import Hosts
+from benchmark_ops.pipeline.steps import RESOLVE, STEPS, Step
 from benchmark_ops.runtime.distributed.pod_hosts import PodHosts, follow
 from benchmark_ops.storage.runs import Run
 
 
 def run_step(run: Run, name: str, item: str) -> None:
-    match name:
-        case "resolve":
-            # A pod cannot know its own digest, so its task adds that and stores the pin.
-            pin = find_pin(selection_of(run), item, suite_folder(run), in_pod=True)
-            run.write(f"found/{os.environ['BENCHMARK_OPS_POD']}.json", pin)
-        case "stage":
-            stage(run)
-        case "measure" | "confirm" | "compare":
-            step = {"measure": measure, "confirm": confirm, "compare": compare}[name]
-            if "BENCHMARK_OPS_GROUP_HOSTS" in os.environ:
-                _in_group(step, run, int(item))
-            else:
-                step(run, int(item), PodHosts.alone())
-        case _:
-            raise BadInput(f"this benchmark-ops has no step {name!r}: upgrade the image")
+    step = STEPS.get(name)
+    if not step or not step.in_pod:
+        raise BadInput(f"this benchmark-ops has no step {name!r}: upgrade the image")
+    if step is RESOLVE:
+        # A pod cannot know its own digest, so its task adds that and stores the pin.
+        pin = find_pin(selection_of(run), item, suite_folder(run), in_pod=True)
+        run.write(f"found/{os.environ['BENCHMARK_OPS_POD']}.json", pin)
+    elif not step.items:
+        step.call(run)
+    elif "BENCHMARK_OPS_GROUP_HOSTS" in os.environ:
+        _in_group(step, run, int(item))
+    else:
+        step.call(run, int(item), hosts=PodHosts.alone())
 
 
-def _in_group(step: Callable[[Run, int, Hosts], None], run: Run, shard: int) -> None:
+def _in_group(step: Step, run: Run, shard: int) -> None:
     hosts, leader, address, token, patience = (
         os.environ[f"BENCHMARK_OPS_GROUP_{name}"]
         for name in ("HOSTS", "LEADER", "ADDRESS", "TOKEN", "PATIENCE")
@@ -44,4 +37,4 @@ def _in_group(step: Callable[[Run, int, Hosts], None], run: Run, shard: int) -> 
         with pool_for(run, shard) as pool:
             follow(pool, leader, token, number, float(patience))
     else:
-        step(run, shard, PodHosts.gather(address, token, int(hosts), float(patience)))
+        step.call(run, shard, hosts=PodHosts.gather(address, token, int(hosts), float(patience)))

@@ -120,6 +120,7 @@ class StageJob:
 
     run: Run
     cluster: Cluster
+    item: None
 
     def is_pending(self) -> bool:
         return any(self.run.stagings(name).is_pending for name in datasets_of(self.run))

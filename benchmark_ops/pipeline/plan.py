@@ -33,6 +33,10 @@ def plan(run: Run) -> Plan:
     return run.plan
 
 
+def all_shards(run: Run) -> list[int]:
+    return list(range(len(run.plan.shards)))
+
+
 def make_plan(store: Store, selection: Selection) -> Plan:
     suite, cases = selection
     seconds = _usual_seconds(store, suite.name, cases)

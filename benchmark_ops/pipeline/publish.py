@@ -35,7 +35,7 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
         raise Unavailable(f"{error}\n{later}") from None
 
 
-def turn_to_publish(run: Run) -> AbstractContextManager[None]:
+def _turn_to_publish(run: Run) -> AbstractContextManager[None]:
     """Runs that may have news summarize and publish in turn, so that only one tells a change."""
     detection = detection_of(run)
     if detection and (detection.suspects or detection.lost_cases):
@@ -43,11 +43,13 @@ def turn_to_publish(run: Run) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def summarize_and_publish(run: Run) -> Summary:
-    """Return the run's summary, with its changes, once its tables are in the store."""
-    with turn_to_publish(run):
+def publish_run(run: Run, warehouse: Warehouse | None = None) -> Summary:
+    """Return the run's summary, now with its changes, once it is published."""
+    with _turn_to_publish(run):
         summary = summarize(run)
         publish(run.store, summary)
+    if warehouse and warehouse.address != run.store.address:  # slow, so outside the turn
+        publish(run.store, summary, warehouse)
     return summary
 
 
@@ -106,5 +108,5 @@ def _latest_summary(store: Store, key: str) -> Summary:
     if summary.changes and not store.exists(table_key("runs", summary)):
         run = _run_of(store, key)
         if run:  # it stopped before publishing, and another run may since have told its news
-            return summarize_and_publish(run)
+            return publish_run(run)
     return summary

@@ -3,9 +3,7 @@
 from benchmark_ops.errors import Regression, StepFailed, Unavailable
 from benchmark_ops.notifications.exit_status import unreported_regressions
 from benchmark_ops.notifications.notify import notify
-from benchmark_ops.pipeline.confirm import pending_suspects, shards_to_confirm
-from benchmark_ops.pipeline.detect import is_detected
-from benchmark_ops.pipeline.retry import failures
+from benchmark_ops.pipeline.steps import NIGHT
 from benchmark_ops.pipeline.uploads import upload
 from benchmark_ops.records import Change
 from benchmark_ops.report.findings import change_line
@@ -25,12 +23,8 @@ def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
         causes.append(_regressions_in_words(run, regressions))
     if failed := [result for result in summary.failures if not result.quarantine]:
         causes.append(f"{len(failed)} of {len(summary.results)} cases failed")
-    if not is_detected(run, summary):
-        causes.append("`detect` did not finish, so a regression could have passed unseen")
-    for shard in shards_to_confirm(run):
-        causes += [f"suspect {cause}" for _, cause in failures(run, "confirm", shard)][:1]
-        if pending_suspects(run, shard):
-            causes.append(f"`confirm` did not finish in shard {shard}")
+    for step in NIGHT:
+        causes += step.unfinished_in(run)
     causes += delivery.failures + upload(run, summary)
     try:
         if outage or publication_id(summary) not in warehouse.publications():

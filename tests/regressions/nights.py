@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from benchmark_ops.errors import Regression, StepFailed
 from benchmark_ops.pipeline.detect import detect
 from benchmark_ops.pipeline.place import take_place
-from benchmark_ops.pipeline.publish import summarize_and_publish
+from benchmark_ops.pipeline.publish import publish_run
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.pipeline.verdict import verdict
 from benchmark_ops.records import Metric, Options, Plan, Request, Result, Shard
@@ -77,11 +77,11 @@ class Nights:
         return run
 
     def publish(self, *results, **options):
-        return summarize_and_publish(self.begin(*results, **options))
+        return publish_run(self.begin(*results, **options))
 
     def finish(self, run):
         """Return the run's exit status."""
-        summarize_and_publish(run)
+        publish_run(run)
         try:
             verdict(run, open_warehouse(self.store))
         except Regression:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmark_ops.pipeline.publish import publish, summarize_and_publish
+from benchmark_ops.pipeline.publish import publish, publish_run
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Metric
 from benchmark_ops.regressions.records import detection_of
@@ -101,7 +101,7 @@ def test_a_regression_is_no_longer_open_once_its_direction_is_corrected(nights, 
 def test_a_metrics_own_record_says_whether_it_is_tested(nights, spec, told):
     nights.steady(timed(100, **spec))
     run = nights.begin(timed(200, **spec))
-    assert verdicts(summarize_and_publish(run)) == told
+    assert verdicts(publish_run(run)) == told
     for suspect in detection_of(run).suspects:
         assert suspect.is_beside_the_point == (spec["role"] == "secondary")
 
@@ -152,7 +152,7 @@ def test_a_failure_in_a_run_that_was_published_without_detect_is_told_by_the_nex
     nights.publish(case())
     run = nights.begin(case("failed"))
     nights.store.delete(f"{run.folder}/detections/000001.json")
-    assert verdicts(summarize_and_publish(run)) == []
+    assert verdicts(publish_run(run)) == []
     assert verdicts(nights.publish(case("failed"))) == ["new_failure"]
 
 
@@ -181,9 +181,9 @@ def test_of_two_runs_at_once_the_first_to_publish_has_the_change(nights, step, r
     nights.steady(timed(100))
     first, second = [nights.begin(result) for _ in range(2)][::step]
     assert len(summarize(second).changes) == 1  # stored, and not yet published
-    [change] = summarize_and_publish(first).changes
-    later = summarize_and_publish(second)
+    [change] = publish_run(first).changes
+    later = publish_run(second)
     assert (later.changes, list(later.open_changes)) == ((), nights.still_open())
     assert nights.still_open() == ([] if result.failed else [change])
-    assert summarize_and_publish(first).changes == (change,)
+    assert publish_run(first).changes == (change,)
     assert verdicts(nights.publish(result)) == []
