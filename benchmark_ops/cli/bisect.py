@@ -1,11 +1,14 @@
 import json
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from benchmark_ops.cli.arguments import AsJson, Budget, Only, Overrides, StoreAddress, SuiteName
 from benchmark_ops.errors import BadInput, StepFailed
+
+if TYPE_CHECKING:
+    from benchmark_ops.pipeline.bisect import Bisection
 
 Builds = Annotated[str | None, Option(metavar="GOOD,…,BAD", help="In order, with commas.")]
 
@@ -36,9 +39,7 @@ def bisect(
     from benchmark_ops.cluster.settings import cluster_from_variables
     from benchmark_ops.pipeline.bisect import bisect as search
     from benchmark_ops.records import Comparison, Options, Pairing, Side
-    from benchmark_ops.report.findings import percent_change
     from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.report.text import printable
     from benchmark_ops.schema.fields import duration_of
     from benchmark_ops.suite.builds import paired
     from benchmark_ops.suite.loading import find_suite, load_suite
@@ -81,32 +82,31 @@ def bisect(
         paired(loaded, pairing(build))  # so that a slip is found before anything is measured
     show_progress(sys.stderr)
     found = search(list(builds.values()), compare)
-    last_good, first_bad = (
-        getattr(found.last_good, key),
-        [getattr(it, key) for it in found.first_bad],
-    )
-    if as_json:
-        tried = [each.model_dump(mode="json") for each in found.tried]
-        named = None if first_bad[1:] else first_bad[0]
-        print(
-            json.dumps(
-                {
-                    "last_good": last_good,
-                    "first_bad": named,
-                    "suspects": first_bad,
-                    "comparisons": tried,
-                }
-            )
-        )
-    else:
-        print(printable(f"{found.tried[0].title} {found.tried[0].metric}"))
-        for each in found.tried:
-            print(
-                printable(
-                    f"  {each.candidate}: {each.verdict} {percent_change(each) or each.cause}"
-                )
-            )
-        print("A build is bad if it shows a third of the last one's regression.")
-        print(printable(f"Last good: {last_good}. First bad: {' or '.join(first_bad)}."))
-    if first_bad[1:]:
+    _print_bisection(found, key, as_json)
+    if len(found.first_bad) > 1:
         raise StepFailed("some builds could not be judged, so more than one is left")
+
+
+def _print_bisection(found: "Bisection", key: str, as_json: bool) -> None:
+    """`key` is the field in which the builds differ."""
+    from benchmark_ops.report.findings import percent_change
+    from benchmark_ops.report.text import printable
+
+    last_good = getattr(found.last_good, key)
+    suspects = [getattr(build, key) for build in found.first_bad]
+    if as_json:
+        outcome = {
+            "last_good": last_good,
+            "first_bad": suspects[0] if len(suspects) == 1 else None,
+            "suspects": suspects,
+            "comparisons": [comparison.model_dump(mode="json") for comparison in found.tried],
+        }
+        print(json.dumps(outcome))
+        return
+    lines = [f"{found.tried[0].title} {found.tried[0].metric}"]
+    for comparison in found.tried:
+        detail = percent_change(comparison) or comparison.cause
+        lines.append(f"  {comparison.candidate}: {comparison.verdict} {detail}")
+    lines.append("A build is bad if it shows a third of the last one's regression.")
+    lines.append(f"Last good: {last_good}. First bad: {' or '.join(suspects)}.")
+    print(printable("\n".join(lines)))

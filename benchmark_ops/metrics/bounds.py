@@ -10,8 +10,10 @@ def broken_bounds(declared: Iterable[str], metrics: dict[str, Metric]) -> list[s
     causes = []
     for name in declared:
         # A log's quality of several numbers has a metric for each, such as `NAME.BBOX`.
-        names = [name] if name in metrics else [it for it in metrics if it.startswith(f"{name}.")]
-        values = {it: value for it in names if (value := metrics[it].value) is not None}
+        names = [name]
+        if name not in metrics:
+            names = [part for part in metrics if part.startswith(f"{name}.")]
+        values = {part: value for part in names if (value := metrics[part].value) is not None}
         if not values:
             why = "no number has that name; to read one from a command's output, give a `pattern`"
             causes.append(f"metric {name!r} was not measured: {why}")

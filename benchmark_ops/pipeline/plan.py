@@ -91,7 +91,7 @@ def _by_benchmark(selection: Selection, seconds: dict[int, float]) -> list[list[
     groups = []
     for positions in alike.values():
         if suite.benchmark_of(cases[positions[0]]).SHARES_TRIALS:
-            guesses = {at: seconds.get(at) or _SHARED_CASE_GUESS for at in positions}
+            guesses = {index: seconds.get(index) or _SHARED_CASE_GUESS for index in positions}
             groups += _deal(guesses)
         else:
             total = _total(seconds, positions) or 0

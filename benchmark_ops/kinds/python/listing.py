@@ -41,8 +41,8 @@ def list_benchmarks(
         except CaseFailed as failure:
             cause = pool.scrub(str(failure))
             log.error("%s cannot be listed: %s", asked[-1][0].python, cause)
-        done = {benchmark.name for benchmark, _ in asked}
-        wanted = [each for each in wanted if each[0].name not in done]
+        finished = {benchmark.name for benchmark, _ in asked}
+        wanted = [entry for entry in wanted if entry[0].name not in finished]
     return listings
 
 

@@ -17,26 +17,33 @@ class NotRebuilt(Exception):
 
 
 def last_good_pin(run: Run, history: History, change: Change) -> tuple[Pin, Provenance, Provenance]:
-    """With the provenance of that run's result, and of tonight's."""
+    """Return the last good run's pin, its result's provenance, and tonight's."""
     good, tonight = (history.result(id, change.case_id) for id in (change.last_good_run, run.id))
     pin = history.run(change.last_good_run).pins(change.environment).latest
     if not pin or not good.provenance or not tonight.provenance:
         raise NotRebuilt("that run was imported")
-    if not any(each.kind in PINNED for each in differences(good, tonight)):
+    if not any(difference.kind in PINNED for difference in differences(good, tonight)):
         raise NotRebuilt("its pins were the same")
     return pin, good.provenance, tonight.provenance
 
 
-def last_good_pool(run: Run, history: History, change: Change, pool: WorkerPool) -> WorkerPool:
-    """`bench` is tonight's."""
-    pin, then, now = last_good_pin(run, history, change)
+def _variables_as_then(
+    then: Provenance, now: Provenance, declared: dict[str, str]
+) -> dict[str, str]:
+    """Return the variables that undo tonight's. Secrets were not stored, so they stay tonight's."""
     before, after = comparable_variables(then, now)
     # A variable that only tonight's version records stays as it is tonight.
     variables = now.variables | dict.fromkeys(after, UNSET) | before
     for name in variables:
-        is_secret = WITHHELD in before.get(name, now.variables.get(name, ""))
-        variables[name] = pool.environment.env.get(name, WITHHELD) if is_secret else variables[name]
-    variables = {name: text for name, text in variables.items() if name not in CARD_VARIABLES}
+        if WITHHELD in before.get(name, now.variables.get(name, "")):
+            variables[name] = declared.get(name, WITHHELD)
+    return {name: text for name, text in variables.items() if name not in CARD_VARIABLES}
+
+
+def last_good_pool(run: Run, history: History, change: Change, pool: WorkerPool) -> WorkerPool:
+    """Return a pool of the last good build, or raise `NotRebuilt`. `pool` is tonight's."""
+    pin, then, now = last_good_pin(run, history, change)
+    variables = _variables_as_then(then, now, pool.environment.env)
     try:
         earlier = history.run(change.last_good_run).suite.available_environments[change.environment]
         environment = pool.environment.model_copy(
