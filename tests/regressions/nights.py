@@ -1,5 +1,6 @@
 """Nights that go through the real steps, but whose measurements the test makes up."""
 
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 from benchmark_ops.errors import Regression, StepFailed
@@ -50,7 +51,7 @@ class Nights:
         self.now = datetime(2026, 1, 1, tzinfo=UTC)
         self.count = 0
 
-    def begin(self, *results, days_off=0, only=(), takes_place=True):
+    def begin(self, *results, days_off=0, only=(), takes_place=True, confirms=True):
         """Return a run that has measured `results`, and has confirmed its suspects."""
         self.count += 1
         self.now += timedelta(days=1)
@@ -70,10 +71,14 @@ class Nights:
             run.results(result.id).add(result)
         summarize(run)
         detect(run)
+        if not confirms:
+            return run
+        settlements = defaultdict(dict)
         for suspect in detection_of(run).suspects:
-            inquiry = SuspectEvidence(suspect, repeats=[suspect.values[-1]] * 16)
-            settled = ConfirmationResult(settlements={inquiry.metric: inquiry.settle()})
-            confirmations(run, suspect.change.case_id).add(settled)
+            evidence = SuspectEvidence(suspect, repeats=[suspect.values[-1]] * 16)
+            settlements[suspect.change.case_id][evidence.metric] = evidence.settle()
+        for case_id in detection_of(run).chosen:
+            confirmations(run, case_id).add(ConfirmationResult(settlements=settlements[case_id]))
         return run
 
     def publish(self, *results, **options):

@@ -84,12 +84,13 @@ def test_added_addresses_get_only_what_comes_after(nights, post):
     assert post.got == {"team": both, "mail": both, "added": [["recovered"]]}
 
 
-def test_only_what_is_still_open_is_sent_after_two_weeks(nights, post):
+@pytest.mark.parametrize(("days", "sent"), [(13, [["regression", "new_failure"]]), (15, ONCE)])
+def test_only_what_is_still_open_is_sent_after_two_weeks(nights, post, days, sent):
     nights.run(SLOW, case("failed", "b"))
-    nights.now += timedelta(days=30)
+    nights.now += timedelta(days=days - 1)
     post.use("team")
     nights.run(SLOW)
-    assert post.got == {"team": ONCE}
+    assert post.got == {"team": sent}
 
 
 @pytest.mark.parametrize("days_off", [365, -365])

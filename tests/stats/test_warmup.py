@@ -37,3 +37,33 @@ def test_fast_first_steps_are_not_dropped_as_warm_up():
 def test_steps_that_still_speed_up_are_not_steady():
     times = noise(40) * np.linspace(2, 1, 40)
     assert not is_steady(times[warmup_length(times) :])
+
+
+@pytest.mark.parametrize(
+    ("times", "length"),
+    [
+        ([9, 9, 1, 1, 1], 1),  # four steps must remain
+        ([9, 9, 1, 1, 1, 1], 2),
+        ([9] * 11 + [1] * 10, 11),  # and half of those after the first
+        ([9] * 12 + [1] * 9, 1),
+        ([9, 8] + [1, 3] * 20, 1),  # the cut must halve the variance of the mean
+        ([9, 9] + [1, 3] * 20, 2),
+    ],
+)
+def test_the_limits_of_a_cut(times, length):
+    assert warmup_length(times) == length
+
+
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        ([1, 1, 1], False),
+        ([1, 1, 1, 1], True),
+        ([101.9, 101.9, 100, 100], True),  # a gain of 2% is nothing
+        ([102.1, 102.1, 100, 100], False),
+        ([14.2, 14.2, 9, 11], True),  # nor is one of three standard errors, each √2 here
+        ([14.3, 14.3, 9, 11], False),
+    ],
+)
+def test_the_limits_of_steadiness(times, expected):
+    assert is_steady(times) == expected
