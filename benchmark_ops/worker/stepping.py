@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import math
 import os
 import time
@@ -10,26 +9,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import FRAMEWORKS, Workload
+from benchmark_ops.worker.frameworks import FRAMEWORKS, Workload, module_of
 from benchmark_ops.worker.turns import take_turn
 
 
 class Session:
     def __init__(self, job: Message) -> None:
         os.environ.update(job["variables"])
-        self._params, self._framework = job["params"], FRAMEWORKS[job["framework"]]
+        self._params = job["params"]
+        self._framework = FRAMEWORKS[job["framework"]]
         started = time.perf_counter()
-        module = importlib.import_module(
-            f"benchmark_ops.worker.frameworks.{job['framework']}.workload"
-        )
+        module = module_of(job["framework"], "workload")
         imported = time.perf_counter()
         self._workload: Workload = module.build(job)
         self._batches = self._regrouped() if job["data"] else self._workload.random_batches()
-        times = {"import_time": imported - started, "build_time": time.perf_counter() - imported}
-        self.ready = {**times, "settings": self._workload.settings}
+        self.ready = {
+            "import_time": imported - started,
+            "build_time": time.perf_counter() - imported,
+            "settings": self._workload.settings,
+        }
 
     def steps(self, count: int) -> Message:
-        """Each step's time, and the part of it that was spent waiting for data."""
+        """Return each step's time, and the part of it that was spent waiting for data."""
         times, waits = [], []
         for _ in range(count):
             started = time.perf_counter()
@@ -56,7 +57,8 @@ class Session:
     def evaluate(self) -> Message:
         right = seen = 0
         for x, labels in self._workload.data_batches(self._params["batch_size"], once=True):
-            right, seen = right + self._workload.count_right(x, labels), seen + labels.shape[0]
+            right += self._workload.count_right(x, labels)
+            seen += labels.shape[0]
         return {"right": right, "seen": seen}
 
     def facts(self) -> Message:
@@ -66,12 +68,11 @@ class Session:
         del self._batches  # which stops the loader's processes
 
     def _regrouped(self) -> Iterator[Any]:
+        """Yield single batches, from a loader that delivers `batch_group` of them at once."""
         size, group = self._params["batch_size"], self._params["batch_group"]
         for x, labels in self._workload.data_batches(size * group, once=False):
             if group == 1:
                 yield x, labels
-            else:
-                yield from (
-                    (x[at : at + size], labels[at : at + size])
-                    for at in range(0, size * group, size)
-                )
+                continue
+            for start in range(0, size * group, size):
+                yield x[start : start + size], labels[start : start + size]

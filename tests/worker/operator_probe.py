@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 
+from benchmark_ops.worker.frameworks import spellings_of
 from benchmark_ops.worker.operators import CATALOGUE, as_params
 from benchmark_ops.worker.operators.entries import Tensor, listed
 from benchmark_ops.worker.operators.timing import Call, Session
@@ -13,7 +14,7 @@ from benchmark_ops.worker.operators.timing import Call, Session
 name = sys.argv[1]
 session = Session({"framework": name, "device": "cpu", "memory": 16 << 30})
 found, problems = {}, {}
-for entry in (entry for entry in CATALOGUE.values() if entry.spelling(name)):
+for entry in (entry for entry in CATALOGUE.values() if entry.name in spellings_of(name)):
     for number, inputs in enumerate(entry.inputs):
         tensors = [value for value in inputs.values() if isinstance(value, Tensor)]
         if max(math.prod(tensor.shape) for tensor in tensors) > 2_000_000:

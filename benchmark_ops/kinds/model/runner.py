@@ -32,39 +32,36 @@ from benchmark_ops.worker.models import MODELS, graph_of
 
 log = logging.getLogger(__name__)
 
+_ZOO_BATCH_SIZE = 32  # that of the built-in image networks
+_IMAGENET_CLASSES = 1000
+_FLOPS_PER_MAC = 2.0
+_PASSES_IN_TRAINING = 3  # the backward pass costs two forward ones
+_BURSTS_IN_INPUT_MODE = 2  # so that a trial of the loader alone covers a whole one
+_MOST_STEPS_BEFORE_TRACE = 100  # a trace need not repeat all of a long warm-up
+
 
 class ModelRunner(Runner):
     def __init__(self, benchmark: ModelBenchmark, setup: CaseSetup) -> None:
         super().__init__(setup)
-        framework_name = setup.environment.framework
-        assert framework_name
         self._benchmark = benchmark
-        self._given = given = ModelParams.model_validate(setup.case.params)
-        each = given.processes_per_host
-        device, self.gpus = device_of(given.device, benchmark.resources.gpus, each)
-        cores = max(1, default_threads() // each)
-        builtin = MODELS.get(benchmark.model)
-        batch_size = given.batch_size or (builtin.batch_size if builtin else 32)
-        # On a CPU, loader processes would only take the cores from the model.
-        workers = cores if device == "gpu" or given.mode == "input" else 0
-        self._params: Message = given.model_dump() | {"device": device, "batch_size": batch_size}
-        self._params["workers"] = workers if given.workers is None else given.workers
-        self._is_largest = batch_size == "max"
-        self._flops = 2.0 * graph_of(benchmark.model, self._params).macs if builtin else None
+        self._given = ModelParams.model_validate(setup.case.params)
+        device, self.gpus = device_of(
+            self._given.device, benchmark.resources.gpus, self._given.processes_per_host
+        )
+        self._params = _with_defaults(self._given, benchmark.model, device)
+        self._is_largest = self._params["batch_size"] == "max"
+        self._flops: float | None = None  # of one sample's forward pass
+        if benchmark.model in MODELS:
+            self._flops = _FLOPS_PER_MAC * graph_of(benchmark.model, self._params).macs
         self._is_first = True
         self._restarts = 0
 
-        framework, source = FRAMEWORKS[framework_name], benchmark.model.rpartition(":")[0]
-        if source and source not in framework.ZOOS:
-            raise CaseFailed("skipped", f"{framework_name} has no {source} models")
-        variables = threads_for(given.threads, setup.environment, each)
-        imports = (framework_name, *([framework.ZOOS[source]] if source else []))
-        # Ranks are started, not forked, so their parent imports nothing.
-        self.parent = Parent(
-            imports if given.ranks == 1 else (), variables | framework.variables(self._params)
-        )
+        framework_name = setup.environment.framework
+        assert framework_name
+        self._framework = FRAMEWORKS[framework_name]
+        self.parent = self._parent_for(framework_name)
         self._unmeasured = {"joules": NO_METER, "samples_per_joule": NO_METER}
-        if given.mode != "input":
+        if self._given.mode != "input":
             self._unmeasured["flops"] = f"{framework_name} cannot count them"
 
     def prepare(self) -> None:
@@ -85,31 +82,18 @@ class ModelRunner(Runner):
         self._restarts += 1
 
     def run_trial(self, case: Case) -> Observation:
-        given, dataset = self._given, self.setup.dataset
-        # Loaders deliver in bursts of this many, so a trial must cover some whole ones.
-        burst = max(1, self._params["workers"]) * given.batch_group if dataset else 0
-        fewest = self._benchmark.steps or (
-            2 * burst if given.mode == "input" else given.batch_group
-        )
-        span = span_of(self._benchmark.budget)
         with self._trial() as trial:
             ready = trial.ask()
-            steps = step_until_steady(
-                trial, self.context.monitor, span, fewest, burst * given.prefetch
-            )
-            is_asked = self._is_first or self.gpus or given.ranks > 1
-            facts = trial.ask({"do": "facts"}) if is_asked else {}
-            accuracy = self._accuracy(trial) if self._is_first else {}
+            steps = self._step_until_steady(trial)
+            facts = self._facts(trial)
+            accuracy = self._accuracy(trial)
             usage = trial.finish()
         self._flops = self._flops or facts.get("flops")
         values = usage | accuracy | self._speeds(steps) | self._start_up(ready, steps)
-        if peak := facts.get("peak_gpu_memory") or self.context.monitor.peak_gpu_memory:
-            values["peak_gpu_memory"] = peak
+        peak_gpu_memory = facts.get("peak_gpu_memory") or self.context.monitor.peak_gpu_memory
+        if peak_gpu_memory:
+            values["peak_gpu_memory"] = peak_gpu_memory
         self._is_first = False
-        unused = () if dataset else LOADER_OPTIONS
-        asked = {k: v for k, v in self._params.items() if v is not None and k not in unused}
-        if self.setup.weights:
-            asked["weights_digest"] = self.setup.weights.digest
         samples = TrialSamples(
             values=values,
             build_time=ready["build_time"],
@@ -120,7 +104,7 @@ class ModelRunner(Runner):
             samples,
             METRICS,
             unmeasured=self._unmeasured,
-            settings=asked | ready["settings"],
+            settings=self._settings() | ready["settings"],
             note=self._note(steps),
         )
 
@@ -147,19 +131,22 @@ class ModelRunner(Runner):
         return Observation(TrialSamples(values=values), METRICS)
 
     def trace(self, result: Result, warmup_steps: int, file: Path) -> tuple[str, ...]:
-        """Writes a trace of a few steady steps, and returns its kernels' event categories."""
+        """Write a trace of a few steady steps, and return its kernels' event categories."""
         if self._is_largest:
             self._params["batch_size"] = int(result.metrics["batch_size"].value or 0)
         with self._trial(tracing=True) as trial:
             trial.ask()
-            trial.ask({"do": "steps", "count": min(warmup_steps, 100)})
+            trial.ask({"do": "steps", "count": min(warmup_steps, _MOST_STEPS_BEFORE_TRACE)})
             reply = trial.ask({"do": "trace", "count": TRACED_STEPS, "path": str(file)})
             trial.finish()
         return tuple(reply["kernel_categories"])
 
     def job(self, scratch: Path, tracing: bool = False) -> Message:
-        """What the worker is told, for a trial of one process."""
-        weights, folders = self.setup.weights, self.setup.data_folders()
+        """Return what the worker is told, for a trial of one process."""
+        weights = self.setup.weights
+        folders = self.setup.data_folders()
+        # The case's own: its first trial compiles from nothing, and the rest reuse that.
+        compile_cache = str(scratch / f"compiled-{self._restarts}")
         return {
             "framework": self.setup.environment.framework,
             "model": self._benchmark.model,
@@ -168,78 +155,127 @@ class ModelRunner(Runner):
             "weights": f"{weights.path}/weights.npz" if weights else None,
             "rank": {"number": 0, "local": 0, "hosts": 1, "peers": [None]},
             "tracing": tracing,
-            # The case's own: its first trial compiles from nothing, and the rest reuse that.
-            "variables": dict.fromkeys(
-                ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"),
-                str(scratch / f"compiled-{self._restarts}"),
-            ),
+            "variables": dict.fromkeys(self._framework.COMPILE_CACHE_VARIABLES, compile_cache),
         }
 
+    def _parent_for(self, framework_name: str) -> Parent:
+        """Return the process to fork trials from, which has imported the framework and the zoo."""
+        imports = [framework_name]
+        zoo = self._benchmark.model.rpartition(":")[0]
+        if zoo:
+            if zoo not in self._framework.ZOOS:
+                raise CaseFailed("skipped", f"{framework_name} has no {zoo} models")
+            imports.append(self._framework.ZOOS[zoo])
+        if self._given.ranks > 1:  # ranks are started, not forked
+            imports = []
+        given = self._given
+        variables = threads_for(given.threads, self.setup.environment, given.processes_per_host)
+        return Parent(tuple(imports), variables | self._framework.variables(self._params))
+
     def _trial(self, tracing: bool = False) -> AbstractContextManager[Driven]:
-        job, setup = self.job(self.context.scratch, tracing), self.setup
+        job = self.job(self.context.scratch, tracing)
+        timeout = self._benchmark.timeout
         if self._given.ranks == 1:
-            return Trial(self.context, job, self._benchmark.timeout)
-        return start_ranks(
-            setup.hosts,
-            self.context,
-            job,
-            self._given,
-            setup.data_folders(),
-            self._benchmark.timeout,
-        )
+            return Trial(self.context, job, timeout)
+        folders = self.setup.data_folders()
+        return start_ranks(self.setup.hosts, self.context, job, self._given, folders, timeout)
+
+    def _step_until_steady(self, trial: Driven) -> Steps:
+        given = self._given
+        burst = 0  # loaders deliver this many batches at a time
+        if self.setup.dataset:
+            burst = max(1, self._params["workers"]) * given.batch_group
+        if self._benchmark.steps:
+            fewest = self._benchmark.steps
+        elif given.mode == "input":
+            fewest = _BURSTS_IN_INPUT_MODE * burst
+        else:
+            fewest = given.batch_group
+        span = span_of(self._benchmark.budget)
+        prefetched = burst * given.prefetch
+        return step_until_steady(trial, self.context.monitor, span, fewest, prefetched)
+
+    def _facts(self, trial: Driven) -> Message:
+        """Return the workload's facts. Those of one process on a CPU are needed only once."""
+        if self._is_first or self.gpus or self._given.ranks > 1:
+            return trial.ask({"do": "facts"})
+        return {}
 
     def _accuracy(self, trial: Driven) -> dict[str, float]:
+        """Return `top1` from the first trial that infers with given weights on validation data."""
         dataset, given = self.setup.dataset, self._given
-        if not (dataset and given.weights and given.mode == "infer" and given.split == "val"):
+        is_validation = given.weights and given.mode == "infer" and given.split == "val"
+        if not (self._is_first and dataset and is_validation):
             return {}
-        if (
-            dataset.classes != 1000
-            and (dataset.classes or dataset.subset)
-            and not dataset.generated
-        ):
-            lacking = (
-                f"the source has {dataset.classes or 'an unknown number of'} classes and no devkit"
-            )
+        may_lack_classes = dataset.classes or dataset.subset
+        if may_lack_classes and dataset.classes != _IMAGENET_CLASSES and not dataset.generated:
+            count = dataset.classes or "an unknown number of"
+            lacking = f"the source has {count} classes and no devkit"
             raise CaseFailed("failed", f"top1 needs ImageNet's own class numbers, and {lacking}")
         counts = trial.ask({"do": "evaluate"})
         if counts["seen"] != dataset.images:
             raise CaseFailed("failed", f"top1 saw {counts['seen']} of {dataset.images} images")
         return {"top1": counts["right"] / counts["seen"]}
 
+    def _settings(self) -> Message:
+        """Return the params that had an effect, and which weights were used."""
+        settings = {key: value for key, value in self._params.items() if value is not None}
+        if not self.setup.dataset:
+            for key in LOADER_OPTIONS:
+                settings.pop(key, None)
+        if self.setup.weights:
+            settings["weights_digest"] = self.setup.weights.digest
+        return settings
+
     def _note(self, steps: Steps) -> str | None:
-        dataset, images = self.setup.dataset, len(steps.times) * self._params["batch_size"]
-        if (
-            self._given.cache == "cold"
-            and dataset
-            and images * self._given.processes_per_host > (dataset.images or 0)
-        ):
+        dataset, given = self.setup.dataset, self._given
+        images_read = len(steps.times) * self._params["batch_size"] * given.processes_per_host
+        if dataset and given.cache == "cold" and images_read > (dataset.images or 0):
             return "a trial read some images twice, and the second time they were cached"
-        return None if is_steady(steps.steady) else "steps were still getting faster"
+        if not is_steady(steps.steady):
+            return "steps were still getting faster"
+        return None
 
     def _speeds(self, steps: Steps) -> dict[str, float]:
-        batch_size, step_time = self._params["batch_size"], statistics.fmean(steps.steady)
+        step_time = statistics.fmean(steps.steady)
         values = dict(self._speeds_for(step_time).samples.values)
-        if (dataset := self.setup.dataset) and dataset.images:
-            values["read_rate"] = values["throughput"] * dataset.size / dataset.images
+        throughput = values["throughput"]
+        dataset = self.setup.dataset
+        if dataset and dataset.images:
+            values["read_rate"] = throughput * dataset.size / dataset.images
             if self._given.mode != "input":
                 values["data_wait"] = sum(steps.waits[steps.warmup :]) / sum(steps.steady)
         for percentile in PERCENTILES:
             values[f"step_time_p{percentile}"] = float(np.percentile(steps.steady, percentile))
         if self._is_largest:
-            values["batch_size"] = batch_size
-        if self._flops:  # the backward pass costs two forward ones
-            passes = 3 if self._params["mode"] == "train" else 1
-            values["flops"] = passes * self._flops * values["throughput"]
+            values["batch_size"] = self._params["batch_size"]
+        if self._flops:
+            passes = _PASSES_IN_TRAINING if self._given.mode == "train" else 1
+            values["flops"] = passes * self._flops * throughput
         if steps.watts and self._given.hosts == 1:  # only this host is metered
             values["joules"] = steps.watts * step_time
-            values["samples_per_joule"] = values["throughput"] / steps.watts
+            values["samples_per_joule"] = throughput / steps.watts
         return values
 
     def _start_up(self, ready: Message, steps: Steps) -> dict[str, float]:
         values = {"warmup_time": sum(steps.times[: steps.warmup])}
         if self._is_first:  # later trials share its import, and find its compiled code
-            imports = self.context.worker.import_time + ready["import_time"]
-            values["startup_time"] = imports + ready["build_time"]
-            if self._params["compile"] and not self._is_largest:
-                values["compile_time"] = max(0.0, steps.times[0] - statistics.fmean(steps.steady))
+            import_time = self.context.worker.import_time + ready["import_time"]
+            values["startup_time"] = import_time + ready["build_time"]
+            if self._given.compile and not self._is_largest:
+                excess = steps.times[0] - statistics.fmean(steps.steady)
+                values["compile_time"] = max(0.0, excess)
         return values
+
+
+def _with_defaults(given: ModelParams, model: str, device: str) -> Message:
+    """Return the worker's params, with a device, a batch size and a number of loader workers."""
+    params = given.model_dump() | {"device": device}
+    if not given.batch_size:
+        params["batch_size"] = MODELS[model].batch_size if model in MODELS else _ZOO_BATCH_SIZE
+    if given.workers is None:
+        if device == "gpu" or given.mode == "input":
+            params["workers"] = max(1, default_threads() // given.processes_per_host)
+        else:  # on a CPU, loader processes would only take the cores from the model
+            params["workers"] = 0
+    return params

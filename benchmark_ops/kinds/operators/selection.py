@@ -2,6 +2,7 @@
 
 import fnmatch
 from collections import Counter
+from collections.abc import Set
 from functools import cache
 from typing import Annotated, Literal
 
@@ -11,8 +12,9 @@ from benchmark_ops.errors import suggest
 from benchmark_ops.records import Params
 from benchmark_ops.schema.fields import AnyCase, Count, Invalid, Section, identity
 from benchmark_ops.schema.placement import Device, Threads
+from benchmark_ops.worker.frameworks import spellings_of
 from benchmark_ops.worker.operators import CATALOGUE, as_params
-from benchmark_ops.worker.operators.entries import Operator, Tensor
+from benchmark_ops.worker.operators.entries import Operator, tensors_in
 
 DataType = Literal["float16", "bfloat16", "float32", "float64", "int8", "int32", "int64"]
 
@@ -26,70 +28,87 @@ class OperatorParams(Section):
 
 
 def chosen(patterns: list[str], framework: str | None = None) -> list[Operator]:
-    """An operator that `framework` lacks is left out, unless it was asked for by name."""
-    names: dict[str, None] = {}
+    """Return the operators that match. One that `framework` lacks must be asked for by name."""
+    available = spellings_of(framework) if framework else CATALOGUE
+    operators: dict[str, Operator] = {}
     for position, pattern in enumerate(patterns):
-        wanted = "*" if pattern.lower() == "all" else pattern.lower()
-        matches = [
-            e
-            for e in CATALOGUE.values()
-            if wanted == e.category or fnmatch.fnmatch(e.name.lower(), wanted)
-        ]
+        if pattern in CATALOGUE:
+            operators[pattern] = CATALOGUE[pattern]
+            continue
+        matches = _matching(pattern)
         if not matches:
             known = {*CATALOGUE, *(entry.category for entry in CATALOGUE.values())}
-            raise Invalid(
-                ["operators", position], f"no operator {pattern!r}; {suggest(pattern, known)}"
-            )
-        present = [entry.name for entry in matches if not framework or entry.spelling(framework)]
-        names |= dict.fromkeys([pattern] if pattern in CATALOGUE else present)
-    return [CATALOGUE[name] for name in names]
+            hint = suggest(pattern, known)
+            raise Invalid(["operators", position], f"no operator {pattern!r}; {hint}")
+        operators |= {entry.name: entry for entry in matches if entry.name in available}
+    return list(operators.values())
 
 
 def operator_params(
     patterns: list[str], inputs: list[dict[str, JsonValue]], framework: str | None
 ) -> list[Params]:
-    """An operator takes those of the user's `inputs` whose keys it has, and else its own."""
-    return [
-        {"operator": entry.name, "inputs": as_params(entry.inputs[0]) | given}
-        for entry in chosen(patterns, framework)
-        for given in [it for it in inputs if _takes(entry, it)] or map(as_params, entry.inputs)
-    ]
+    """Return each case's params. An operator takes the `inputs` whose keys it has, or its own."""
+    cases: list[Params] = []
+    for entry in chosen(patterns, framework):
+        taken = [given for given in inputs if _takes(entry, given.keys())]
+        if not taken:
+            taken = [as_params(own) for own in entry.inputs]
+        for given in taken:
+            cases.append({"operator": entry.name, "inputs": as_params(entry.inputs[0]) | given})
+    return cases
 
 
 def count_of(patterns: list[str], inputs: list[dict[str, JsonValue]]) -> int:
-    """How many `operator_params` there are at most, without making them."""
-    kinds = Counter(map(frozenset, inputs))
-    return sum(
-        sum(count for keys, count in kinds.items() if keys <= entry.inputs[0].keys())
-        or len(entry.inputs)
-        for entry in chosen(patterns)
-    )
+    """Return how many `operator_params` there are at most, without making them."""
+    count_by_keys = Counter(frozenset(given) for given in inputs)
+    total = 0
+    for entry in chosen(patterns):
+        taken = sum(count for keys, count in count_by_keys.items() if _takes(entry, keys))
+        total += taken or len(entry.inputs)
+    return total
 
 
 def check_inputs(patterns: list[str], inputs: list[dict[str, JsonValue]]) -> None:
-    entries, seen = chosen(patterns), set()
+    entries = chosen(patterns)
 
     @cache
-    def taking(keys: frozenset[str]) -> tuple[list[Operator], set[str]]:
-        """The operators that have these keys, and which keys are a tensor to any of them."""
-        takers = [entry for entry in entries if keys <= entry.inputs[0].keys()]
-        return takers, {k for k in keys for it in takers if isinstance(it.inputs[0][k], Tensor)}
-
-    for position, given in enumerate(inputs):
-        takers, tensors = taking(frozenset(given))
+    def tensor_keys(keys: frozenset[str]) -> set[str] | None:
+        """Return the tensors' keys in the operators that take these, or None if none does."""
+        takers = [entry for entry in entries if _takes(entry, keys)]
         if not takers:
+            return None
+        return {key for entry in takers for key in tensors_in(entry.inputs[0])}
+
+    seen = set()
+    for position, given in enumerate(inputs):
+        tensors = tensor_keys(frozenset(given))
+        if tensors is None:
             example = f"{entries[0].name} takes {', '.join(entries[0].inputs[0])}"
             raise Invalid(["inputs", position], f"no chosen operator takes all of these; {example}")
         if identity(given) in seen:
             raise Invalid(["inputs", position], "this input is listed twice")
         seen.add(identity(given))
         for key, value in given.items():
-            is_shape = isinstance(value, list) and all(type(n) is int and n > 0 for n in value)
-            if not is_shape and key in tensors:
+            if key in tensors and not _is_shape(value):
                 raise Invalid(
                     ["inputs", position, key], "give a tensor as its shape, such as [64, 64]"
                 )
 
 
-def _takes(entry: Operator, given: dict[str, JsonValue]) -> bool:
-    return given.keys() <= entry.inputs[0].keys()
+def _matching(pattern: str) -> list[Operator]:
+    wanted = pattern.lower()
+    if wanted == "all":
+        return list(CATALOGUE.values())
+    return [
+        entry
+        for entry in CATALOGUE.values()
+        if wanted == entry.category or fnmatch.fnmatch(entry.name.lower(), wanted)
+    ]
+
+
+def _takes(entry: Operator, keys: Set[str]) -> bool:
+    return keys <= entry.inputs[0].keys()
+
+
+def _is_shape(value: JsonValue) -> bool:
+    return isinstance(value, list) and all(type(size) is int and size > 0 for size in value)

@@ -1,6 +1,11 @@
 """Everything specific to one framework is in its folder here, behind this interface.
 
-A folder's `__init__` is a `Framework`, and imports nothing heavy: the supervisor reads it too.
+    __init__.py    is a `Framework`
+    spellings.py   has `SPELLINGS`; see `spellings_of`
+    operators.py   has a class `Operators`, made from the job
+    workload.py    has `build(job)`, which returns a `Workload`
+
+The supervisor reads the first two as well, so they must not import the framework until called.
 """
 
 from __future__ import annotations
@@ -8,10 +13,15 @@ from __future__ import annotations
 import importlib
 import os
 import pkgutil
+import sys
 from collections.abc import Iterator
-from typing import Any, Callable, Protocol, cast
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Callable, Protocol, cast, runtime_checkable
 
 from benchmark_ops.worker.models.graph import Graph, Problem
+
+if TYPE_CHECKING:  # a trial of a model has no use for the catalogue
+    from benchmark_ops.worker.operators.entries import Inputs, Tensor
 
 LEARNING_RATE, MOMENTUM = 1e-4, 0.9
 # ImageNet's usual preparation: evaluation takes this much of the shorter side, from the middle.
@@ -23,7 +33,7 @@ class Unsupported(Exception):
 
 
 class Workload(Protocol):
-    """A model with its data, ready to take steps. A folder's `workload.build(job)` makes one."""
+    """A model with its data, ready to take steps."""
 
     settings: dict[str, Any]  # whatever changes its speed, as really in force
 
@@ -42,26 +52,74 @@ class Workload(Protocol):
         """After the timing: `peak_gpu_memory`, a zoo model's `flops`, a rank's `weights_sum`."""
 
 
+class Operators(Protocol):
+    """What timing single operators needs of a framework."""
+
+    settings: dict[str, Any]
+    refused_types: dict[str, str]  # each type that is not to be timed on this device, and why
+    # Phrases of its own, in an error that means that the case is to be skipped.
+    no_kernel_for_device: tuple[str, ...]
+    no_kernel_for_type: tuple[str, ...]
+
+    def scope(self, operator: str, inputs: Inputs, dtype: str) -> dict[str, Any]:
+        """Return the names that the operator's spelling may use, its inputs among them."""
+
+    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
+        """Return copies of the array on the device, each in memory of its own."""
+
+    def seconds(self, work: Callable[[], object]) -> float:
+        """Return how long the work takes, until the device has done it."""
+
+    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
+        """Run `forward` once, and return its backward pass. Raise if it has none."""
+
+    def peak_bytes(self, forward: Callable[[], Any]) -> int | None:
+        """Return the most that one call allocates, or None if the framework cannot tell."""
+
+    def to_numpy(self, tensor: Any) -> Any: ...
+
+
 class Framework(Protocol):
     DISTRIBUTIONS: str  # a pattern for the names of the packages that provide it
     MODULE: str
     LAYOUT: Any  # the data layout that its input pipeline reads
     ZOOS: dict[str, str]  # each prefix of a model's name, and the module that it needs
+    IS_SAFE_TO_FORK: bool  # whether a parent may import `MODULE` for a user's own Python code
+    COUNTS_OWN_GPU_MEMORY: bool  # if not, its `peak_gpu_memory` is the whole card's
+    COMPILE_CACHE_VARIABLES: tuple[str, ...]  # each names a folder for its compiled code
+    # Patterns for its own ways to say that memory ran out.
+    GPU_MEMORY_ERRORS: tuple[str, ...]
+    HOST_MEMORY_ERRORS: tuple[str, ...]
 
     def variables(self, params: dict[str, Any]) -> dict[str, str]:
-        """What it reads while it is imported. Cases that differ in these get separate parents."""
+        """Return what it reads while it is imported. Cases that differ get separate parents."""
 
     def preload(self) -> None:
-        """Imports what is safe to fork: nothing that touches a GPU or starts thread pools."""
+        """Import what is safe to fork: nothing that touches a GPU or starts thread pools."""
+
+    def reseed(self) -> None:
+        """Give a forked child random numbers of its own."""
 
     def build(self) -> str:
-        """The commit or version that it was built from."""
+        """Return the commit or version that it was built from."""
 
-    def wait(self) -> None:
-        """Until the work that was queued on any device is done."""
+    def wait(self, returned: Any) -> None:
+        """Wait for the work that is queued on any device. `returned` is the last call's value."""
 
     def trace(self, take_steps: Callable[[], object], path: str) -> list[str]:
-        """Writes a Chrome trace of the steps. Returns the event categories that are kernels."""
+        """Write a Chrome trace of the steps, and return the event categories that are kernels."""
+
+
+@runtime_checkable
+class WindowProfiler(Protocol):
+    """A framework whose profiler can be switched on and off while a method runs."""
+
+    MODULE: str
+
+    def trace_in_windows(
+        self, method: Callable[[], object], windows: list[Any], folder: str, path: str
+    ) -> list[str]:
+        """Trace between each pair of seconds in `windows`. Keep the raw profile in `folder`."""
 
 
 FRAMEWORKS = {
@@ -71,8 +129,28 @@ FRAMEWORKS = {
 }
 
 
+def frameworks_in_use() -> list[Framework]:
+    """Return those that this process has imported."""
+    return [framework for framework in FRAMEWORKS.values() if framework.MODULE in sys.modules]
+
+
+def module_of(framework: str, name: str) -> ModuleType:
+    """Import and return a module of the framework's folder."""
+    return importlib.import_module(f"{__name__}.{framework}.{name}")
+
+
+def spellings_of(framework: str) -> dict[str, str]:
+    """Return how the framework calls each operator that it has, by the operator's name.
+
+    A spelling is a Python expression over the inputs' names. Only our own are ever evaluated:
+    a user's shapes and arguments reach them as values.
+    """
+    spellings: dict[str, str] = module_of(framework, "spellings").SPELLINGS
+    return spellings
+
+
 def thread_count() -> int:
-    """The supervisor sets this for every framework's parent."""
+    """Return the number of threads that the supervisor chose."""
     return int(os.environ["OMP_NUM_THREADS"].split(",")[0])
 
 
@@ -82,9 +160,8 @@ def published_weights(file: str, graph: Graph) -> dict[str, Any]:
     shapes = dict(graph.weights)
     for node in graph.nodes:
         if node.kind == "batch_norm":
-            shapes.update(
-                {f"{node.name}.running_{part}": node.shape[:1] for part in ("mean", "var")}
-            )
+            shapes[f"{node.name}.running_mean"] = node.shape[:1]
+            shapes[f"{node.name}.running_var"] = node.shape[:1]
     with np.load(file) as arrays:
         weights = {name: arrays[name] for name in shapes if name in arrays}
     for name, shape in shapes.items():
@@ -99,7 +176,7 @@ def refuse(condition: object, reason: str) -> None:
 
 
 def check_params(params: dict[str, Any], problem: Problem) -> None:
-    """What no framework can do."""
+    """Raise `Unsupported` for what no framework can do."""
     is_gpu = params["device"] == "gpu"
     refuse(params["precision"] == "tf32" and not is_gpu, "tf32 needs a GPU")
     refuse(params["backend"] == "onednn" and is_gpu, "oneDNN is for CPUs")

@@ -1,4 +1,7 @@
-"""The operator catalogue. Names are MXNet's where it has the operator."""
+"""The operator catalogue. Names are MXNet's where it has the operator.
+
+How a framework calls each operator is in `spellings.py` in that framework's folder.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +9,8 @@ from typing import Any
 
 from benchmark_ops.worker.operators import (
     arranging,
+    blocks,
     elementwise,
-    gluon_blocks,
     layers,
     linear_algebra,
     optimizers,
@@ -24,31 +27,30 @@ _PARTS = (
     layers,
     sampling,
     optimizers,
-    gluon_blocks,
+    blocks,
 )
 CATALOGUE: dict[str, Operator] = {entry.name: entry for part in _PARTS for entry in part.OPERATORS}
 
-EXCLUDED_FROM_MXNET = {
-    "Custom": "it runs a user's own Python operator, and has no work of its own",
-    "BatchNorm_v1": "its moving statistics can be given only in a graph",
-    "IdentityAttachKLSparseReg": "its moving average can be given only in a graph",
-}
-
 
 def as_params(inputs: Inputs) -> dict[str, Any]:
-    """A tensor is written as its shape."""
-    plain = {
-        key: value.shape if isinstance(value, Tensor) else value for key, value in inputs.items()
-    }
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in plain.items()}
+    """Return the inputs as JSON can hold them, with a tensor written as its shape."""
+    params = {}
+    for key, value in inputs.items():
+        if isinstance(value, Tensor):
+            value = value.shape
+        if isinstance(value, tuple):
+            value = list(value)
+        params[key] = value
+    return params
 
 
 def from_params(operator: Operator, given: dict[str, Any]) -> Inputs:
-    """What is not given is as in the operator's first input."""
+    """Return the operator's first input, with the given shapes and arguments in their places."""
     inputs = dict(operator.inputs[0])
     for key, value in given.items():
-        value = tuple(value) if isinstance(value, list) else value
-        inputs[key] = (
-            inputs[key]._replace(shape=value) if isinstance(inputs[key], Tensor) else value
-        )
+        if isinstance(value, list):
+            value = tuple(value)
+        if isinstance(inputs[key], Tensor):
+            value = inputs[key]._replace(shape=value)
+        inputs[key] = value
     return inputs

@@ -24,22 +24,12 @@ _PARAMETERS: dict[str, dict[str, str]] = {
     "negative_binomial": {"k": "large", "p": "fraction"},
     "generalized_negative_binomial": {"mu": "large", "alpha": "positive"},
 }
-_ON = "dtype=like.dtype, device=like.device"
 
 
-def _draw(
-    names: str, torch: str | None = None, tf: str | None = None, **parameters: Any
-) -> list[Operator]:
-    """`like` is a single number of the case's type, on its device."""
+def _draw(names: str, **parameters: Any) -> list[Operator]:
+    """Return operators that draw a `shape` of numbers with the type and device of `like`."""
     like = fixed((1,), dtype="int32" if "int" in names else "")
-    inputs = [{"like": like, "shape": shape, **parameters} for shape in SHAPES]
-    keywords = "".join(f"{key}={key}, " for key in parameters)
-    return [
-        entry._replace(
-            mxnet=f"nd.{entry.name}({keywords}shape=shape, ctx=like.context, dtype=like.dtype)"
-        )
-        for entry in op(names, inputs, torch, tf)
-    ]
+    return op(names, [{"like": like, "shape": shape, **parameters} for shape in SHAPES])
 
 
 def _arrays(distribution: str, is_trained: bool) -> dict[str, Tensor]:
@@ -51,56 +41,17 @@ def _arrays(distribution: str, is_trained: bool) -> dict[str, Tensor]:
 
 DRAWS = category(
     "random",
-    _draw(
-        "random_uniform uniform",
-        f"torch.empty(shape, {_ON}).uniform_(low, high)",
-        "tf.random.uniform(shape, low, high, like.dtype)",
-        low=0.0,
-        high=5.0,
-    ),
-    _draw(
-        "random_normal normal",
-        f"torch.normal(loc, scale, shape, {_ON})",
-        "tf.random.normal(shape, loc, scale, like.dtype)",
-        loc=1.0,
-        scale=1.0,
-    ),
-    _draw(
-        "random_randint",
-        "torch.randint(low, high, shape, dtype=torch.int32, device=like.device)",
-        "tf.random.uniform(shape, low, high, tf.int32)",
-        low=0,
-        high=5,
-    ),
-    _draw(
-        "random_exponential",
-        f"torch.empty(shape, {_ON}).exponential_(lam)",
-        "tf.random.gamma(shape, 1, lam, like.dtype)",
-        lam=1.0,
-    ),
-    _draw(
-        "random_poisson",
-        f"torch.poisson(torch.full(shape, lam, {_ON}))",
-        "tf.random.poisson(shape, lam, like.dtype)",
-        lam=4.0,
-    ),
-    _draw(
-        "random_gamma",
-        None,
-        "tf.random.gamma(shape, alpha, 1 / beta, like.dtype)",
-        alpha=2.0,
-        beta=1.0,
-    ),
+    _draw("random_uniform uniform", low=0.0, high=5.0),
+    _draw("random_normal normal", loc=1.0, scale=1.0),
+    _draw("random_randint", low=0, high=5),
+    _draw("random_exponential", lam=1.0),
+    _draw("random_poisson", lam=4.0),
+    _draw("random_gamma", alpha=2.0, beta=1.0),
     _draw("random_negative_binomial", k=2, p=0.5),
     _draw("random_generalized_negative_binomial", mu=2.0, alpha=1.0),
     *(op(f"sample_{name}", {**_arrays(name, False), "shape": 100}) for name in _PARAMETERS),
     op("sample_multinomial", {"data": fixed((1000, 100), "fraction")}),
-    op(
-        "shuffle",
-        each("positive"),
-        "data[torch.randperm(len(data), device=data.device)]",
-        "tf.random.shuffle(data)",
-    ),
+    op("shuffle", each("positive")),
     has_backward=False,
     is_random=True,
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import importlib
 import itertools
 import math
 import re
@@ -11,44 +10,29 @@ import resource
 import traceback
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Callable, Protocol
+from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import Unsupported, refuse
+from benchmark_ops.worker.frameworks import Operators, Unsupported, module_of, refuse, spellings_of
 from benchmark_ops.worker.operators import CATALOGUE, from_params
 from benchmark_ops.worker.operators.arrays import make_arrays
-from benchmark_ops.worker.operators.entries import Inputs, Operator, Tensor, listed
+from benchmark_ops.worker.operators.entries import Operator, listed, tensors_in
 from benchmark_ops.worker.turns import move_to
 
 _SHORTEST_SAMPLE = {"cpu": 2e-4, "gpu": 1e-3}  # shorter calls are batched up to this
 _LONG_CALL = 0.05  # after one of these, another tells little more
-_ROTATED_BYTES, _MOST_COPIES = 256 << 20, 1024  # several times any GPU's L2 cache
+_FEWEST_SAMPLES = 3  # so that their median leaves out an interrupted one
+_ROTATED_BYTES = 256 << 20  # several times any GPU's L2 cache
+_MOST_COPIES = 1024  # or a tiny input would take millions
+_KEPT_BYTES_PER_OUTPUT = 8  # a float32 element and its gradient
 _MOST_FAULTING = 12  # warm-up batches, for an allocator that never stops taking new pages
-_NO_SUCH_TYPE = re.compile(
-    r"not implemented for|only (support|accept)|Could not find device|not in the list of allowed"
-    r"|[Uu]nsupported (d|data ?|input d?)?type|not support|Low precision|Unknown type|uniform type"
-    r"|requires tf.float32|do not match specified type"
+_LONGEST_REASON = 300  # a framework's message can list all of its kernels
+# Phrases that several frameworks use. Each adds its own in `Operators.no_kernel_for_type`.
+_NO_KERNEL_FOR_TYPE = re.compile(
+    r"not implemented for|only (support|accept)|not in the list of allowed|not support"
+    r"|[Uu]nsupported (d|data ?|input d?)?type|Unknown type|uniform type"
 )
-
-
-class Operators(Protocol):
-    """A framework's folder has one in `operators`, made from the job."""
-
-    names: dict[str, Any]  # what its spellings may use
-    settings: dict[str, Any]
-
-    def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
-        """Copies on the device, each in memory of its own."""
-
-    def seconds(self, work: Callable[[], object]) -> float:
-        """Until the device has done it."""
-
-    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
-        """Runs `forward` once, and returns its backward pass. Raises if it has none."""
-
-    def peak_bytes(self, forward: Callable[[], Any]) -> int | None: ...
-
-    def to_numpy(self, tensor: Any) -> Any: ...
+_OUT_OF_MEMORY = re.compile("memory|OOM|alloc")
 
 
 class Call:
@@ -56,81 +40,81 @@ class Call:
 
     def __init__(self, framework: Operators, name: str, params: Message, device: str) -> None:
         self.operator: Operator = CATALOGUE[params["operator"]]
-        spelling, dtype = self.operator.spelling(name), params["dtype"]
+        dtype = params["dtype"]
+        spelling = spellings_of(name).get(self.operator.name)
         refuse(not spelling, f"{name} has no {self.operator.name}")
         refuse("int" in dtype and not self.operator.takes_integers, "it is not for integers")
-        refuse(
-            (name, device, dtype) == ("tensorflow", "gpu", "int32"),
-            "TensorFlow computes int32 on the host",
-        )
-        self.inputs = from_params(self.operator, params["inputs"])
-        self.arrays = make_arrays(self.inputs, dtype)
-        tensors = {key: value for key, value in self.inputs.items() if isinstance(value, Tensor)}
-        has_own_types = all(tensor.type_for(dtype) != dtype for tensor in tensors.values())
-        refuse(dtype != "float32" and has_own_types, "its inputs have a type of their own")
-        needs = self.operator.needs
-        refuse(needs and not eval(needs, {**self.arrays, "case_dtype": dtype}), f"it needs {needs}")
-        self.input_bytes = sum(self.arrays[key].nbytes for key in tensors) // (
-            1 + (dtype == "bfloat16")
-        )
-        copies = (
-            min(math.ceil(_ROTATED_BYTES / self.input_bytes), _MOST_COPIES)
-            if device == "gpu"
-            else 1
-        )
-        made = [
-            framework.tensors(self.arrays[key], tensor, tensor.type_for(dtype), copies)
-            for key, tensor in tensors.items()
-        ]
-        self.copies = [list(copy) for copy in zip(*made)]
+        if dtype in framework.refused_types:
+            raise Unsupported(framework.refused_types[dtype])
+
+        inputs = from_params(self.operator, params["inputs"])
+        self.arrays = make_arrays(inputs, dtype)
+        self._tensors = tensors_in(inputs)
+        self._check_inputs(dtype)
+        self.input_bytes = sum(self.arrays[key].nbytes for key in self._tensors)
+        if dtype == "bfloat16":  # NumPy's arrays hold it as float32
+            self.input_bytes //= 2
+        self.copies = self._copy_to_device(framework, dtype, device)
         self.trained = [
-            number for number, tensor in enumerate(tensors.values()) if tensor.is_trained
+            position for position, tensor in enumerate(self._tensors.values()) if tensor.is_trained
         ]
-        scope: Inputs = {**framework.names, **self.inputs}
-        if constructor := self.operator.block:
-            scope["block"] = scope["initialized"](eval(constructor, scope), dtype)
+
+        scope = framework.scope(self.operator.name, inputs, dtype)
         # As timeit does, so that a call costs what it would in the user's own loop.
-        arguments = ", ".join(tensors)
+        arguments = ", ".join(self._tensors)
         exec(f"def _loop(_copies):\n for {arguments}, in _copies: {spelling}", scope)
         self.loop: Callable[[Iterable[Any]], None] = scope["_loop"]
         self.once: Callable[..., Any] = eval(f"lambda {arguments}: {spelling}", scope)
 
     def copies_for_backward(self) -> list[list[Any]]:
-        """Each keeps its outputs and their gradients, which can be far larger than the inputs."""
+        """Return fewer copies, since each keeps its outputs, which can dwarf its inputs."""
         if len(self.copies) == 1:
             return self.copies
-        size = sum(8 * math.prod(output.shape) for output in listed(self.once(*self.copies[0])))
-        return self.copies[: math.ceil(_ROTATED_BYTES / (self.input_bytes + size))]
+        elements = sum(math.prod(output.shape) for output in listed(self.once(*self.copies[0])))
+        copy_bytes = self.input_bytes + elements * _KEPT_BYTES_PER_OUTPUT
+        return self.copies[: math.ceil(_ROTATED_BYTES / copy_bytes)]
+
+    def _check_inputs(self, dtype: str) -> None:
+        has_own_types = all(tensor.type_for(dtype) != dtype for tensor in self._tensors.values())
+        refuse(dtype != "float32" and has_own_types, "its inputs have a type of their own")
+        needs = self.operator.needs
+        if needs and not eval(needs, {**self.arrays, "case_dtype": dtype}):
+            raise Unsupported(f"it needs {needs}")
+
+    def _copy_to_device(self, framework: Operators, dtype: str, device: str) -> list[list[Any]]:
+        """Return lists of arguments: on a GPU, enough of them to overflow its cache."""
+        count = 1
+        if device == "gpu":
+            count = min(math.ceil(_ROTATED_BYTES / self.input_bytes), _MOST_COPIES)
+        by_argument = [
+            framework.tensors(self.arrays[key], tensor, tensor.type_for(dtype), count)
+            for key, tensor in self._tensors.items()
+        ]
+        return [list(arguments) for arguments in zip(*by_argument)]
 
 
 class Session:
     def __init__(self, job: Message) -> None:
         self._job = job
-        module = importlib.import_module(
-            f"benchmark_ops.worker.frameworks.{job['framework']}.operators"
-        )
-        self._framework: Operators = module.Operators(job)
-        if (
-            job["device"] == "cpu"
-        ):  # so that a huge input is an error, not the kernel's choice of victim
-            resource.setrlimit(
-                resource.RLIMIT_DATA, (job["memory"], resource.getrlimit(resource.RLIMIT_DATA)[1])
-            )
+        self._framework: Operators = module_of(job["framework"], "operators").Operators(job)
+        if job["device"] == "cpu":
+            # So that a huge input is an error, not the kernel's choice of victim.
+            _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+            resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], hard_limit))
         gc.freeze()
         self.ready = {"settings": self._framework.settings}
 
     def time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
-        """A failure is a reply, so that the other operators need no new process."""
+        """Return the samples, or else the failure, so that other operators need no new process."""
         try:
             return self._time(params, span, runs, describe)
         except Unsupported as reason:
             return {"outcome": {"unsupported": str(reason)}}
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-            if "Could not satisfy device specification" in cause:
-                return {"outcome": {"unsupported": "it has no kernel for this device"}}
-            if params["dtype"] != "float32" and _NO_SUCH_TYPE.search(cause):
-                return {"outcome": {"unsupported": f"it has no {params['dtype']} kernel here"}}
+            missing = missing_kernel(self._framework, cause, params["dtype"])
+            if missing:
+                return {"outcome": {"unsupported": missing}}
             traceback.print_exc()
             return {"outcome": {"error": cause}}
 
@@ -142,63 +126,73 @@ class Session:
         pass
 
     def _time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
-        framework = self._framework
-        call = Call(framework, self._job["framework"], params, self._job["device"])
+        call = Call(self._framework, self._job["framework"], params, self._job["device"])
         copies = itertools.cycle(call.copies)
-        policy = span, runs, params["warmup"]
-        reply: Message = {
-            "forward": self._samples(lambda n: call.loop(itertools.islice(copies, n)), *policy)
-        }
+
+        def forward(count: int) -> None:
+            call.loop(itertools.islice(copies, count))
+
+        reply: Message = {"forward": self._samples(forward, span, runs, params["warmup"])}
         if describe:
             reply.update(self._describe(call))
         if not call.operator.has_backward or "int" in params["dtype"]:
             return {**reply, "no_backward": "it has no gradient"}
         try:
-            passes = itertools.cycle(
-                [
-                    framework.backward(partial(call.once, *c), [c[n] for n in call.trained])
-                    for c in call.copies_for_backward()
-                ]
-            )
-
-            def backward(count: int) -> None:
-                for one_pass in itertools.islice(passes, count):
-                    one_pass()
-
-            return {**reply, "backward": self._samples(backward, *policy)}
+            reply["backward"] = self._samples(self._backward(call), span, runs, params["warmup"])
         except Exception as error:
-            if re.search("memory|OOM|alloc", f"{error!r}"):
+            if _OUT_OF_MEMORY.search(repr(error)):
                 raise
-            return {
-                **reply,
-                "no_backward": " ".join(f"its gradient fails here: {error}".split())[:300],
-            }
+            words = f"its gradient fails here: {error}".split()
+            reply["no_backward"] = " ".join(words)[:_LONGEST_REASON]
+        return reply
+
+    def _backward(self, call: Call) -> Callable[[int], None]:
+        """Return a function that runs a number of backward passes."""
+        passes = []
+        for arguments in call.copies_for_backward():
+            trained = [arguments[position] for position in call.trained]
+            passes.append(self._framework.backward(partial(call.once, *arguments), trained))
+        rotation = itertools.cycle(passes)
+
+        def backward(count: int) -> None:
+            for one_pass in itertools.islice(rotation, count):
+                one_pass()
+
+        return backward
 
     def _samples(
         self, repeat: Callable[[int], None], span: float, runs: int | None, warmup: int
     ) -> list[float]:
-        """Seconds for one call. Finding a long enough batch is the rest of the warm-up."""
-        seconds = self._framework.seconds
-        batch, took = 1, seconds(lambda: repeat(max(1, warmup)))
-        if took / max(1, warmup) < _LONG_CALL:
-            while (took := seconds(partial(repeat, batch))) < _SHORTEST_SAMPLE[self._job["device"]]:
-                batch *= 2
-            # Calls are several times slower until the allocator has touched the blocks it reuses.
-            for _ in range(min(_MOST_FAULTING, int(_LONG_CALL / took))):
-                faults = _page_faults()
-                seconds(partial(repeat, batch))
-                if _page_faults() == faults:
-                    break
+        """Return the seconds for one call, in each timed batch."""
+        batch = self._warm_up(repeat, max(1, warmup))
         samples: list[float] = []
-        while (
-            (len(samples) * batch < runs)
-            if runs
-            else (sum(samples) * batch < (span if len(samples) > 2 else _LONG_CALL))
-        ):
-            samples.append(seconds(lambda: repeat(batch)) / batch)
+        while not _is_enough(samples, batch, span, runs):
+            samples.append(self._framework.seconds(partial(repeat, batch)) / batch)
         return samples
 
+    def _warm_up(self, repeat: Callable[[int], None], first_calls: int) -> int:
+        """Return how many calls make a batch that is long enough to time."""
+
+        def seconds_for(calls: int) -> float:
+            return self._framework.seconds(partial(repeat, calls))
+
+        if seconds_for(first_calls) / first_calls >= _LONG_CALL:
+            return 1
+        batch = 1
+        batch_time = seconds_for(batch)
+        while batch_time < _SHORTEST_SAMPLE[self._job["device"]]:
+            batch *= 2
+            batch_time = seconds_for(batch)
+        # Calls are several times slower until the allocator has touched the blocks it reuses.
+        for _ in range(min(_MOST_FAULTING, int(_LONG_CALL / batch_time))):
+            faults = _page_faults()
+            seconds_for(batch)
+            if _page_faults() == faults:
+                break
+        return batch
+
     def _describe(self, call: Call) -> Message:
+        """Return what one call allocates, and the work that it does."""
         kept: list[Any] = []
         peak = self._framework.peak_bytes(lambda: kept.append(call.once(*call.copies[0])))
         outputs = kept[0] if kept else call.once(*call.copies[0])
@@ -209,6 +203,27 @@ class Session:
         if call.operator.streams:
             facts["bytes"] = call.input_bytes + sum(output.nbytes for output in outputs)
         return facts
+
+
+def missing_kernel(framework: Operators, cause: str, dtype: str) -> str | None:
+    """Return why to skip the case, if its error only says that there is no such kernel."""
+    if any(phrase in cause for phrase in framework.no_kernel_for_device):
+        return "it has no kernel for this device"
+    if dtype == "float32":  # every operator should have this type
+        return None
+    is_own_phrase = any(phrase in cause for phrase in framework.no_kernel_for_type)
+    if is_own_phrase or _NO_KERNEL_FOR_TYPE.search(cause):
+        return f"it has no {dtype} kernel here"
+    return None
+
+
+def _is_enough(samples: list[float], batch: int, span: float, runs: int | None) -> bool:
+    if runs:
+        return len(samples) * batch >= runs
+    spent = sum(samples) * batch
+    if len(samples) < _FEWEST_SAMPLES:
+        return spent >= _LONG_CALL
+    return spent >= span
 
 
 def _page_faults() -> int:

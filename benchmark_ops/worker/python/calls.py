@@ -10,13 +10,13 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import FRAMEWORKS, Framework
+from benchmark_ops.worker.frameworks import FRAMEWORKS, WindowProfiler, frameworks_in_use
 from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import FILTER, call, find
 from benchmark_ops.worker.turns import take_turn
 
 _SHORTEST_STEP = 1e-4  # shorter calls are batched up to this, or reading the clock would count
-_LONG_CALL = 1.0
+_LONG_CALL = 1.0  # a first call this long is not repeated to find how many make a step
 
 
 class Session:
@@ -26,7 +26,7 @@ class Session:
         self._calls_in_step = 0
         self.ready = {
             "is_class": inspect.isclass(self._found.owner),
-            "frameworks": {it.MODULE: it.build() for it in _frameworks_in_use()},
+            "frameworks": {used.MODULE: used.build() for used in frameworks_in_use()},
         }
 
     def call_function(self, given: Message, offered: Message) -> Message:
@@ -53,9 +53,7 @@ class Session:
             raise LookupError(f"no method of {self._found.owner.__name__} matches {name}")
         method = getattr(call(self._found.owner, given, offered), name)
         if profiler:
-            from benchmark_ops.worker.frameworks.tensorflow.traces import profile_in_windows
-
-            return {"kernel_categories": profile_in_windows(method, **profiler)}
+            return {"kernel_categories": _window_profiler().trace_in_windows(method, **profiler)}
         started = time.perf_counter()
         method()
         return {"seconds": time.perf_counter() - started, "method": name}
@@ -65,20 +63,24 @@ class Session:
         return {}
 
     def steps(self, count: int) -> Message:
-        """A step is `calls` calls. The first, which is never counted, finds how many."""
+        """Return the times of `count` steps, each of `calls` calls."""
         times = []
-        if not self._calls_in_step:
-            times, self._calls_in_step = [self._timed(1)], 1
-            while times[0] < _LONG_CALL and self._timed(self._calls_in_step) < _SHORTEST_STEP:
+        if not self._calls_in_step:  # the first step, which is never counted, finds how many
+            first_call = self._timed(1)
+            times.append(first_call)
+            self._calls_in_step = 1
+            while first_call < _LONG_CALL and self._timed(self._calls_in_step) < _SHORTEST_STEP:
                 self._calls_in_step *= 2
-        times += [self._timed(self._calls_in_step) for _ in range(count - len(times))]
+        while len(times) < count:
+            times.append(self._timed(self._calls_in_step))
         return {"times": times, "waits": [], "calls": self._calls_in_step}
 
     def turn(self, warmup: int, count: int, core: int) -> Message:
         return take_turn(self.steps, warmup, count, core)
 
     def trace(self, count: int, path: str) -> Message:
-        if len(frameworks := _frameworks_in_use()) != 1:
+        frameworks = frameworks_in_use()
+        if len(frameworks) != 1:
             return {"kernel_categories": []}
         return {"kernel_categories": frameworks[0].trace(lambda: self._timed(count), path)}
 
@@ -86,7 +88,9 @@ class Session:
         pass
 
     def _timed(self, calls: int) -> float:
-        step, wait, returned = self._step, _wait_for_devices(), None
+        step = self._step
+        wait = _wait_for_devices()
+        returned = None
         started = time.perf_counter()
         for _ in range(calls):
             returned = step()
@@ -97,16 +101,20 @@ class Session:
         return seconds
 
 
-def _frameworks_in_use() -> list[Framework]:
-    return [framework for framework in FRAMEWORKS.values() if framework.MODULE in sys.modules]
+def _window_profiler() -> WindowProfiler:
+    """Return a framework that can profile in windows, preferring one that is in use."""
+    candidates = [*frameworks_in_use(), *FRAMEWORKS.values()]
+    return next(framework for framework in candidates if isinstance(framework, WindowProfiler))
 
 
 def _wait_for_devices() -> Callable[[Any], None]:
-    frameworks, jax = _frameworks_in_use(), sys.modules.get("jax")
+    """Return a function that waits, given a call's value, until the call's work is done."""
+    frameworks = frameworks_in_use()
+    jax = sys.modules.get("jax")  # it has no folder, but a user's own function may call it
 
     def wait(returned: Any) -> None:
         for framework in frameworks:
-            framework.wait()
+            framework.wait(returned)
         if jax:
             jax.block_until_ready(returned)
 
@@ -114,10 +122,12 @@ def _wait_for_devices() -> Callable[[Any], None]:
 
 
 def _plain(value: Any) -> Any:
-    """Such as a tensor of one element, as JSON can carry it. What is no number is text."""
+    """Return a value, such as a tensor of one element, as a number for JSON, or else as text."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
+    if value is None or isinstance(value, str):
+        return value
     try:
-        return value if value is None or isinstance(value, str) else float(value)
+        return float(value)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         return str(value)

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.worker.channel import Message
+from benchmark_ops.worker.frameworks import FRAMEWORKS
 from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import Found, call, find, methods_of
 
 # Only these, and never the user's own modules, which may start threads or touch a GPU.
-_SAFE_TO_FORK = ("numpy", "torch", "tensorflow")
+_SAFE_TO_FORK = {"numpy"} | {
+    framework.MODULE for framework in FRAMEWORKS.values() if framework.IS_SAFE_TO_FORK
+}
 
 
 class Session:
@@ -31,26 +34,36 @@ class Session:
 
     def describe(self, target: str, selectors: list[str], **arguments: Any) -> Message:
         found = find(target)
-        is_several = inspect.isclass(found.owner) and not found.method
-        holder = _instance(found, **arguments) if is_several else None
-        methods = methods_of(holder, found.selectors + selectors) if is_several else []
+        methods = []
+        if inspect.isclass(found.owner) and not found.method:
+            methods = methods_of(_instance(found, **arguments), found.selectors + selectors)
         return {"methods": methods, "preload": self._preload}
 
     def close(self) -> None:
         pass
 
     def _watch_imports(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """A module that sets a variable and then imports a framework must go on doing both."""
-        name = arguments[0].partition(".")[0] if event == "import" else None
-        if name in _SAFE_TO_FORK and name not in sys.modules and name not in self._preload:
-            is_shadowed = Path(name).exists() or Path(f"{name}.py").exists()
-            if not is_shadowed and (dict(os.environ), sys.path) == self._untouched:
-                self._preload.append(name)
+        """Note each import that a parent could make beforehand, to the same effect."""
+        if event != "import":
+            return
+        name = arguments[0].partition(".")[0]
+        if name not in _SAFE_TO_FORK or name in sys.modules or name in self._preload:
+            return
+        is_shadowed = Path(name).exists() or Path(f"{name}.py").exists()
+        # A module that sets a variable and then imports a framework must go on doing both.
+        is_untouched = (dict(os.environ), sys.path) == self._untouched
+        if is_untouched and not is_shadowed:
+            self._preload.append(name)
 
 
 def _instance(found: Found, given: Message, offered: Message) -> Any:
-    """A constructor may add methods. It may also need a GPU or data, which `resolve` lacks."""
+    """Return an instance, since a constructor may add methods, or else the class.
+
+    The constructor may need a GPU or data, which `resolve` lacks.
+    """
     given.pop("method", None)
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(Exception):
-        return call(found.owner, given, {**offered, "output_dir": folder} if offered else {})
+        if offered:
+            offered = {**offered, "output_dir": folder}
+        return call(found.owner, given, offered)
     return found.owner

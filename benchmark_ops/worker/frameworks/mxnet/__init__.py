@@ -7,6 +7,11 @@ DISTRIBUTIONS = r"mxnet|mxnet-cu\d+"
 MODULE = "mxnet"
 LAYOUT = "recordio"
 ZOOS = {"gluon": "numpy"}
+IS_SAFE_TO_FORK = False  # it takes a forked child for a data loader, and gives it one thread
+COUNTS_OWN_GPU_MEMORY = False
+COMPILE_CACHE_VARIABLES = ()
+GPU_MEMORY_ERRORS = ("cudaMalloc.*out of memory",)
+HOST_MEMORY_ERRORS = ("Failed to allocate CPU Memory",)
 
 
 def variables(params: dict[str, Any]) -> dict[str, str]:
@@ -21,15 +26,19 @@ def variables(params: dict[str, Any]) -> dict[str, str]:
 
 
 def preload() -> None:
-    """Not MXNet itself: it takes a forked child for a data loader, and gives it one thread."""
+    """Import only NumPy, since MXNet itself is not safe to fork."""
     import numpy  # noqa: F401
+
+
+def reseed() -> None:
+    """Do nothing: each child imports MXNet for itself."""
 
 
 def build() -> str:
     return str(sys.modules[MODULE].__version__)
 
 
-def wait() -> None:
+def wait(returned: Any) -> None:
     sys.modules[MODULE].nd.waitall()
 
 

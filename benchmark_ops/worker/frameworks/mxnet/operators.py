@@ -12,25 +12,33 @@ import mxnet as mx
 from mxnet import autograd, gluon, nd
 
 from benchmark_ops.worker.frameworks import refuse, thread_count
-from benchmark_ops.worker.operators.entries import Tensor, listed
+from benchmark_ops.worker.frameworks.mxnet.blocks import CONSTRUCTORS
+from benchmark_ops.worker.operators.entries import Inputs, Tensor, listed
 
 
 class Operators:
+    refused_types: dict[str, str] = {}
+    no_kernel_for_device = ()
+    no_kernel_for_type = ("do not match specified type",)
+
     def __init__(self, job: dict[str, Any]) -> None:
         self._context = mx.gpu() if job["device"] == "gpu" else mx.cpu()
-        self.names = {"nd": nd, "gluon": gluon, "initialized": self._initialized}
         autograd.set_training(True)
         self.settings = {"threads": thread_count(), "tf32": False}
+
+    def scope(self, operator: str, inputs: Inputs, dtype: str) -> dict[str, Any]:
+        names = {"nd": nd, "gluon": gluon, **inputs}
+        if operator in CONSTRUCTORS:
+            block = eval(CONSTRUCTORS[operator], names)
+            block.cast(dtype)
+            block.initialize(ctx=self._context)
+            names["block"] = block
+        return names
 
     def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
         refuse(dtype == "bfloat16", "MXNet's arrays have no bfloat16")
         first = nd.array(array, self._context, dtype)
         return [first, *(first.copy() for _ in range(count - 1))]
-
-    def _initialized(self, block: Any, dtype: str) -> Any:
-        block.cast(dtype)
-        block.initialize(ctx=self._context)
-        return block
 
     def seconds(self, work: Callable[[], object]) -> float:
         nd.waitall()

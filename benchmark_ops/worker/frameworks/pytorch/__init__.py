@@ -8,6 +8,11 @@ DISTRIBUTIONS = "torch"
 MODULE = "torch"
 LAYOUT = "folder"
 ZOOS = {"timm": "timm", "hf": "transformers.modeling_utils"}
+IS_SAFE_TO_FORK = True
+COUNTS_OWN_GPU_MEMORY = True
+COMPILE_CACHE_VARIABLES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+GPU_MEMORY_ERRORS = ("CUDA (error: )?out of memory",)
+HOST_MEMORY_ERRORS = ("can't allocate memory",)
 
 
 def variables(params: dict[str, Any]) -> dict[str, str]:
@@ -20,11 +25,15 @@ def preload() -> None:
     importlib.import_module(f"{__name__}.workload")
 
 
+def reseed() -> None:
+    sys.modules[MODULE].default_generator.seed()
+
+
 def build() -> str:
     return str(sys.modules[MODULE].version.git_version)
 
 
-def wait() -> None:
+def wait(returned: Any) -> None:
     for device in _gpus_in_use():
         sys.modules[MODULE].cuda.synchronize(device)
 
@@ -33,7 +42,9 @@ def trace(take_steps: Callable[[], object], path: str) -> list[str]:
     from torch.profiler import ProfilerActivity, profile
 
     is_gpu = bool(_gpus_in_use())
-    activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if is_gpu else [])]
+    activities = [ProfilerActivity.CPU]
+    if is_gpu:
+        activities.append(ProfilerActivity.CUDA)
     with profile(activities=activities) as profiler:
         take_steps()
     profiler.export_chrome_trace(path)
@@ -41,7 +52,9 @@ def trace(take_steps: Callable[[], object], path: str) -> list[str]:
 
 
 def _gpus_in_use() -> list[int]:
-    """Waiting for any other would start it."""
+    """Return only the GPUs that have been started, since waiting for another would start it."""
     torch = sys.modules[MODULE]
-    count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
-    return [device for device in range(count) if torch._C._cuda_hasPrimaryContext(device)]
+    if not torch.cuda.is_initialized():
+        return []
+    devices = range(torch.cuda.device_count())
+    return [device for device in devices if torch._C._cuda_hasPrimaryContext(device)]

@@ -9,11 +9,13 @@ import torch
 from torch.profiler import ProfilerActivity, profile
 
 from benchmark_ops.worker.frameworks import thread_count
-from benchmark_ops.worker.operators.entries import Tensor, listed
+from benchmark_ops.worker.operators.entries import Inputs, Tensor, listed
 
 
 class Operators:
-    names = {"torch": torch, "F": torch.nn.functional}
+    refused_types: dict[str, str] = {}
+    no_kernel_for_device = ()
+    no_kernel_for_type = ("Low precision",)
 
     def __init__(self, job: dict[str, Any]) -> None:
         self._is_gpu = job["device"] == "gpu"
@@ -21,6 +23,9 @@ class Operators:
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         self.settings = {"threads": torch.get_num_threads(), "tf32": False, "cudnn_autotune": True}
+
+    def scope(self, operator: str, inputs: Inputs, dtype: str) -> dict[str, Any]:
+        return {"torch": torch, "F": torch.nn.functional, **inputs}
 
     def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
         first = torch.tensor(

@@ -9,6 +9,16 @@ DISTRIBUTIONS = "tensorflow|tensorflow-cpu|tf-nightly|tf-nightly-cpu"
 MODULE = "tensorflow"
 LAYOUT = "tfrecord"
 ZOOS = {"keras": "keras"}
+IS_SAFE_TO_FORK = True
+COUNTS_OWN_GPU_MEMORY = True
+COMPILE_CACHE_VARIABLES = ()
+GPU_MEMORY_ERRORS = (
+    "OOM when allocating.*GPU",
+    "RESOURCE_EXHAUSTED: Out of memory",
+    r"failed to allocate memory \[Op",
+    "ResourceExhaustedError: .*Out of memory while trying",
+)
+HOST_MEMORY_ERRORS = ("OOM when allocating",)
 
 
 def variables(params: dict[str, Any]) -> dict[str, str]:
@@ -22,11 +32,15 @@ def preload() -> None:
     importlib.import_module(f"{__name__}.workload")
 
 
+def reseed() -> None:
+    """Do nothing: an operator without a seed draws one when it first runs."""
+
+
 def build() -> str:
     return str(sys.modules[MODULE].__git_version__)
 
 
-def wait() -> None:
+def wait(returned: Any) -> None:
     if _has_gpus():  # on a CPU, a call returns when it is done
         sys.modules[MODULE].test.experimental.sync_devices()
 
@@ -35,6 +49,14 @@ def trace(take_steps: Callable[[], object], path: str) -> list[str]:
     from benchmark_ops.worker.frameworks.tensorflow.traces import profile
 
     return profile(take_steps, path)
+
+
+def trace_in_windows(
+    method: Callable[[], object], windows: list[Any], folder: str, path: str
+) -> list[str]:
+    from benchmark_ops.worker.frameworks.tensorflow.traces import profile_in_windows
+
+    return profile_in_windows(method, windows, folder, path)
 
 
 @functools.cache

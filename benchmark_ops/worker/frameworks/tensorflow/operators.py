@@ -8,11 +8,12 @@ from typing import Any, Callable
 import tensorflow as tf
 
 from benchmark_ops.worker.frameworks import thread_count
-from benchmark_ops.worker.operators.entries import Tensor
+from benchmark_ops.worker.operators.entries import Inputs, Tensor
 
 
 class Operators:
-    names = {"tf": tf}
+    no_kernel_for_device = ("Could not satisfy device specification",)
+    no_kernel_for_type = ("Could not find device", "requires tf.float32")
 
     def __init__(self, job: dict[str, Any]) -> None:
         self._is_gpu = job["device"] == "gpu"
@@ -21,11 +22,19 @@ class Operators:
         tf.config.set_soft_device_placement(False)  # or a missing GPU kernel would run on the CPU
         tf.device("GPU:0" if self._is_gpu else "CPU:0").__enter__()  # for the process's life
         self.settings = {"threads": thread_count(), "tf32": False, "layout": "channels_last"}
+        self.refused_types = {}
+        if self._is_gpu:
+            self.refused_types["int32"] = "TensorFlow computes int32 on the host"
+
+    def scope(self, operator: str, inputs: Inputs, dtype: str) -> dict[str, Any]:
+        return {"tf": tf, **inputs}
 
     def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
         sizes = range(2, array.ndim)
-        if tensor.layout:
-            array = array.transpose((0, *sizes, 1) if tensor.layout == "image" else (*sizes, 1, 0))
+        if tensor.layout == "image":
+            array = array.transpose(0, *sizes, 1)
+        elif tensor.layout == "kernel":
+            array = array.transpose(*sizes, 1, 0)
         return [tf.identity(tf.cast(tf.constant(array), dtype)) for _ in range(count)]
 
     def seconds(self, work: Callable[[], object]) -> float:
