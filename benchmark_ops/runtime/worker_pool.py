@@ -158,9 +158,12 @@ class WorkerPool:
             return self._worker
         self.cool()
         try:
-            folder, paths = self.workplace.open()
+            workplace = self.workplace
+            folder, paths = workplace.open()
             variables = parent.variables | paths
-            self._worker = Worker(self.workplace.python, folder, variables, parent.imports)
+            self._worker = Worker(
+                workplace.python, folder, variables, parent.imports, workplace.redirect
+            )
         except (CaseFailed, StepFailed, OSError) as error:
             self._broken.append((parent, CaseFailed("failed", f"environment {self.name}: {error}")))
             raise self._broken[-1][1] from None

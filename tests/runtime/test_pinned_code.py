@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,8 @@ from benchmark_ops.pipeline.resolve import find_pin, resolve
 from benchmark_ops.pipeline.start import selection_of, start
 from benchmark_ops.records import Options
 from benchmark_ops.runtime.code import borrowing
+from benchmark_ops.runtime.code.pinned_trees import PinnedTree
+from benchmark_ops.runtime.code.redirect import Redirect
 from benchmark_ops.runtime.code.working_tree import address_of
 from benchmark_ops.storage.store import open_store
 from tests.project import command
@@ -182,12 +185,96 @@ def test_new_benchmarks_and_data_come_from_the_working_tree(
 def test_an_import_that_leads_back_to_the_working_tree_fails(project):
     commit(project.folder, {"src/mylib.py": "N = 10", "bench.py": PRINT}, "base")
     write(project.folder, {"src/mylib.py": "N = 14"})
-    leaky = pinning(".", env={"PYTHONPATH": str(project.folder / "src")})
+    venv.create(project.root / "venv", symlinks=True)
+    [site] = project.root.glob("venv/lib/*/site-packages")
+    write(site, {"editable.pth": str(project.folder / "src")})
+    leaky = pinning(".", python="../venv/bin/python")
     assert "mylib would be imported from" in measured(project, printing("python bench.py"), leaky)
     for entry in ("lib/src", "src"):
         assert (
             measured(project, printing("python bench.py"), leaky | {"python_path": [entry]}) == 10
         )
+
+
+def with_tool(tree):
+    """Make a repository whose code gives 10 at `base` and 14 in the working tree."""
+    for n, branch in ((10, "base"), (14, None)):
+        files = {"bin/tool": f"#!/bin/sh\necho v {n}", "src/mylib.py": f"N = {n}"}
+        commit(tree, files | {"results/.gitkeep": "", "results.txt": ""}, branch)
+    return tree
+
+
+def test_links_lead_to_the_commit(project):
+    tree = project.folder
+    (tree / "committed").symlink_to(tree / "bin/tool")
+    with_tool(tree)
+    write(tree, {"later/new.sh": "#!/bin/sh\necho v 10"})
+    (tree / "relative").symlink_to("bin/tool")
+    (tree / "absolute").symlink_to(tree / "bin/tool")
+    (tree / "uncommitted").symlink_to("later/new.sh")
+    (project.root / "alias").symlink_to(tree)
+    script = "(./committed; ./relative; ./absolute; ./uncommitted; ../alias/bin/tool)"
+    assert measured(project, printing(f"{script} | sort | tail -1"), pinning(".")) == 10
+
+
+def test_a_script_in_a_large_folder_finds_the_commit_around_it(project, monkeypatch):
+    monkeypatch.setattr(borrowing, "_MOST_COPIED_FILES", 0)
+    source = "pathlib.Path(__file__).resolve().parents[2] / 'src'"
+    script = f"import pathlib, sys; sys.path.insert(0, str({source})); {PRINT}"
+    write(with_tool(project.folder), {"big/input": "", "big/deep/r.py": script})
+    assert measured(project, printing("cat big/input; python big/deep/r.py"), pinning(".")) == 10
+
+
+@pytest.mark.parametrize("url", [".", "../origin"])
+def test_variables_lead_to_the_commit(project, monkeypatch, url):
+    tree = with_tool(project.folder / url).resolve()
+    monkeypatch.setenv("PATH", f"{tree}/bin", prepend=":")
+    monkeypatch.setenv("WORKSPACE", str(tree))
+    environment = pinning(url, env={"PYTHONPATH": f"{tree}/src"})
+    script = f'(tool; $WORKSPACE/bin/tool; python -c "{PRINT}") | sort | tail -1'
+    assert measured(project, printing(script), environment) == 10
+
+
+def test_a_virtual_environment_in_the_repository_stays_on_the_path(project, monkeypatch):
+    tree = with_tool(project.folder)
+    venv.create(tree / "env", symlinks=True)
+    write(tree, {"env/bin/installed": "#!/bin/sh\necho v 7"})
+    monkeypatch.setenv("PATH", f"{tree}/env/bin", prepend=":")
+    assert measured(project, printing("installed"), pinning(".")) == 7
+
+
+def test_a_link_on_the_path_to_the_working_tree_fails(project, monkeypatch):
+    (project.root / "tool").symlink_to(with_tool(project.folder) / "bin/tool")
+    monkeypatch.setenv("PATH", str(project.root), prepend=":")
+    assert "bin/tool, which is not its pin" in measured(project, printing("tool"), pinning("."))
+
+
+@pytest.mark.parametrize("name", ["lib", "my lib"])
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ('cd "TREE" && bin/tool', 'cd "/copy" && bin/tool'),
+        ('cc "-ITREE/src" "TREE/src/"*.py', 'cc "-I/copy/src" "/copy/src/"*.py'),
+        ('"$WORKSPACE"/bin/tool', '"/copy/bin/tool"'),
+        ('"${ABOVE}/NAME/bin/t$n"', '"/copy/bin/t$n"'),
+        ('"TREE/build/app" "TREE/new.sh"', '"/copy/build/app" "/copy/new.sh"'),
+        ('x > "$WORKSPACE/out-$n.txt"', 'x > "TREE/out-$n.txt"'),
+        ('x "TREE/data/x" "TREE/results" "TREE/new.txt" > "TREE/results.txt"', None),
+        ('"TREE/.venv/bin/pip" "TREE-2/bin/tool" "$PWD/bin/tool" "./TREE/bin"', None),
+    ],
+)
+def test_only_the_paths_to_code_are_rewritten(tmp_path, name, script, expected):
+    def spelled(text):
+        return text.replace("TREE", str(tree)).replace("NAME/", "alias/")
+
+    tree, tracked = tmp_path / name, ["bin/tool", "src/a.py", "results/.gitkeep", "results.txt"]
+    write(tree, dict.fromkeys([*tracked, "build/app", "new.sh", "data/x"], ""))
+    write(tree, {".venv/bin/pip": "#!/bin/sh"})
+    (tmp_path / "alias").symlink_to(tree)
+    redirect = Redirect([PinnedTree(tree, Path("/copy"), tracked)])
+    inherited = {"WORKSPACE": str(tree), "PWD": str(tree), "ABOVE": str(tmp_path)}
+    job = redirect.message({"command": spelled(script), "variables": {}}, inherited, Path("/copy"))
+    assert job["command"] == spelled(expected or script)
 
 
 @pytest.mark.parametrize("module", ["mylib.py", "mylib/__init__.py", "space/mylib.py"])

@@ -10,6 +10,7 @@ from benchmark_ops.runtime.code.file_kinds import (
     belongs_to_a_tool,
     is_built,
     is_harness,
+    is_program,
     is_source,
     stem,
 )
@@ -37,19 +38,24 @@ class Lender:
     place: Path  # of the suite's folder in the copy
     tracked: frozenset[str]  # by git in the working tree, as paths in the copy
     withheld: set[Path]  # sources
+    words: set[str]  # of the suite
 
-    def loans(self, source: Path, path: Path, words: set[str]) -> list[Loan]:
-        """Return the data below `source`, and the code that `words` name, directly or not."""
+    def loans(self, source: Path, path: Path) -> list[Loan]:
+        """Return the data below `source`, and the code that the suite names, directly or not."""
         offers = list(self._offers_in(source, path, frozenset()))
         if not self.checkout:
             return offers
         loans = [offer for offer in offers if offer.is_data]
         offers = [offer for offer in offers if not offer.is_data]
-        words = words | {stem(self.place.name)}
+        words = self.words | {stem(self.place.name)}
+        for loan in loans:
+            words |= _words_of_link(loan.source)
         while named := [offer for offer in offers if offer.names & words]:
             offers = [offer for offer in offers if not offer.names & words]
             loans += named
-            words = {word for loan in named for word in _words_of(loan.source)}
+            words = set()
+            for loan in named:
+                words |= _words_of(loan.source) | _words_of_link(loan.source)
         return loans
 
     def _offers_in(self, folder: Path, path: Path, names: frozenset[str]) -> Iterator[Loan]:
@@ -91,9 +97,23 @@ class Lender:
             yield Loan(source, path, is_link=False, is_data=True, names=names)
         elif not is_large and not source.is_symlink():
             yield from self._offers_in(source, path, names)
+        elif not source.is_symlink() and self._holds_programs(source, sample):
+            # Behind a link, a script would find the working tree around its own path.
+            for offer in self._offers_in(source, path, names):
+                yield offer._replace(is_link=offer.is_link or _is_plain_data(offer))
         elif not self.checkout or not any(map(is_built, sample)):
             is_data = not (source / "__init__.py").exists()
             yield Loan(source, path, is_link=True, is_data=is_data, names=names)
+
+    def _holds_programs(self, folder: Path, sample: list[Path]) -> bool:
+        """Look at the sample and wherever the suite's words lead, and not at a whole data set."""
+        if any(map(is_program, sample)):
+            return True
+        for parent, folders, files in os.walk(folder):
+            folders[:] = [name for name in folders if stem(name) in self.words]
+            if any(is_program(Path(parent, name)) for name in files if stem(name) in self.words):
+                return True
+        return False
 
     def _would_replace_commit(self, source: Path, path: Path) -> bool:
         """Return true for the working tree's builds, and for mylib/ beside a commit's mylib.py."""
@@ -125,6 +145,17 @@ def _sample_of(folder: Path) -> tuple[list[Path], bool]:
             if len(sample) > _MOST_COPIED_FILES:
                 return sample, True
     return sample, size > _MOST_COPIED_BYTES
+
+
+def _is_plain_data(loan: Loan) -> bool:
+    return loan.is_data and loan.source.is_file() and not is_program(loan.source)
+
+
+def _words_of_link(source: Path) -> set[str]:
+    """Return the words that ask for a link's target, since the link is of no use without it."""
+    if not source.is_symlink():
+        return set()
+    return words_in(os.path.relpath(source.resolve(), source.parent))
 
 
 def _words_of(source: Path) -> set[str]:

@@ -30,11 +30,16 @@ def is_source(name: str) -> bool:
     return bool(_SOURCE.fullmatch(name))
 
 
-def is_code(path: Path) -> bool:
-    """Return whether people write such a file: source, settings, or a script with no suffix."""
-    if is_source(path.name) or path.suffix in _SETTINGS:
+def is_program(path: Path) -> bool:
+    """Return whether this file is source, or a script with no suffix."""
+    if is_source(path.name):
         return True
     return not path.suffix and _head(path).startswith(b"#!")
+
+
+def is_code(path: Path) -> bool:
+    """Return whether people write such a file: a program or its settings."""
+    return path.suffix in _SETTINGS or is_program(path)
 
 
 def is_built(path: Path) -> bool:

@@ -13,8 +13,8 @@ from benchmark_ops.runtime.code.suite_code import SuiteCode
 from benchmark_ops.runtime.code.working_tree import (
     TREE_FILE,
     WorkingTree,
-    address_of,
     is_suite,
+    local_trees,
     place_in,
     place_of_suite_file,
     working_tree_of,
@@ -61,12 +61,9 @@ def lay_out(
     checkout = checkouts / repository if repository else None
     withheld = hidden | set(replaced) | {cache_folder().resolve(), folder / TREE_FILE}
     if checkout:
-        # The commit may keep a module in another folder than the working tree does.
-        modules = top_level_modules(checkout)
-        entries = [entry for parent in import_folders for entry in parent.iterdir()]
-        withheld |= {e for e in entries if stem(e.name) in modules and _is_module(e)}
+        withheld |= _modules_of_commit(checkout, import_folders)
     tracked = tree.tracked if Path(tree.place) == place else frozenset()
-    loans = Lender(checkout, place, tracked, withheld).loans(root, root_place, code.words)
+    loans = Lender(checkout, place, tracked, withheld, code.words).loans(root, root_place)
     if not checkout:
         return Layout(root, root_place, place, None, loans, hidden, replaced)
     borrowed = {str(loan.path) for loan in loans}
@@ -104,11 +101,12 @@ def _pinned_variables(
     """Return the environment's variables, with none of the suite's folders on the import path."""
     variables = environment.env | import_variables(environment, pin.commits, checkouts, folder)
     entries = (dict(os.environ) | variables).get("PYTHONPATH", "").split(os.pathsep)
-    paths = [(folder / entry).resolve() for entry in entries]
-    kept = [
-        p for p in paths if p.is_relative_to(checkouts.resolve()) or not p.is_relative_to(folder)
-    ]
-    return variables | {"PYTHONPATH": os.pathsep.join(map(str, kept))}
+    kept = []
+    for entry in entries:
+        path = (folder / entry).resolve()
+        if path.is_relative_to(checkouts.resolve()) or not path.is_relative_to(folder):
+            kept.append(str(path))
+    return variables | {"PYTHONPATH": os.pathsep.join(kept)}
 
 
 def _import_folders(code: SuiteCode, environment: Environment, folder: Path) -> set[Path]:
@@ -123,14 +121,20 @@ def _import_folders(code: SuiteCode, environment: Environment, folder: Path) -> 
 def _named_working_trees(code: SuiteCode, pin: Pin, folder: Path) -> dict[Path, str]:
     """Return the pinned repositories in or beside the suite's folder that a command goes into."""
     trees = {}
-    for name, commit in pin.commits.items():
-        tree = Path(address_of(commit.url, folder))
-        if folder.is_relative_to(tree) or not tree.is_absolute() or not (tree / ".git").exists():
+    for name, tree in local_trees(pin.commits, folder).items():
+        if folder.is_relative_to(tree):
             continue
         relative = os.path.relpath(tree, folder)
         if any(path.is_relative_to(relative) for path in code.paths):
             trees[tree] = name
     return trees
+
+
+def _modules_of_commit(checkout: Path, folders: set[Path]) -> set[Path]:
+    """Return the modules in `folders` that the commit has, perhaps in another place."""
+    names = top_level_modules(checkout)
+    entries = [entry for folder in folders for entry in folder.iterdir()]
+    return {entry for entry in entries if stem(entry.name) in names and _is_module(entry)}
 
 
 def _is_module(entry: Path) -> bool:

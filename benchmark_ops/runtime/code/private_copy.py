@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,17 +42,35 @@ class PrivateCopy:
         """The stand-in for the suite's folder."""
         return self._root / self._layout.place
 
+    @property
+    def root(self) -> Path:
+        """The stand-in for the folder that files are borrowed from."""
+        return self._root / self._layout.root_place
+
+    def redirect_links(self, pinned_path: Callable[[Path], Path | None]) -> None:
+        """Turn each link that leads to a working tree's code towards the pinned code."""
+        lent = {self._root / loan.path for loan in self._layout.loans}
+        for path in self._contents():
+            if path.is_symlink() and path not in lent and (pinned := pinned_path(path)):
+                path.unlink()
+                path.symlink_to(pinned)
+
     def close(self) -> None:
         """Remove all but the files that trials wrote, which stay for a week."""
         shutil.rmtree(self._root / ".git", ignore_errors=True)
-        for parent, folders, names in os.walk(self.home, topdown=False):
-            for path in (Path(parent, name) for name in folders + names):
-                with suppress(OSError):  # a folder that is not empty
-                    self._remove_unless_output(path)
+        for path in self._contents():
+            with suppress(OSError):  # a folder that is not empty
+                self._remove_unless_output(path)
         with suppress(OSError):
             self.home.rmdir()
         if self.home.exists():
             log.info("the files that trials wrote in %s stay there for a week", self._root)
+
+    def _contents(self) -> Iterator[Path]:
+        """Yield all that is here, each folder after what it holds."""
+        for parent, folders, names in os.walk(self.home, topdown=False):
+            for name in folders + names:
+                yield Path(parent, name)
 
     def _remove_unless_output(self, path: Path) -> None:
         if path.is_symlink():
@@ -101,7 +120,7 @@ class PrivateCopy:
         target.parent.mkdir(parents=True, exist_ok=True)
         real = loan.source.resolve()
         is_inner_link = real != loan.source and real.is_relative_to(self._layout.root)
-        if loan.is_link and is_inner_link and real.is_dir():
+        if is_inner_link:
             target.symlink_to(self._in_copy(real))
         elif loan.is_link:
             target.symlink_to(real)
@@ -112,7 +131,7 @@ class PrivateCopy:
                 self._copy(str(real), str(target), age=_LOAN_AGE)
 
     def _in_copy(self, path: Path) -> Path:
-        return self._root / self._layout.root_place / os.path.relpath(path, self._layout.root)
+        return self.root / os.path.relpath(path, self._layout.root)
 
     def _copy(self, source: str, target: str, age: float = 0) -> None:
         shutil.copy(source, target)

@@ -1,6 +1,7 @@
-"""Finds the modules of a suite's folder that Python would import in place of pinned ones."""
+"""Finds the modules and programs that would be found in place of pinned ones."""
 
 import os
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.runtime.code.file_kinds import is_harness, stem
 from benchmark_ops.runtime.code.probe import probe
+from benchmark_ops.runtime.code.redirect import Redirect
 
 _MODULE_SUFFIXES = (".py", ".so")
 _SOURCE_FOLDERS = (".", "src", "lib", "python")
@@ -41,8 +43,8 @@ def top_level_modules(checkout: Path) -> set[str]:
 def refuse_working_tree_imports(
     modules: set[str], tree: Path, folder: Path, python: str, variables: dict[str, str]
 ) -> None:
-    """Raise `StepFailed` if an editable install or PYTHONPATH leads from `folder` to `tree`."""
-    entries = (dict(os.environ) | variables).get("PYTHONPATH", "").split(os.pathsep)
+    """Raise `StepFailed` if an import in `folder` leads to `tree`, as an editable install's may."""
+    entries = variables.get("PYTHONPATH", "").split(os.pathsep)
     import_path = os.pathsep.join(str(folder / entry) for entry in [".", *entries])
     found = probe(python, variables | {"PYTHONPATH": import_path}, modules)
     for name, locations in found.modules.items():
@@ -53,6 +55,17 @@ def refuse_working_tree_imports(
             raise StepFailed(
                 f"{name} would be imported from {location}, and not from its pin: list the pinned "
                 "folder in `python_path`, or take this one off the interpreter's import path"
+            )
+
+
+def refuse_linked_programs(names: set[str], variables: dict[str, str], redirect: Redirect) -> None:
+    """Raise `StepFailed` if one of these names is on PATH as a link to a working tree's code."""
+    for name in sorted(names - {"/"}):
+        program = shutil.which(name, path=variables.get("PATH"))
+        if program and program.startswith("/") and redirect.pinned_path(Path(program)):
+            raise StepFailed(
+                f"{program} is a link to {Path(program).resolve()}, which is not its pin: "
+                "put that file's own folder before it on PATH"
             )
 
 

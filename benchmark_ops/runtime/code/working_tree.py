@@ -38,9 +38,24 @@ def working_tree_of(folder: Path) -> WorkingTree:
         place=str(folder.resolve().relative_to(root)),
         addresses=frozenset(address_of(url, root) for url in urls),
         commits=frozenset(_ask(root, "rev-list", "--all", f"-n{_MOST_COMMITS}").split()),
-        tracked=frozenset(_paths(root, "ls-files")),
+        tracked=tracked_files(root),
         uncommitted=tuple(line[len("XY ") :] for line in status),
     )
+
+
+def tracked_files(folder: Path) -> frozenset[str]:
+    """Return the files below `folder` that git tracks, as paths from there."""
+    return frozenset(_paths(folder, "ls-files"))
+
+
+def local_trees(commits: dict[str, Commit], folder: Path) -> dict[str, Path]:
+    """Return the working tree of each pinned repository whose URL is the path of one."""
+    trees = {}
+    for name, commit in commits.items():
+        tree = Path(address_of(commit.url, folder))
+        if tree.is_absolute() and (tree / ".git").exists():
+            trees[name] = tree
+    return trees
 
 
 def ignored_paths(folder: Path) -> set[str]:
@@ -73,7 +88,7 @@ def place_in(commit: Commit, folder: Path, tree: WorkingTree) -> str | None:
 
 def place_of_suite_file(checkout: Path, suite_name: str) -> str | None:
     """Return the folder in which the checkout has a version of this same suite."""
-    for path in map(Path, _paths(checkout, "ls-files")):
+    for path in map(Path, sorted(tracked_files(checkout))):
         if is_suite(checkout / path, suite_name):
             return str(path.parent)
     return None

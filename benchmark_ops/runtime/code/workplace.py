@@ -1,17 +1,26 @@
 """Where an environment's trials run, and what they import from."""
 
 import sys
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from benchmark_ops.records import Pin
 from benchmark_ops.runtime.code.file_kinds import stem
 from benchmark_ops.runtime.code.layout import Layout, lay_out
+from benchmark_ops.runtime.code.pinned_trees import PinnedTree
 from benchmark_ops.runtime.code.private_copy import PrivateCopy
 from benchmark_ops.runtime.code.probe import Probe, probe
-from benchmark_ops.runtime.code.shadowing import refuse_working_tree_imports, top_level_modules
+from benchmark_ops.runtime.code.redirect import Redirect
+from benchmark_ops.runtime.code.shadowing import (
+    refuse_linked_programs,
+    refuse_working_tree_imports,
+    top_level_modules,
+)
 from benchmark_ops.runtime.code.suite_code import SuiteCode
+from benchmark_ops.runtime.code.working_tree import local_trees, tracked_files
 from benchmark_ops.runtime.environments import interpreter
+from benchmark_ops.runtime.processes.worker_process import process_variables
 from benchmark_ops.runtime.repositories import check_out, import_variables
 from benchmark_ops.schema.environment import Environment
 
@@ -28,7 +37,11 @@ class Workplace:
         self._pin, self._environment, self._suite_folder = pin, environment, folder
         self.python = interpreter(pin, environment, folder)
         self._checkouts = check_out(environment, pin.commits, folder)
-        self._variables = import_variables(environment, pin.commits, self._checkouts, folder)
+        # Only to fail now, and not in the first trial, if a folder of `python_path` is missing.
+        import_variables(environment, pin.commits, self._checkouts, folder)
+        self._code = code
+        self.redirect = Redirect()  # until it is opened
+        self._opened: tuple[Path, dict[str, str]] | None = None
         self._copy: PrivateCopy | None = None
         self.layout: Layout | None = None
         # Nobody pinned the packages of the tool's own interpreter.
@@ -49,33 +62,56 @@ class Workplace:
 
     def open(self) -> tuple[Path, dict[str, str]]:
         """Return the folder to run in, and the variables through which trials find their code."""
-        if not self.layout:
-            return self._suite_folder, self._variables
-        if not self._copy:
-            self._copy = PrivateCopy(self.layout, self._checkouts, list(self._pin.commits))
+        if not self._opened:
             try:
-                self._refuse_other_imports(self.layout, self._copy)
+                self._opened = self._open()
             except BaseException:
                 self.close()
                 raise
-        return self._copy.folder, self._variables_in(self._copy)
+        return self._opened
 
     def close(self) -> None:
         if self._copy:
             self._copy.close()
-            self._copy = None
+        self._copy = self._opened = None
 
     @cached_property
     def _probe(self) -> Probe:
         return probe(self.python, self._environment.env, set())
 
-    def _variables_in(self, copy: PrivateCopy) -> dict[str, str]:
+    def _open(self) -> tuple[Path, dict[str, str]]:
         commits = self._pin.commits
-        return import_variables(self._environment, commits, copy.checkouts, copy.folder)
+        folder, checkouts = self._suite_folder, self._checkouts
+        if self.layout:
+            self._copy = PrivateCopy(self.layout, self._checkouts, list(commits))
+            folder, checkouts = self._copy.folder, self._copy.checkouts
+        paths = import_variables(self._environment, commits, checkouts, folder)
+        if not self._code or not self._code.text:
+            return folder, paths
+        self.redirect = Redirect(self._pinned_trees(checkouts))
+        variables = self.redirect.variables(process_variables(self._environment.env | paths))
+        refuse_linked_programs(self._code.names, variables, self.redirect)
+        if self.layout and self._copy:
+            self._copy.redirect_links(self.redirect.pinned_path)
+            modules = self._pinned_modules(self.layout)
+            refuse_working_tree_imports(modules, self.layout.root, folder, self.python, variables)
+        return folder, paths
 
-    def _refuse_other_imports(self, layout: Layout, copy: PrivateCopy) -> None:
-        variables = self._environment.env | self._variables_in(copy)
+    def _pinned_trees(self, checkouts: Path) -> Iterator[PinnedTree]:
+        if self.layout and self._copy:
+            tracked: frozenset[str] = frozenset()
+            if self.layout.repository:
+                checkout = self._checkouts / self.layout.repository / self.layout.root_place
+                tracked = tracked_files(checkout) | tracked_files(self.layout.root)
+            yield PinnedTree(self.layout.root, self._copy.root, tracked)
+        for name, root in local_trees(self._pin.commits, self._suite_folder).items():
+            if self.layout and root == self.layout.root:
+                continue
+            tracked = tracked_files(self._checkouts / name) | tracked_files(root)
+            yield PinnedTree(root, checkouts / name, tracked)
+
+    def _pinned_modules(self, layout: Layout) -> set[str]:
         modules = {stem(module.name) for module in layout.hidden}
         if layout.repository:
             modules |= top_level_modules(self._checkouts / layout.repository)
-        refuse_working_tree_imports(modules, layout.root, copy.folder, self.python, variables)
+        return modules

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 import benchmark_ops.worker
+from benchmark_ops.runtime.code.redirect import Redirect
 from benchmark_ops.runtime.processes.failures import CaseFailed, from_exit
 from benchmark_ops.worker.channel import Channel, Message
 
@@ -27,13 +28,20 @@ _MARK = "BENCHMARK_OPS_WORKER"
 
 class Worker:
     def __init__(
-        self, python: str, folder: Path, variables: dict[str, str], imports: tuple[str, ...]
+        self,
+        python: str,
+        folder: Path,
+        variables: dict[str, str],
+        imports: tuple[str, ...],
+        redirect: Redirect | None = None,
     ) -> None:
+        self.redirect = redirect or Redirect()
         self._resources = ExitStack()
         self.python, self.folder, self.variables = python, folder, variables
+        self._inherited = process_variables(variables)
         self._mark = uuid.uuid4().hex
         try:
-            hello = self._start(python, folder, variables, imports)
+            hello = self._start(python, folder, imports)
         except BaseException:
             self.close()
             raise
@@ -49,6 +57,10 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def redirected(self, message: Message) -> Message:
+        """Return a job or a request whose paths lead to the pinned code."""
+        return self.redirect.message(message, self._inherited, self.folder)
+
     def close(self) -> None:
         self._resources.close()
 
@@ -60,11 +72,9 @@ class Worker:
                     process.kill()
         self.close()
 
-    def _start(
-        self, python: str, folder: Path, variables: dict[str, str], imports: tuple[str, ...]
-    ) -> Message:
+    def _start(self, python: str, folder: Path, imports: tuple[str, ...]) -> Message:
         scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
-        variables = process_variables(variables | {_MARK: self._mark})
+        variables = self.redirect.variables(self._inherited) | {_MARK: self._mark}
         path = [_folder_with_python(Path(python), scratch), variables.get("PATH", os.defpath)]
         ours, theirs = socket.socketpair()
         self.channel = Channel(ours.detach())
