@@ -1,11 +1,10 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
-from benchmark_ops.errors import BadInput, StepFailed
+from benchmark_ops.cli.translated import run_tool
 
 
 def aws(
@@ -34,41 +33,4 @@ def aws(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Run a task, with the flags and files of AWS's deeplearning-benchmark."""
-    from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.compat.aws.flags import Flags, to_suite
-    from benchmark_ops.compat.aws.imagenet import provide
-    from benchmark_ops.compat.aws.result_files import RESULT_FILE, write_files
-    from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.report.text import printable
-    from benchmark_ops.suite.loading import check_suite
-
-    if not task_name.strip() or "/" in task_name:
-        raise BadInput("--task-name also names the log file, so it needs a name without '/'")
-    show_progress(sys.stderr)
-    flags = Flags(
-        task_name=task_name,
-        metrics_template=metrics_template,
-        framework=framework,
-        metrics_policy=metrics_policy,
-        metrics_suffix=metrics_suffix,
-        num_gpus=num_gpus,
-        command_to_execute=command_to_execute,
-        data_set=data_set,
-        epochs=epochs,
-        kvstore=kvstore,
-        dtype=dtype,
-        python=python,
-        trials=trials,
-        timeout=timeout,
-    )
-    suite, where = to_suite(flags)
-    check_suite(suite, where)  # before hours of staging
-    provide(data_set, data_source)
-    RESULT_FILE.unlink(missing_ok=True)  # or a failure would leave the last run's numbers
-    with run_translated(suite, where, store, warehouse) as (run, summary):
-        [result] = summary.results
-        figures = write_files(run, result, Path(f"{task_name}.log"), metrics_suffix)
-        for key, value in figures.items():
-            print(printable(f"{key}: {value}"))
-    if result.status == "skipped":
-        raise StepFailed(f"nothing was run: {result.cause}")
+    run_tool("aws", locals())

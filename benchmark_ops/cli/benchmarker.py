@@ -1,28 +1,14 @@
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
-from benchmark_ops.errors import BadInput, StepFailed
-
-_NO_SUCH_PROBLEM = "there are no recurrent or attention problems; use `opperf --operators RNN`"
-_INSTEAD = {
-    "--tensor_layout": "tensors stay native; --backend=DNNL alone uses oneDNN",
-    "--no_cudnn_benchmark": "cuDNN always tunes itself, before the timed steps; leave it out",
-    "--power_fapp": "energy comes from NVML or RAPL; for fapp, use a suite's `monitors`",
-    "--flush_denormal": "set it in a `python` benchmark of your own",
-    "--random_seed": "weights and data are random, and only their speed counts; leave it out",
-    **dict.fromkeys(
-        ("--cnt_units", "--cnt_layers", "--cnt_heads", "--bidirectional"), _NO_SUCH_PROBLEM
-    ),
-}
+from benchmark_ops.cli.translated import run_tool
 
 
 def _flag(name: str, text: str | None = None) -> Any:
-    """Spelt out, since Typer would turn its underscores into hyphens."""
+    """Return an option of exactly this name: Typer would turn underscores into hyphens."""
     return Option(name, help=text, hidden=text is None)
 
 
@@ -89,68 +75,4 @@ def benchmarker(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Time a network or a kernel, with the flags and files of benchmarker."""
-    from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.compat.benchmarker.flags import Flags, flag_at, to_suite, visible_devices
-    from benchmark_ops.compat.benchmarker.result_files import as_text, to_document, write
-    from benchmark_ops.records import Options
-    from benchmark_ops.report.text import printable
-
-    lacking = {
-        "--tensor_layout": tensor_layout.lower() != "native",
-        "--no_cudnn_benchmark": no_cudnn_benchmark,
-        "--power_fapp": power_fapp,
-        "--flush_denormal": flush_denormal,
-        "--random_seed": random_seed,
-        "--cnt_units": cnt_units,
-        "--cnt_layers": cnt_layers,
-        "--cnt_heads": cnt_heads,
-        "--bidirectional": bidirectional,
-    }
-    if refused := [f"{flag}: {_INSTEAD[flag]}" for flag, given in lacking.items() if given]:
-        raise BadInput("\n".join(refused))
-    options = {
-        "size_kernel": size_kernel,
-        "cnt_filters": cnt_filters,
-        "stride": stride,
-        "dilation": dilation,
-        "padding": padding,
-    }
-    flags = Flags(
-        problem=problem,
-        framework=framework,
-        mode=mode,
-        batch_size=batch_size,
-        problem_size=problem_size,
-        sample_shape=sample_shape,
-        nb_epoch=nb_epoch,
-        gpus=gpus,
-        backend=backend,
-        numerics=numerics,
-        precision=precision,
-        enable_tf32=enable_tf32,
-        compile=compiled,
-        sweep=sweep,
-        options={name: value for name, value in options.items() if value is not None},
-        pythons=python or [],
-    )
-    suite = to_suite(flags)
-    if not next(it for it in (path_out, *path_out.absolute().parents) if it.exists()).is_dir():
-        raise BadInput(f"--path_out: {path_out} is no folder")
-    if flags.gpu_ids:
-        allotted = os.environ.get("CUDA_VISIBLE_DEVICES")
-        os.environ["CUDA_VISIBLE_DEVICES"] = visible_devices(flags.gpu_ids, allotted)
-    batches = suite["benchmarks"][0]["steps"]
-    with run_translated(suite, flag_at, store, warehouse, Options(profile=profile)) as (_, summary):
-        measured = [result for result in summary.results if result.status == "ok"]
-        documents = [to_document(it, summary, flags, batches, path_out) for it in measured]
-        notes = [f"Wrote {write(document)}" for document in documents]
-        notes += [
-            f"skipped: {it.title}: {it.cause}" for it in summary.results if it.status == "skipped"
-        ]
-        for document in documents:
-            print(as_text(document))
-            if (power_rapl or power_nvml) and (why := document["power"].get("reason")):
-                notes.append(f"No energy was measured: {why}")
-        print(printable("\n".join(dict.fromkeys(notes))), file=sys.stderr)
-    if not measured:
-        raise StepFailed(f"nothing was timed: {summary.results[0].cause}")
+    run_tool("benchmarker", locals())

@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
+from benchmark_ops.cli.translated import run_tool
 
 
 def p3(
@@ -28,18 +29,4 @@ def p3(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Run commands, with the flags and files of P3 Test Driver."""
-    import logging
-    import sys
-
-    from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.compat.p3.batch import read_tests
-    from benchmark_ops.compat.p3.driver import Driver
-    from benchmark_ops.report.progress import show_progress
-
-    show_progress(sys.stderr)
-    logging.getLogger("benchmark_ops").setLevel(min(max(log_level, logging.INFO), logging.WARNING))
-    driver = Driver(read_tests(configs or [], tests), skip, num_tests)
-    if dump_test_configs:
-        print(driver.dump())
-    else:
-        driver.run(lambda suite, where: run_translated(suite, where, store, warehouse))
+    run_tool("p3", locals())

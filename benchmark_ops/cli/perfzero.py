@@ -1,12 +1,9 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
-from benchmark_ops.errors import StepFailed
-
-if TYPE_CHECKING:
-    from benchmark_ops.storage.runs import Run
+from benchmark_ops.cli.translated import run_tool
 
 
 def _flag(name: str, about: str, **more: Any) -> Any:
@@ -14,7 +11,6 @@ def _flag(name: str, about: str, **more: Any) -> Any:
 
 
 def perfzero(
-    context: Context,
     benchmark_methods: Annotated[
         list[str] | None,
         _flag(
@@ -88,42 +84,4 @@ def perfzero(
     warehouse: WarehouseAddress = None,
 ) -> None:
     """Run PerfZero classes, with PerfZero's flags, files and BigQuery table."""
-    import sys
-
-    from benchmark_ops.cli.translated import run_translated
-    from benchmark_ops.compat.perfzero.destinations import Destinations
-    from benchmark_ops.compat.perfzero.downloads import downloads_in, place
-    from benchmark_ops.compat.perfzero.flags import flag_for, to_suite
-    from benchmark_ops.compat.perfzero.summaries import write_folders
-    from benchmark_ops.report.progress import show_progress
-    from benchmark_ops.report.text import printable
-    from benchmark_ops.suite.loading import check_suite
-
-    flags = context.params | {"benchmark_methods": benchmark_methods}
-    suite, destinations = to_suite(flags), Destinations(flags)
-    check_suite(suite, flag_for)
-    show_progress(sys.stderr)
-    for url, target in downloads_in(flags):
-        place(url, target)
-
-    def write(run: "Run", shard: int) -> None:
-        for case in run.plan.cases_of(shard):
-            result = run.results(case.id).latest
-            for folder, document in write_folders(run.store, result, flags) if result else ():
-                destinations.add(run, folder, document)
-                reported = document["benchmark_result"]
-                word = "succeeded" if reported["succeeded"] else "failed"
-                if debug:
-                    print(printable((folder / "perfzero.log").read_text()), file=sys.stderr)
-                print(
-                    printable(f"{reported['name']}, trial {reported['trial_id']}, {word}: {folder}")
-                )
-
-    try:
-        with run_translated(suite, flag_for, store, warehouse, after_shard=write):
-            pass
-    finally:  # also after an interruption, for the methods that had finished
-        for cause in (causes := destinations.send()):
-            print(printable(cause), file=sys.stderr)
-    if causes:
-        raise StepFailed("the results were not sent everywhere, and are safe in their folders")
+    run_tool("perfzero", locals())

@@ -3,6 +3,7 @@
 import ast
 import bz2
 import json
+import re
 import sys
 import warnings
 from contextlib import nullcontext
@@ -16,13 +17,15 @@ from benchmark_ops.schema.fields import explain
 
 M = TypeVar("M", bound=BaseModel)
 
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
 
 class NotJson(BadInput):
     """It may be in another format."""
 
 
 def read_bytes(file: Path | None, most_mib: int) -> bytes:
-    """A file's content, decompressed if it ends in .bz2. Without a file, standard input's."""
+    """Return a file's content, decompressed if it ends in .bz2, or else standard input's."""
     name = file or "standard input"
     open_file = bz2.open if file and file.suffix.lower() == ".bz2" else open
     try:
@@ -42,6 +45,10 @@ def read_text(file: Path, most_mib: int) -> str:
         raise BadInput(f"{file}: byte {error.start} is not UTF-8; save it as UTF-8") from None
 
 
+def looks_like_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
 def parse_json(text: str | bytes, where: str | Path, deepest: int) -> Any:
     too_deep = BadInput(f"{where}: nested deeper than the limit of {deepest} levels")
     try:
@@ -54,21 +61,39 @@ def parse_json(text: str | bytes, where: str | Path, deepest: int) -> Any:
         raise BadInput(f"{where}: a number has too many digits") from None
     except RecursionError:
         raise too_deep from None
-    level = [document]
-    for _ in range(deepest + 1):
-        level = [
-            item
-            for value in level
-            if isinstance(value, dict | list)
-            for item in (value.values() if isinstance(value, dict) else value)
-        ]
-    if level:
+    if _is_deeper(document, deepest):
         raise too_deep
     return document
 
 
+def _is_deeper(document: Any, levels: int) -> bool:
+    values = [document]
+    for _ in range(levels + 1):
+        children: list[Any] = []
+        for value in values:
+            if isinstance(value, dict):
+                children += value.values()
+            elif isinstance(value, list):
+                children += value
+        values = children
+    return bool(values)
+
+
+def as_yaml(suite: dict[str, Any]) -> str:
+    """Return JSON, with escapes for the characters that YAML refuses or takes as line ends."""
+    text = json.dumps(suite, ensure_ascii=False)
+    if has_broken_unicode(text):
+        raise BadInput("the flags, and the paths that they lead to, must be UTF-8 text")
+    return _UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def has_broken_unicode(text: str) -> bool:
+    """Return whether it has a surrogate, which is how Python passes on invalid bytes."""
+    return bool(re.search("[\ud800-\udfff]", text))
+
+
 def python_literal(text: str) -> Any:
-    """None if it is not one."""
+    """Return the value that the text spells in Python, or None if it is no literal."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about backslashes, as in patterns
             return ast.literal_eval(text)

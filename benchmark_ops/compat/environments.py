@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.records import Result
+from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 _PACKAGES = {
     "pytorch": (["torch==2.13.0"], ["torch"]),
@@ -14,7 +15,7 @@ _PACKAGES = {
 
 
 def interpreter(python: str) -> str:
-    """A path from the caller's folder, or else a name to look for on PATH."""
+    """Return a path from the caller's folder, or else a name to look for on PATH."""
     return str(Path(python).absolute()) if "/" in python else python
 
 
@@ -25,9 +26,15 @@ def environment_for(framework: str, python: str | None, on_gpu: bool) -> dict[st
     return {"framework": framework, "packages": _PACKAGES[framework][on_gpu], **version}
 
 
-def framework_version(result: Result) -> str:
-    packages = result.provenance.packages if result.provenance else {}
-    is_framework = re.compile(r"torch|(tensorflow|mxnet|tf-nightly)(-cpu|-cu\d+)?").fullmatch
-    return ", ".join(
-        f"{name} {version}" for name, version in packages.items() if is_framework(name)
-    )
+def framework_packages(result: Result, framework: str) -> dict[str, str]:
+    """Return the installed packages that provide the framework, with their versions."""
+    if not result.provenance:
+        return {}
+    pattern = FRAMEWORKS[framework].DISTRIBUTIONS
+    packages = result.provenance.packages
+    return {name: version for name, version in packages.items() if re.fullmatch(pattern, name)}
+
+
+def framework_version(result: Result, framework: str) -> str | None:
+    versions = framework_packages(result, framework).values()
+    return next(iter(versions), None)

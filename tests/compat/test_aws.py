@@ -45,7 +45,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def benchmark(task="task", **flags):
-    return check_suite(*to_suite(Flags(task, FILE, **flags))).benchmarks[0]
+    suite, where, _ = to_suite(Flags(task, FILE, **flags))
+    return check_suite(suite, where).benchmarks[0]
 
 
 def run(project, command, *more, exit_status=0):
@@ -227,7 +228,7 @@ def test_old_results():
         assert results_in(other, FILE) is None
     [old] = results_in({"t.uptime_in_seconds": 9, "t.v1.0_time": 2, "t.x": float("nan")}, FILE)
     assert (old.result.benchmark, old.result.params) == ("t", {})
-    assert {name: it.value for name, it in old.result.metrics.items()} == {
+    assert {name: metric.value for name, metric in old.result.metrics.items()} == {
         "v1.0_time": 2,
         "x": None,
     }

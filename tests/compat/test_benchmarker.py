@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark_ops.compat.benchmarker.flags import Flags, flag_at, to_suite, visible_devices
+from benchmark_ops.compat.benchmarker.flags import Flags, to_suite, visible_devices
 from benchmark_ops.compat.benchmarker.old_results import results_in
 from benchmark_ops.compat.benchmarker.result_files import write
 from benchmark_ops.errors import BadInput
@@ -18,8 +18,8 @@ FILE = Path("old.json")
 
 
 def planned(**flags):
-    suite = to_suite(Flags(**{"problem": "resnet50", "framework": "pytorch"} | flags))
-    (benchmark,) = check_suite(suite, flag_at).benchmarks
+    suite, where, _ = to_suite(Flags(**{"problem": "resnet50", "framework": "pytorch"} | flags))
+    (benchmark,) = check_suite(suite, where).benchmarks
     return benchmark, param_sets(benchmark)
 
 
@@ -48,7 +48,7 @@ def old_file(problem=(), **more):
         ({"numerics": "fp32", "precision": "high"}, 4, {"precision": "tf32"}),
         ({"numerics": "BF16", "precision": "medium"}, 4, {"precision": "bf16"}),
         ({"numerics": "fp64"}, 4, {"precision": "fp64"}),
-        ({"problem": "conv2d", "options": {"cnt_filters": 8}}, 4, {"filters": 8}),
+        ({"problem": "conv2d", "cnt_filters": 8}, 4, {"filters": 8}),
         (
             {"problem": "gemm", "framework": "torch", "problem_size": "2,3,5"},
             1,
@@ -87,7 +87,7 @@ def test_sweeps():
         ({"backend": "DNNL", "gpus": "0"}, "for CPUs"),
         ({"precision": "INT8"}, "--dtype int8"),
         ({"sample_shape": "5"}, "--sample_shape"),
-        ({"problem": "conv2d", "options": {"size_kernel": 0}}, "--size_kernel"),
+        ({"problem": "conv2d", "size_kernel": 0}, "--size_kernel"),
     ],
 )
 def test_refusals_say_what_to_do(flags, message):

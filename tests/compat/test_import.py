@@ -11,7 +11,7 @@ from benchmark_ops.compat.importing import files
 from benchmark_ops.compat.importing.entries import Given
 from benchmark_ops.compat.importing.importer import import_files
 from benchmark_ops.compat.opperf import markdown, old_results
-from benchmark_ops.compat.opperf.flags import to_suite
+from benchmark_ops.compat.opperf.flags import Flags, to_suite
 from benchmark_ops.compat.opperf.result_files import to_file
 from benchmark_ops.compat.p3.old_results import results_in as p3_results_in
 from benchmark_ops.errors import BadInput
@@ -200,7 +200,7 @@ def test_markdown_in_any_column_order(order, milliseconds, shape, ending):
 
 
 def test_opperfs_results_are_the_cases_that_the_command_runs():
-    suite = to_suite("mxnet", None, ["dot", "sum"], "gpu(1)", {"dtype": "float32"})
+    suite = to_suite(Flags(operators=["dot, sum"], ctx="gpu(1)")).suite
     ours = {case.id for case in select(Suite.model_validate(suite), Options(), "").cases}
     square = [1024, 1024]
     document = {

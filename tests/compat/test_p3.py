@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 from benchmark_ops.compat.p3.agents import kills_by_name
 from benchmark_ops.compat.p3.batch import read_tests
+from benchmark_ops.compat.p3.command import runs_of
 from benchmark_ops.compat.p3.driver import Driver
+from benchmark_ops.compat.p3.flags import Flags
 from benchmark_ops.compat.p3.naming import case_of
 from benchmark_ops.compat.p3.old_results import results_in
 from benchmark_ops.compat.p3.result_files import _append
@@ -198,7 +200,7 @@ def test_precedence_and_files_as_people_save_them(tmp_path, monkeypatch):
 )
 def test_a_bad_test_stops_the_batch_before_it_starts(tmp_path, test, cause):
     with pytest.raises(BadInput, match=f"tests.json: record 2: .*{cause}"):
-        Driver(read_tests([], [write(tmp_path, simple("true"), test)]), 0, 0).run(None)
+        next(runs_of(Flags(tests=[write(tmp_path, simple("true"), test)])))
 
 
 @pytest.mark.parametrize(

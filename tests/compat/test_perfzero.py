@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmark_ops.compat.perfzero.downloads import downloads_in, place
-from benchmark_ops.compat.perfzero.flags import _methods_by_class
+from benchmark_ops.compat.perfzero.flags import Flags, _methods_by_class
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.storage.bigquery_warehouse import connect
 from benchmark_ops.storage.store import open_store
@@ -81,8 +81,8 @@ def test_each_trial_has_its_folder_its_copy_its_row_and_its_upload(project, goog
     assert first["ml_framework_info"]["version"] == "2.22.1"
     assert first["process_info"]["max_vms"] > first["process_info"]["max_rss"] > 1e7
     outcomes = [
-        (it["benchmark_result"]["succeeded"], it["benchmark_info"]["has_exception"])
-        for it in (nan, raised)
+        (summary["benchmark_result"]["succeeded"], summary["benchmark_info"]["has_exception"])
+        for summary in (nan, raised)
     ]
     assert outcomes == [(False, False), (False, True)]
     assert raised["benchmark_result"]["wall_time"] == -1
@@ -140,7 +140,7 @@ def test_a_download_is_unpacked_renamed_and_never_left_in_part(tmp_path):
         archive.add(tmp_path / "inner", "set/inner")
     (tmp_path / "cut.tar.gz").write_bytes((tmp_path / "a.tar.gz").read_bytes()[:-20])
     urls = f"file://{tmp_path}/a.tar.gz;deep/b.tar.gz,file://{tmp_path}/cut.tar.gz,gcs://b/x/*"
-    flags = {"data_downloads": urls, "gcs_downloads": None, "root_data_dir": tmp_path / "data"}
+    flags = Flags(data_downloads=urls, root_data_dir=str(tmp_path / "data"))
     whole, cut, bucket = downloads_in(flags)
     assert bucket == ("gs://b/x", Path(tmp_path, "data/x"))
     place(*whole)

@@ -3,7 +3,6 @@
 Only parsing and planning happen here. For a long run, set FUZZ_EXAMPLES to a few thousand.
 """
 
-import collections
 import gzip
 import io
 import json
@@ -103,9 +102,13 @@ def log_patterns(pattern):
     return log(samples.LOG.encode(), {"a": {"pattern": pattern}}, [pattern])
 
 
+def planned_from(translation):
+    return planned(check_suite(translation.suite, translation.where))
+
+
 def aws_template(content):
     flags = aws.Flags("task", saved("template.cfg", content), epochs=1, dtype="float16")
-    return planned(check_suite(*aws.to_suite(flags)))
+    return planned_from(aws.to_suite(flags))
 
 
 def p3_tests(content):
@@ -113,16 +116,16 @@ def p3_tests(content):
 
 
 def perfzero_flags(flag_and_text):
-    flags = collections.defaultdict(lambda: None, samples.PERFZERO_FLAGS | dict([flag_and_text]))
-    flags |= {"benchmark_methods": [flags["benchmark_methods"]], "benchmark_num_trials": 1}
-    flags |= {"python": "python3", "bigquery_project_name": "a"}
-    suite = check_suite(perfzero.to_suite(flags), perfzero.flag_for)
-    return Destinations(flags), downloads_in(flags), planned(suite)
+    given = samples.PERFZERO_FLAGS | dict([flag_and_text])
+    given["benchmark_methods"] = [given["benchmark_methods"]]
+    flags = perfzero.Flags(**given, python="python3", bigquery_project_name="a")
+    plan = planned_from(perfzero.to_suite(flags))
+    return Destinations(flags), downloads_in(flags), plan
 
 
 def benchmarker_flags(flag_and_text):
     flags = benchmarker.Flags(**samples.BENCHMARKER_FLAGS | dict([flag_and_text]))
-    return planned(check_suite(benchmarker.to_suite(flags), benchmarker.flag_at))
+    return planned_from(benchmarker.to_suite(flags))
 
 
 def one_flag_of(flags):

@@ -5,12 +5,12 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from benchmark_ops.compat.aws.names import SUITE, benchmark_name, suffix_params
 from benchmark_ops.compat.aws.template import WORKERS, Section, read_section
+from benchmark_ops.compat.base import CommonFlags, Translation
 from benchmark_ops.compat.environments import interpreter
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Params
@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 _DRIVER_DEFAULTS = {"kvstore": "device", "dtype": "float32"}
 
 
-class Flags(NamedTuple):
+@dataclass(frozen=True)
+class Flags(CommonFlags):
     task_name: str
     metrics_template: Path
     framework: str | None = None
@@ -32,6 +33,7 @@ class Flags(NamedTuple):
     num_gpus: int | None = None
     command_to_execute: str | None = None
     data_set: str | None = None
+    data_source: str | None = None
     epochs: int | None = None
     kvstore: str | None = None
     dtype: str | None = None
@@ -40,8 +42,9 @@ class Flags(NamedTuple):
     timeout: str = "3d"
 
 
-def to_suite(flags: Flags) -> tuple[dict[str, Any], Callable[[Place], str]]:
-    """The suite, and a function that says where each of its parts came from."""
+def to_suite(flags: Flags) -> Translation:
+    if not flags.task_name.strip() or "/" in flags.task_name:
+        raise BadInput("--task-name also names the log file, so it needs a name without '/'")
     is_runner = flags.command_to_execute is not None
     section, command, gpus, params = _runner(flags) if is_runner else _driver(flags)
     benchmark = {
@@ -70,11 +73,16 @@ def to_suite(flags: Flags) -> tuple[dict[str, Any], Callable[[Place], str]]:
 
     def where(place: Place) -> str:
         key, *below = map(str, place[2:] or ["command"])
+        if key == "metrics" and below:
+            return f"{section.place} metric {below[0]!r}"
         if key == "metrics":
-            return " ".join([section.place, "metric", *map(repr, below[:1])])
-        return origins.get(key) or f"--{(below or [key])[0].replace('_', '-')}"
+            return f"{section.place} metric"
+        if key in origins:
+            return origins[key]
+        flag = below[0] if below else key
+        return f"--{flag.replace('_', '-')}"
 
-    return suite, where
+    return Translation(suite, where)
 
 
 def _runner(flags: Flags) -> tuple[Section, str, int, Params]:
@@ -93,7 +101,8 @@ def _driver(flags: Flags) -> tuple[Section, str, int, Params]:
     if flags.metrics_policy:
         raise BadInput("--metrics-policy needs --command-to-execute; a task has its own metrics")
     section = read_section(flags.metrics_template, flags.task_name)
-    if not (command := section.command):
+    command = section.command
+    if not command:
         raise BadInput(
             f"{section.place} has no command_to_execute: to use it as a policy, "
             "give --metrics-policy and --command-to-execute"
@@ -101,8 +110,12 @@ def _driver(flags: Flags) -> tuple[Section, str, int, Params]:
     params: Params = {}  # what changes the task's meaning starts a series of its own
     for name in ("epochs", *_DRIVER_DEFAULTS):
         value = getattr(flags, name)
-        if value and (changed := _with_option(section, command, name, str(value))) != command:
-            command, params[name] = changed, value
+        if not value:
+            continue
+        changed = _with_option(section, command, name, str(value))
+        if changed != command:
+            command = changed
+            params[name] = value
     if flags.num_gpus is None:
         return section, command, section.gpus, params
     return section, _with_gpus(command, flags.num_gpus), flags.num_gpus, params
@@ -132,7 +145,9 @@ def _with_gpus(command: str, count: int) -> str:
             return ""
         if len(devices) == 1:
             return f"{found[1]}{count}"
-        return found[1] + ",".join(devices if len(devices) == count else map(str, range(count)))
+        if len(devices) == count:
+            return found[0]
+        return found[1] + ",".join(map(str, range(count)))
 
     return re.sub(r"(--gpus(?: +|=))(\d+(?:,\d+)*)", rewritten, command)
 

@@ -7,7 +7,7 @@ UPTIME = "uptime_in_seconds"
 
 
 def benchmark_name(framework: str | None, task: str) -> str:
-    """One name for both: tasks have dots too, so a result file cannot tell the two apart."""
+    """Return one name for both: tasks have dots too, so a result file cannot tell them apart."""
     return f"{framework}.{task}" if framework else task
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.compat.aws.names import SUITE, UPTIME, suffix_params
-from benchmark_ops.compat.old_results import OldResult
+from benchmark_ops.compat.base import Importer, OldResult
 from benchmark_ops.errors import BadInput
 from benchmark_ops.metrics.meanings import direction_of
 from benchmark_ops.records import Metric, Result
@@ -47,3 +47,6 @@ def _metric(name: str, value: float) -> Metric:
         better=direction_of(name),
         reason="one trial has no interval" if is_finite else "the file has no finite number",
     )
+
+
+IMPORTER = Importer("AWS's runner", results_in)

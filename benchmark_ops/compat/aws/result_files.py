@@ -15,7 +15,7 @@ RESULT_FILE = Path("dlbenchmark_result.json")
 
 
 def write_files(run: Run, result: Result, log_file: Path, suffix: str | None) -> dict[str, float]:
-    """Returns the figures. With none there is no result file."""
+    """Write both files, and return the figures. With none there is no result file."""
     figures = {
         result_key(result.benchmark, name, suffix): value
         for name, value in _figures(run, result).items()
@@ -33,37 +33,49 @@ def write_files(run: Run, result: Result, log_file: Path, suffix: str | None) ->
 
 
 def _figures(run: Run, result: Result) -> dict[str, float]:
-    values = {name: it.value for name, it in result.metrics.items() if it.value is not None}
+    values = {
+        name: metric.value for name, metric in result.metrics.items() if metric.value is not None
+    }
     if not values:
         return {}
     figures = {UPTIME: round(time.time() - psutil.boot_time(), 2)}
     key = f"{result.artifacts}/telemetry.json"
     samples = read_record(run.store, key, Telemetry).samples if run.store.exists(key) else ()
     rules = run.suite.benchmark_of(result).metrics
+    resident = _readings(samples, "process_memory")
     # A command that ends before the first sample has only its peak, unless that name is taken.
-    peak = [] if "peak_memory" in rules else [values["peak_memory"]]
-    if resident := _readings(samples, "process_memory") or peak:
+    if not resident and "peak_memory" not in rules:
+        resident = [values["peak_memory"]]
+    if resident:
         figures["cpu_memory_usage"] = statistics.fmean(resident) / 1024
     figures |= gpu_memory(samples, result.gpus)
     for name, rule in rules.items():
-        if (value := values.get(name)) is not None:
+        if name in values:
+            value = values[name]
             is_count = rule.reduce in ("last", "sum") and rule.scale == 1 and value.is_integer()
             figures[name] = int(value) if is_count else value
     return figures
 
 
 def gpu_memory(samples: tuple[TelemetrySample, ...], gpus: int) -> dict[str, float]:
-    """In MiB. The mean and the deviation are each GPU's, averaged; the maximum is over them all."""
+    """Return MiB: each GPU's mean and deviation, averaged, and the maximum over them all."""
     cards = [_readings(samples, f"gpu{number}_memory") for number in range(gpus)]
     if not cards or not all(cards):
         return {}
     figures = {
         "mean": statistics.fmean(map(statistics.fmean, cards)),
-        "std": statistics.fmean(statistics.stdev(card) if card[1:] else 0 for card in cards),
+        "std": statistics.fmean(map(_deviation, cards)),
         "max": max(map(max, cards)),
     }
     return {f"gpu_memory_usage_{name}": value / 2**20 for name, value in figures.items()}
 
 
+def _deviation(readings: list[float]) -> float:
+    if len(readings) < 2:
+        return 0
+    return statistics.stdev(readings)
+
+
 def _readings(samples: tuple[TelemetrySample, ...], name: str) -> list[float]:
-    return [value for sample in samples if (value := sample.values.get(name)) is not None]
+    readings = (sample.values.get(name) for sample in samples)
+    return [reading for reading in readings if reading is not None]

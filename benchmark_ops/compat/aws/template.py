@@ -46,7 +46,7 @@ class Section(NamedTuple):
         return int(text)
 
     def metrics(self, workers: int) -> dict[str, dict[str, Any]]:
-        """As a suite has them."""
+        """Return the section's metrics, as a suite has them."""
         lists = [self._list(key) for key in ("metrics", "patterns", "compute_method")]
         if len(set(map(len, lists))) > 1:
             counts = "{} metrics, {} patterns and {} compute methods".format(*map(len, lists))
@@ -76,12 +76,13 @@ class Section(NamedTuple):
         if key not in self.keys:
             raise BadInput(f"{self.place}: `{key}` is missing")
         items = python_literal(self.keys[key])
-        if not (items and isinstance(items, list) and all(isinstance(it, str) for it in items)):
+        are_texts = isinstance(items, list) and all(isinstance(item, str) for item in items)
+        if not items or not are_texts:
             raise BadInput(f"{self.place} {key}: should be a list of quoted texts, as ['a', 'b']")
         if len(items) > MAX_METRICS or max(map(len, items)) > 1000:
             limit = f"{MAX_METRICS:,} items of 1,000 characters"
             raise BadInput(f"{self.place} {key}: more than the limit of {limit}")
-        return items
+        return list(items)
 
 
 def read_section(file: Path, name: str) -> Section:

@@ -1,9 +1,11 @@
 """benchmarker's flags as a suite."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from benchmark_ops.compat.base import CommonFlags, Translation, last_key
 from benchmark_ops.compat.benchmarker.problems import (
     BACKENDS,
     CONVOLUTION_OPTIONS,
@@ -17,7 +19,7 @@ from benchmark_ops.compat.benchmarker.problems import (
 from benchmark_ops.compat.environments import environment_for
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.kinds.model.params import BATCH_SWEEPS
-from benchmark_ops.records import Params
+from benchmark_ops.records import Options, Params
 from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
@@ -34,10 +36,22 @@ _FLAG_OF_KEY = {
     "steps": "problem_size",
     "trials": "nb_epoch",
 }
+_NO_SUCH_PROBLEM = "there are no recurrent or attention problems; use `opperf --operators RNN`"
+# The flags that are refused, and what to do instead.
+_INSTEAD = {
+    "no_cudnn_benchmark": "cuDNN always tunes itself, before the timed steps; leave it out",
+    "power_fapp": "energy comes from NVML or RAPL; for fapp, use a suite's `monitors`",
+    "flush_denormal": "set it in a `python` benchmark of your own",
+    "random_seed": "weights and data are random, and only their speed counts; leave it out",
+    "cnt_units": _NO_SUCH_PROBLEM,
+    "cnt_layers": _NO_SUCH_PROBLEM,
+    "cnt_heads": _NO_SUCH_PROBLEM,
+    "bidirectional": _NO_SUCH_PROBLEM,
+}
 
 
 @dataclass(frozen=True)
-class Flags:
+class Flags(CommonFlags):
     problem: str | None = None
     framework: str | None = None
     mode: str | None = None
@@ -50,10 +64,38 @@ class Flags:
     numerics: str | None = None
     precision: str | None = None
     enable_tf32: bool = False
-    compile: bool = False
+    compiled: bool = False
     sweep: bool = False
-    options: Params = field(default_factory=dict)
-    pythons: list[str] = field(default_factory=list)
+    size_kernel: int | None = None
+    cnt_filters: int | None = None
+    stride: int | None = None
+    dilation: int | None = None
+    padding: int | None = None
+    path_out: Path = Path("logs")
+    profile: bool = False
+    python: list[str] | None = None
+    # These ask for what is always done.
+    preheat: bool = False
+    power_rapl: bool = False
+    power_nvml: bool = False
+    flops: bool = False
+    power_sampling_ms: int | None = None
+    cudnn_benchmark: bool = False
+    # These are refused.
+    tensor_layout: str = "native"
+    no_cudnn_benchmark: bool = False
+    power_fapp: bool = False
+    flush_denormal: bool = False
+    random_seed: str | None = None
+    cnt_units: str | None = None
+    cnt_layers: str | None = None
+    cnt_heads: str | None = None
+    bidirectional: str | None = None
+
+    @property
+    def convolution_options(self) -> Params:
+        values = {flag: getattr(self, flag) for flag in CONVOLUTION_OPTIONS}
+        return {flag: value for flag, value in values.items() if value is not None}
 
     @property
     def gpu_ids(self) -> list[int]:
@@ -63,23 +105,27 @@ class Flags:
         return ids
 
 
-def to_suite(flags: Flags) -> dict[str, Any]:
+def to_suite(flags: Flags) -> Translation:
+    _refuse_what_is_not_offered(flags)
     problem = _problem(flags)
     frameworks = _frameworks(flags, problem)
     batch_size, steps, shape = _sizes(flags, problem)
-    mode = _choice(flags.mode or ("inference" if problem == "gemm" else "training"), MODES, "mode")
-    if flags.options and not problem.startswith("conv"):
-        raise BadInput(f"--{next(iter(flags.options))} is for conv1d, conv2d and conv3d")
-    shape = shape and channels_first(problem, shape, frameworks == ["tensorflow"])
-    precision, places = _precision(flags), _places(flags, frameworks)
-    cases = [
-        Work(
-            problem, mode, batch_size, precision, gpus, backend, shape, flags.options, flags.compile
-        ).params()
-        for gpus, backend in places
-    ]
-    pythons = _pythons(flags.pythons, frameworks)
-    benchmark = {
+    usual_mode = "inference" if problem == "gemm" else "training"
+    mode = _choice(flags.mode or usual_mode, MODES, "mode")
+    options = flags.convolution_options
+    if options and not problem.startswith("conv"):
+        raise BadInput(f"--{next(iter(options))} is for conv1d, conv2d and conv3d")
+    if shape:
+        shape = channels_first(problem, shape, in_tensorflow=frameworks == ["tensorflow"])
+    precision = _precision(flags)
+    places = _places(flags, frameworks)
+    cases = []
+    for gpus, backend in places:
+        work = Work(
+            problem, mode, batch_size, precision, gpus, backend, shape, options, flags.compiled
+        )
+        cases.append(work.params())
+    benchmark: dict[str, Any] = {
         "name": problem,
         "model": PROBLEMS.get(problem, problem),
         "environment": frameworks,
@@ -87,23 +133,35 @@ def to_suite(flags: Flags) -> dict[str, Any]:
         "steps": steps,
         "resources": {"gpus": min(gpus for gpus, _ in places)},
     }
-    return {
-        "name": SUITE,
-        "environments": {
-            name: environment_for(name, pythons.get(name), bool(flags.gpu_ids))
-            for name in frameworks
-        },
-        "benchmarks": [benchmark | ({"trials": flags.nb_epoch} if flags.nb_epoch else {})],
+    if flags.nb_epoch:
+        benchmark["trials"] = flags.nb_epoch
+    pythons = _pythons(flags.python or [], frameworks)
+    environments = {
+        name: environment_for(name, pythons.get(name), on_gpu=bool(flags.gpu_ids))
+        for name in frameworks
     }
+    suite = {"name": SUITE, "environments": environments, "benchmarks": [benchmark]}
+    return Translation(suite, _flag_at, Options(profile=flags.profile))
 
 
-def flag_at(place: Place) -> str:
-    key = [step for step in place if isinstance(step, str)][-1]
+def _flag_at(place: Place) -> str:
+    key = last_key(place)
     return f"--{_FLAG_OF_KEY.get(key, key)}"
 
 
+def _refuse_what_is_not_offered(flags: Flags) -> None:
+    refusals = []
+    if flags.tensor_layout.lower() != "native":
+        refusals.append("--tensor_layout: tensors stay native; --backend=DNNL alone uses oneDNN")
+    for flag, instead in _INSTEAD.items():
+        if getattr(flags, flag):
+            refusals.append(f"--{flag}: {instead}")
+    if refusals:
+        raise BadInput("\n".join(refusals))
+
+
 def visible_devices(ids: list[int], allotted: str | None) -> str:
-    """CUDA_VISIBLE_DEVICES for --gpus, whose ids count within what a scheduler has allotted."""
+    """Return CUDA_VISIBLE_DEVICES for --gpus, whose ids count within a scheduler's allotment."""
     if allotted is None:
         return ",".join(map(str, ids))
     devices = allotted.split(",") if allotted else []
@@ -130,7 +188,9 @@ def _problem(flags: Flags) -> str:
 
 def _frameworks(flags: Flags, problem: str) -> list[str]:
     zoo = PROBLEMS.get(problem, problem).rpartition(":")[0].lower()
-    able = [name for name, it in FRAMEWORKS.items() if not zoo or zoo in it.ZOOS] or [*FRAMEWORKS]
+    able = [name for name, framework in FRAMEWORKS.items() if zoo in framework.ZOOS]
+    if not able:
+        able = list(FRAMEWORKS)
     if not flags.framework:
         if not flags.sweep:
             raise BadInput(f"give --framework ({', '.join(able)}), or --sweep")
@@ -147,16 +207,17 @@ def _frameworks(flags: Flags, problem: str) -> list[str]:
 
 
 def _sizes(flags: Flags, problem: str) -> tuple[int | str, int, list[int] | None]:
-    """The batch size or its sweep, the batches in an epoch, and a sample's shape."""
+    """Return the batch size or its sweep, the batches in an epoch, and a sample's shape."""
     size = _numbers(flags.problem_size, "--problem_size") if flags.problem_size else []
     given = _numbers(flags.sample_shape, "--sample_shape") if flags.sample_shape else None
     if problem == "gemm" and len(size) > 1:
         size = [1, *size]  # its M, N and K have no count before them
-    if given and size[1:]:
+    if given and len(size) > 1:
         raise BadInput("give the shape in --problem_size or in --sample_shape, not both")
     shape = given or size[1:] or None
     if problem == "gemm":
-        if (shape and len(shape) != 3) or flags.batch_size not in (None, "1") or size[:1] > [1]:
+        is_one_product = flags.batch_size in (None, "1") and (not size or size[0] == 1)
+        if not is_one_product or (shape and len(shape) != 3):
             raise BadInput("gemm is one product: give only its size, as --sample_shape=M,N,K")
         return 1, 1, shape
     batch = (flags.batch_size or "32").strip().lower()
@@ -169,10 +230,12 @@ def _sizes(flags: Flags, problem: str) -> tuple[int | str, int, list[int] | None
         return batch, BATCHES_IN_AN_EPOCH, shape
     if not re.fullmatch(r"[1-9][0-9]{0,8}", batch):
         raise BadInput(f"--batch_size is a number above 0, fast or slow, not {batch!r}")
+    if not size:
+        return int(batch), BATCHES_IN_AN_EPOCH, shape
     in_a_step = int(batch) * max(1, len(flags.gpu_ids))
-    if size and size[0] % in_a_step:
+    if size[0] % in_a_step:
         raise BadInput(f"the problem size, {size[0]}, must be a multiple of the batch, {in_a_step}")
-    return int(batch), size[0] // in_a_step if size else BATCHES_IN_AN_EPOCH, shape
+    return int(batch), size[0] // in_a_step, shape
 
 
 def _precision(flags: Flags) -> str:
@@ -193,26 +256,41 @@ def _precision(flags: Flags) -> str:
 
 
 def _places(flags: Flags, frameworks: list[str]) -> list[tuple[int, str | None]]:
-    """How many GPUs, and which backend, for each case of a framework."""
-    usual = "native,DNNL" if flags.sweep else "native" if "pytorch" in frameworks else ""
-    backends = [_choice(name, BACKENDS, "backend") for name in _words(flags.backend or usual)]
-    on_cpu: list[tuple[int, str | None]] = [(0, name) for name in dict.fromkeys(backends)]
+    """Return the number of GPUs, and the backend, of each case of a framework."""
+    backends = _backends(flags, frameworks)
     gpus = len(flags.gpu_ids)
-    if gpus and "onednn" in backends and not flags.sweep:
-        raise BadInput("--backend=DNNL is for CPUs: leave out --gpus, or add --sweep for both")
-    on_gpus: list[tuple[int, str | None]] = [(gpus, None)] if gpus else []
-    return on_cpu + on_gpus if flags.sweep else on_gpus or on_cpu or [(0, None)]
+    if gpus and not flags.sweep:
+        if "onednn" in backends:
+            raise BadInput("--backend=DNNL is for CPUs: leave out --gpus, or add --sweep for both")
+        return [(gpus, None)]
+    places: list[tuple[int, str | None]] = [(0, backend) for backend in backends]
+    if gpus:
+        places.append((gpus, None))
+    return places or [(0, None)]
+
+
+def _backends(flags: Flags, frameworks: list[str]) -> list[str]:
+    if flags.backend:
+        names = _words(flags.backend)
+    elif flags.sweep:
+        names = list(BACKENDS)
+    elif "pytorch" in frameworks:
+        names = ["native"]
+    else:
+        names = []
+    return list(dict.fromkeys(_choice(name, BACKENDS, "backend") for name in names))
 
 
 def _pythons(given: list[str], frameworks: list[str]) -> dict[str, str]:
+    """Return each framework's interpreter. FRAMEWORK=PATH wins over a bare path."""
     pythons: dict[str, str] = {}
-    for each in given:
-        name, _, path = each.partition("=")
-        pythons = (
-            pythons | {name: path}
-            if name in FRAMEWORKS
-            else dict.fromkeys(frameworks, each) | pythons
-        )
+    for argument in given:
+        name, _, path = argument.partition("=")
+        if name in FRAMEWORKS:
+            pythons[name] = path
+        else:
+            for framework in frameworks:
+                pythons.setdefault(framework, argument)
     return pythons
 
 
@@ -228,6 +306,7 @@ def _words(text: str) -> list[str]:
 
 def _numbers(text: str, flag: str, least: int = 1) -> list[int]:
     words = _words(text.strip().strip("()[]"))
-    if not words or not all(re.fullmatch("[0-9]{1,12}", w) and int(w) >= least for w in words):
+    are_numbers = all(re.fullmatch("[0-9]{1,12}", word) for word in words)
+    if not words or not are_numbers or min(map(int, words)) < least:
         raise BadInput(f"{flag} is whole numbers from {least}, with commas between, not {text!r}")
     return list(map(int, words))

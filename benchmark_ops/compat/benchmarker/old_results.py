@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from benchmark_ops.compat.base import Importer, OldResult, old_provenance
 from benchmark_ops.compat.benchmarker.problems import (
     BACKENDS,
     CONVOLUTION_OPTIONS,
@@ -18,10 +19,9 @@ from benchmark_ops.compat.benchmarker.problems import (
 )
 from benchmark_ops.compat.benchmarker.result_files import TIME_FORMAT
 from benchmark_ops.compat.documents import first_fault
-from benchmark_ops.compat.old_results import OldResult, old_provenance
 from benchmark_ops.errors import BadInput
 from benchmark_ops.kinds.model.metrics import METRICS
-from benchmark_ops.records import Metric, Params, Result
+from benchmark_ops.records import Metric, MetricSpec, Params, Result
 from benchmark_ops.suite.cases import make_case
 
 _Count = Annotated[int, Field(gt=0, lt=1 << 53)]
@@ -107,19 +107,24 @@ def time_in(text: str) -> datetime:
 
 
 def _old_result(old: _File) -> OldResult:
-    work, is_ours = _work(old), old.run_id is not None and old.params is not None
+    work = _work(old)
+    is_ours = old.run_id is not None and old.params is not None
     framework = "pytorch" if old.framework == "torch" else old.framework
     params = old.params if is_ours and old.params else work.params() | _other_params(old, work)
     differences = [] if is_ours else _differences(old, work)
-    notes = [f"not what `benchmarker` measures here: {it}" for it in differences]
-    version, hardware = old.framework_full.partition("-")[2], _hardware(old)
-    packages = {"torch" if framework == "pytorch" else framework: version} if version else {}
+    notes = [f"not what `benchmarker` measures here: {difference}" for difference in differences]
+    if not old.preheat:
+        notes.append("its time may include warm-up")
+    hardware = _hardware(old)
+    package = "torch" if framework == "pytorch" else framework
+    version = old.framework_full.partition("-")[2]
+    packages = {package: version} if version else {}
     result = Result(
         **dict(make_case(work.problem, framework, params)),
         status="ok",
         trials=1,
         metrics=_speeds(old, work) | _energy(old),
-        notes=(*notes, *([] if old.preheat else ["its time may include warm-up"])),
+        notes=tuple(notes),
         seconds=old.time_total,
         node=old.platform.host,
         gpus=work.gpus,
@@ -166,26 +171,24 @@ def _work(old: _File) -> Work:
 
 
 def _other_params(old: _File, work: Work) -> Params:
-    """Settings that the command does not offer, which keep their results apart."""
+    """Return the settings that the command does not offer, which keep their results apart."""
+    params: Params = {}
+    if old.tensor_layout != "native":
+        params["tensor_layout"] = old.tensor_layout
+    usually_channels_first = old.framework not in ("tensorflow", "tflite")
+    if old.channels_first not in (None, usually_channels_first):
+        params["layout"] = "channels_first" if old.channels_first else "channels_last"
+    params["no_cudnn_benchmark"] = old.cudnn_benchmark is False and work.gpus > 0
+    params["flush_denormal"] = old.flush_denormal
+    params["profile_pytorch"] = old.profile_pytorch
+    if old.problem.precision == "medium" and work.precision == "fp32":
+        params["matmul_precision"] = "medium"
+    if old.cnt_classes != 1000:
+        params["cnt_classes"] = old.cnt_classes
     extras = old.problem.model_extra or {}
-    usual_layout = old.framework not in ("tensorflow", "tflite")
-    unusual: Params = {
-        "tensor_layout": old.tensor_layout != "native" and old.tensor_layout,
-        "layout": old.channels_first not in (None, usual_layout)
-        and ("channels_first" if old.channels_first else "channels_last"),
-        "no_cudnn_benchmark": old.cudnn_benchmark is False and work.gpus > 0,
-        "flush_denormal": old.flush_denormal,
-        "profile_pytorch": old.profile_pytorch,
-        "matmul_precision": old.problem.precision == "medium"
-        and work.precision == "fp32"
-        and "medium",
-        "cnt_classes": old.cnt_classes != 1000 and old.cnt_classes,
-        **{
-            key: extras.get(key)
-            for key in ("cnt_units", "cnt_layers", "cnt_heads", "bidirectional")
-        },
-    }
-    return {key: value for key, value in unusual.items() if value}
+    for key in ("cnt_units", "cnt_layers", "cnt_heads", "bidirectional"):
+        params[key] = extras.get(key)
+    return {key: value for key, value in params.items() if value}
 
 
 def _differences(old: _File, work: Work) -> list[str]:
@@ -231,30 +234,33 @@ def _speeds(old: _File, work: Work) -> dict[str, Metric]:
 
 
 def _energy(old: _File) -> dict[str, Metric]:
-    """Under its own names: they cover warm-up, and other meters than ours. Unmeasured reads 0."""
-    figures = old.power | (old.model_extra or {})
-    kinds = {
-        "avg_watt_": Metric(value=None, unit="W"),
-        "joules_": Metric(value=None, unit="J"),
-        "samples_per_joule": Metric(**dict(METRICS["samples_per_joule"]), value=None),
-    }
-    return {
-        f"{name}_total" if name == "samples_per_joule" else name: kind.model_copy(
-            update={"value": float(value), "reason": _ONE_TIMING}
-            if type(value) in (int, float) and 0 < value < 1e30
-            else {"reason": "it was not measured"}
-        )
-        for name, value in figures.items()
-        for start, kind in kinds.items()
-        if name.startswith(start)
-    }
+    """Return its energy under its own names: it covers warm-up, and other meters than ours."""
+    metrics = {}
+    for name, value in (old.power | (old.model_extra or {})).items():
+        if name.startswith("avg_watt_"):
+            spec = MetricSpec(unit="W")
+        elif name.startswith("joules_"):
+            spec = MetricSpec(unit="J")
+        elif name.startswith("samples_per_joule"):
+            spec = METRICS["samples_per_joule"]
+        else:
+            continue
+        if name == "samples_per_joule":
+            name = "samples_per_joule_total"
+        if type(value) in (int, float) and 0 < value < 1e30:  # it writes 0 without a meter
+            metrics[name] = Metric(**dict(spec), value=float(value), reason=_ONE_TIMING)
+        else:
+            metrics[name] = Metric(**dict(spec), value=None, reason="it was not measured")
+    return metrics
 
 
 def _gpus_used(old: _File) -> list[_Device]:
     cards = old.platform.gpus
     # With CUDA_VISIBLE_DEVICES set, it listed only the cards in use.
     is_whole_machine = len(cards) > max(old.gpus, default=0)
-    return [cards[at] for at in old.gpus] if is_whole_machine else cards[: len(old.gpus)]
+    if is_whole_machine:
+        return [cards[index] for index in old.gpus]
+    return cards[: len(old.gpus)]
 
 
 def _hardware(old: _File) -> str | None:
@@ -264,3 +270,6 @@ def _hardware(old: _File) -> str | None:
         return f"{len(old.gpus)} × {' + '.join(known)}" if known else None
     cpu = old.platform.cpu
     return f"{cpu.logical_cores:g} × {cpu.brand}" if cpu.brand and cpu.logical_cores else cpu.brand
+
+
+IMPORTER = Importer("benchmarker", results_in)

@@ -21,10 +21,8 @@ _SHORT_NAME = re.compile(
 )
 
 
-def to_document(
-    result: Result, summary: Summary, flags: Flags, batches: int, path_out: Path
-) -> dict[str, Any]:
-    """For a case that was measured. An epoch is `batches` steady steps of one trial."""
+def to_document(result: Result, summary: Summary, flags: Flags, batches: int) -> dict[str, Any]:
+    """Return the file of a measured case. An epoch is `batches` steady steps of one trial."""
     assert result.provenance
     params: dict[str, Any] = result.params
     settings, hardware = result.provenance.settings, result.provenance.hardware
@@ -48,7 +46,7 @@ def to_document(
     }
     if result.benchmark.startswith("conv"):
         problem |= {flag: params.get(*ours) for flag, ours in CONVOLUTION_OPTIONS.items()}
-    version = framework_version(result).partition(" ")[2].partition(",")[0]
+    version = framework_version(result, result.environment) or ""
     is_torch = result.environment == "pytorch" and (flags.framework or "").lower() == "torch"
     document = {
         "framework": "torch" if is_torch else result.environment,
@@ -66,7 +64,7 @@ def to_document(
         "tensor_layout": "native",
         "cudnn_benchmark": settings.get("cudnn_autotune"),
         "compile": params.get("compile", False),
-        "path_out": str(path_out),
+        "path_out": str(flags.path_out),
         "path_ext": precision if is_gemm else mode,
         "start_time": summary.started.astimezone().strftime(TIME_FORMAT),
         "time_total": time_epoch * result.trials,
@@ -91,7 +89,7 @@ def to_document(
 
 
 def write(document: dict[str, Any]) -> Path:
-    """Never over another file: a sweep's cases, and runs in one second, share a start time."""
+    """Write a new file and return it. A sweep's cases share a start time, so files get numbers."""
     device = document["device"]
     if short := _SHORT_NAME.search(device):
         device = " ".join(filter(None, short.groups()))

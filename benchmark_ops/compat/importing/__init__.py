@@ -1,1 +1,1 @@
-"""Brings the five tools' old result files into the history."""
+"""Brings other tools' result files into the history."""

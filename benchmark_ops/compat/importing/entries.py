@@ -8,14 +8,23 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmark_ops.compat.base import OldResult, old_provenance
 from benchmark_ops.compat.benchmarker.old_results import time_in
-from benchmark_ops.compat.old_results import OldResult, old_provenance
+from benchmark_ops.compat.documents import has_broken_unicode
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Params, ProfiledResult, Result
-from benchmark_ops.redaction import in_each_text, withhold, withhold_labels
+from benchmark_ops.redaction import (
+    in_each_text,
+    is_credential,
+    is_secret,
+    withhold,
+    withhold_labels,
+)
 from benchmark_ops.runtime.machine.gpus import visible_gpus
 from benchmark_ops.runtime.machine.hardware import describe_hardware
+from benchmark_ops.schema.yaml_file import scalar
 from benchmark_ops.suite.cases import make_case
+from benchmark_ops.suite.selection import key_values
 
 FINGERPRINT, MEASURED = "imported", "measured"  # the labels of an imported result
 THIS_MACHINE, FILE_TIME = "this", "modified"
@@ -42,6 +51,16 @@ class Entry(NamedTuple):
         return self.result.labels[FINGERPRINT]
 
 
+def params_in(settings: list[str]) -> Params:
+    """Return the params that --set gives."""
+    params: Params = {}
+    for key, value in key_values(settings, "--set").items():
+        if is_secret(key) or is_credential(key, value):
+            raise BadInput(f"--set: {key} is named like a secret, and params are stored")
+        params[key] = scalar(value)
+    return params
+
+
 def entries_of(file: Path, results: list[OldResult], given: Given) -> list[Entry]:
     identities = list(map(_identity, results))
     # Without a date, two nights' equal figures differ only in the company that they keep.
@@ -54,7 +73,7 @@ def entries_of(file: Path, results: list[OldResult], given: Given) -> list[Entry
             labels[MEASURED] = started.isoformat()
         result = _without_secrets(old.result, given.params, labels, file)
         kind = old.hardware or _hardware(given.hardware, result)
-        if re.search("[\ud800-\udfff]", f"{kind}{old.run}"):
+        if has_broken_unicode(f"{kind}{old.run}"):
             raise BadInput(f"{file}: its hardware or its run's id has broken Unicode")
         entries.append(
             Entry(file, old.suite, old.run, started, on_hardware(result, kind, old.suite))
@@ -73,7 +92,9 @@ def date_of(given: str | None, file: Path) -> datetime | None:
 
 
 def hardware_of(result: Result) -> str | None:
-    return result.provenance.hardware.kind or None if result.provenance else None
+    if not result.provenance:
+        return None
+    return result.provenance.hardware.kind or None
 
 
 def on_hardware(result: ProfiledResult, kind: str | None, tool: str) -> ProfiledResult:
@@ -87,7 +108,7 @@ def on_hardware(result: ProfiledResult, kind: str | None, tool: str) -> Profiled
 
 
 def _identity(old: OldResult) -> str:
-    """From what was measured, so that neither a file's name nor its spelling is part of it."""
+    """Return a digest of what was measured, without the file's name or spelling."""
     result = old.result
     values = {name: metric.value for name, metric in result.metrics.items()}
     when = old.started and old.started.isoformat()
@@ -95,13 +116,17 @@ def _identity(old: OldResult) -> str:
 
 
 def _digest(value: object) -> str:
+    """Not `short_digest`: stored fingerprints have this length and this escaping."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def _time_in_name(file: Path) -> datetime | None:
-    """benchmarker's published files have their time only there."""
+    """Return the time in the file's name. benchmarker's published files have it only there."""
+    match = _TIME_IN_NAME.search(file.name)
+    if not match:
+        return None
     try:
-        return time_in(found[0]) if (found := _TIME_IN_NAME.search(file.name)) else None
+        return time_in(match[0])
     except ValueError:
         return None
 

@@ -1,52 +1,63 @@
-"""Finds result files, and has each read by its tool's reader."""
+"""Finds result files, and has each read by its importer."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
-from benchmark_ops.compat.aws import old_results as aws
-from benchmark_ops.compat.benchmarker import old_results as benchmarker
-from benchmark_ops.compat.documents import first_fault, parse_json, read_text
-from benchmark_ops.compat.old_results import DEEPEST, OldResult
-from benchmark_ops.compat.opperf import markdown
-from benchmark_ops.compat.opperf import old_results as opperf
-from benchmark_ops.compat.p3 import old_results as p3
-from benchmark_ops.compat.perfzero import old_results as perfzero
+from benchmark_ops.compat.base import DEEPEST, OldResult
+from benchmark_ops.compat.documents import first_fault, looks_like_json, parse_json, read_text
+from benchmark_ops.compat.registry import importers
 
 LARGEST_MIB = 128
-_ENDINGS = (".json", ".md", ".bz2")
-# AWS's is last, since any flat object of numbers looks like it.
-_READERS = (perfzero, p3, benchmarker, opperf, aws)
 
 
 def files_in(paths: list[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file, and whether it was asked for by name. A folder may hold other things too."""
+    """Yield each file, and whether it was asked for by name. A folder may hold other things too."""
+    suffixes = {".json", ".bz2"} | _other_suffixes()
     for path in paths:
         if not path.is_dir():
             yield path, True
             continue
         for file in sorted(path.rglob("*")):
             is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-            if file.suffix.lower() in _ENDINGS and not is_hidden and file.is_file():
+            if file.suffix.lower() in suffixes and not is_hidden and file.is_file():
                 yield file, False
 
 
 def read(file: Path) -> list[OldResult] | None:
-    """None if it is no tool's result file."""
-    document = _document(read_text(file, LARGEST_MIB), file)
+    """Return the file's results, or None if no importer knows its format."""
+    text = read_text(file, LARGEST_MIB)
     try:
-        readings = (reader.results_in(document, file) for reader in _READERS)
-        return next((results for results in readings if results is not None), None)
+        return _results_in(text, file)
     except ValidationError as error:  # a value that no result can hold
         raise first_fault(error, file) from None
 
 
-def _document(text: str, file: Path) -> Any:
-    is_named_json = ".json" in file.name.lower()
-    if ".md" in map(str.lower, file.suffixes) or not text.lstrip().startswith(("{", "[")):
-        table = markdown.document_in(text, file)
-        if table or not is_named_json:
-            return table
-    return parse_json(text, file, DEEPEST)
+def _results_in(text: str, file: Path) -> list[OldResult] | None:
+    for importer in importers():
+        if importer.document_in:
+            document = importer.document_in(text, file)
+            if document is not None:
+                return importer.results_in(document, file)
+    if not _is_json(text, file):
+        return None
+    document = parse_json(text, file, DEEPEST)
+    for importer in importers():
+        results = importer.results_in(document, file)
+        if results is not None:
+            return results
+    return None
+
+
+def _is_json(text: str, file: Path) -> bool:
+    """Return whether it is meant as JSON. A README, for one, may begin with a bracket too."""
+    if ".json" in file.name.lower():
+        return True
+    suffixes = {suffix.lower() for suffix in file.suffixes}
+    return looks_like_json(text) and suffixes.isdisjoint(_other_suffixes())
+
+
+def _other_suffixes() -> set[str]:
+    """Return the suffixes of the formats that are not JSON."""
+    return {suffix for importer in importers() for suffix in importer.suffixes}

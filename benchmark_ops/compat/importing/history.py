@@ -46,27 +46,31 @@ class ImportedRuns:
                 self._put(run, result)
 
     def add(self, entries: list[Entry]) -> list[Entry]:
-        """Returns those that were new, or whose hardware was unknown until now."""
-        entries = [it for it in entries if path_name(it.run or "") not in self._measured_here]
-        dated = sorted(((it.started, it) for it in entries if it.started), key=lambda it: it[0])
-        batch_days: dict[str, date] = {}  # a tool's batch stays together past midnight
+        """Add the entries. Return those that were new, or whose hardware was unknown until now."""
+        entries = [entry for entry in entries if not self._was_measured_here(entry)]
+        dated = [(entry.started, entry) for entry in entries if entry.started]
+        batch_days: dict[str, date] = {}
         added = []
-        for started, entry in dated:
-            day = batch_days.setdefault(entry.run, started.date()) if entry.run else started.date()
+        for started, entry in sorted(dated, key=lambda pair: pair[0]):
+            day = started.date()
+            if entry.run:  # a tool's batch stays together past midnight
+                day = batch_days.setdefault(entry.run, day)
             if entry.fingerprint not in self._known:
                 self._put(self._run_for(entry.result, day, started), entry.result)
                 added.append(entry)
-        added += [entry for entry in entries if self._learn_hardware(entry)]
-        if undated := {str(it.file): 0 for it in entries if it.fingerprint not in self._known}:
-            more = f" and {len(undated) - 1} more" if len(undated) > 1 else ""
-            raise BadInput(
-                f"{next(iter(undated))}{more}: no date is recorded; give --date YYYY-MM-DD, or "
-                f"--date {FILE_TIME} for each file's modification time"
-            )
+        for entry in entries:
+            if self._learn_hardware(entry):
+                added.append(entry)
+        undated = [entry for entry in entries if entry.fingerprint not in self._known]
+        if undated:
+            raise _no_date(undated)
         return added
 
+    def _was_measured_here(self, entry: Entry) -> bool:
+        return path_name(entry.run or "") in self._measured_here
+
     def summaries(self) -> list[tuple[Summary, bool]]:
-        """Each run's latest summary, and whether the store lacks it."""
+        """Return each run's latest summary, and whether the store lacks it."""
         return [self._summary(run) for runs in self._days.values() for run in runs]
 
     def _summary(self, run: _Run) -> tuple[Summary, bool]:
@@ -86,28 +90,33 @@ class ImportedRuns:
         return summary, True
 
     def _run_for(self, result: ProfiledResult, day: date, started: datetime) -> _Run:
-        runs, slot = self._days[day], _slot(result)
-        at = self._first_free[day, slot]
-        while at < len(runs) and slot in runs[at].results:
-            at += 1
-        self._first_free[day, slot] = at
-        if at == len(runs):
-            if runs and runs[0].started <= started <= runs[0].started + timedelta(microseconds=at):
-                started = runs[0].started + timedelta(microseconds=at)  # a trend needs an order
-            runs.append(_Run(f"{_RUN_PREFIX}{day}-{at + 1:04}", started, {}))
-        return runs[at]
+        """Return the day's first run that has room for the result, which may be a new one."""
+        runs = self._days[day]
+        slot = _slot(result)
+        index = self._first_free[day, slot]
+        while index < len(runs) and slot in runs[index].results:
+            index += 1
+        self._first_free[day, slot] = index
+        if index == len(runs):
+            if runs:  # a trend needs an order, so runs of one moment are a microsecond apart
+                in_order = runs[0].started + timedelta(microseconds=index)
+                if runs[0].started <= started <= in_order:
+                    started = in_order
+            runs.append(_Run(f"{_RUN_PREFIX}{day}-{index + 1:04}", started, {}))
+        return runs[index]
 
     def _learn_hardware(self, entry: Entry) -> bool:
-        if entry.fingerprint not in self._known or not (kind := hardware_of(entry.result)):
+        """Give a known result the hardware that it lacked, and return whether that was done."""
+        kind = hardware_of(entry.result)
+        if not kind or entry.fingerprint not in self._known:
             return False
         run, slot = self._known[entry.fingerprint]
         if hardware_of(run.results[slot]):
             return False
         result = on_hardware(run.results.pop(slot), kind, self._suite)
-        is_taken = _slot(result) in run.results
-        self._put(
-            self._run_for(result, run.started.date(), run.started) if is_taken else run, result
-        )
+        if _slot(result) in run.results:
+            run = self._run_for(result, run.started.date(), run.started)
+        self._put(run, result)
         return True
 
     def _put(self, run: _Run, result: ProfiledResult) -> None:
@@ -117,3 +126,13 @@ class ImportedRuns:
 
 def _slot(result: ProfiledResult) -> _Slot:
     return result.id, hardware_of(result), result.version
+
+
+def _no_date(entries: list[Entry]) -> BadInput:
+    files, *others = dict.fromkeys(str(entry.file) for entry in entries)
+    if others:
+        files += f" and {len(others)} more"
+    return BadInput(
+        f"{files}: no date is recorded; give --date YYYY-MM-DD, or "
+        f"--date {FILE_TIME} for each file's modification time"
+    )

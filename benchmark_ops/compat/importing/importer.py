@@ -7,6 +7,7 @@ from typing import NamedTuple
 from benchmark_ops.compat.importing.entries import Entry, Given, date_of, entries_of
 from benchmark_ops.compat.importing.files import files_in, read
 from benchmark_ops.compat.importing.history import ImportedRuns
+from benchmark_ops.compat.registry import importers
 from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.records import Summary
@@ -15,7 +16,6 @@ from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.storage.warehouse import Warehouse
 
 _MOST_FAULTS = 10
-_TOOLS = "PerfZero, AWS's runner, opperf, benchmarker or P3"
 
 
 class Outcome(NamedTuple):
@@ -31,13 +31,15 @@ def import_files(paths: list[Path], given: Given, store: Store, warehouse: Wareh
     for entry in found:
         by_suite[entry.suite].append(entry)
     added: list[Entry] = []
-    summaries: list[tuple[Summary, bool]] = []
     # If another import wrote a revision first, this one starts again from what is there.
     while True:
-        histories = {suite: ImportedRuns(store, suite) for suite in by_suite}
-        adding = [entry for suite, it in histories.items() for entry in it.add(by_suite[suite])]
+        adding: list[Entry] = []
+        summaries: list[tuple[Summary, bool]] = []
+        for suite, entries in by_suite.items():
+            history = ImportedRuns(store, suite)
+            adding += history.add(entries)
+            summaries += history.summaries()
         added = added or adding
-        summaries = [each for history in histories.values() for each in history.summaries()]
         if all(_write(store, summary) for summary, is_new in summaries if is_new):
             break
     published = warehouse.publications()
@@ -60,10 +62,11 @@ def _read_all(paths: list[Path], given: Given) -> tuple[list[Entry], list[Path]]
     faults: dict[str, None] = {}
     for file, is_named in files_in(paths):
         try:
-            if (results := read(file)) is not None:
+            results = read(file)
+            if results is not None:
                 entries += entries_of(file, results, given)
             elif is_named:
-                raise BadInput(f"{file}: this is no result file of {_TOOLS}")
+                raise BadInput(f"{file}: this is no result file of {_tool_titles()}")
             else:
                 ignored.append(file)
         except BadInput as fault:
@@ -73,5 +76,10 @@ def _read_all(paths: list[Path], given: Given) -> tuple[list[Entry], list[Path]]
     if faults:
         raise BadInput("\n".join([*faults, "Nothing was imported."]))
     if not entries:
-        raise BadInput(f"{', '.join(map(str, paths[:3]))}: found no results of {_TOOLS}")
+        raise BadInput(f"{', '.join(map(str, paths[:3]))}: found no results of {_tool_titles()}")
     return entries, ignored
+
+
+def _tool_titles() -> str:
+    *others, last = (importer.title for importer in importers())
+    return f"{', '.join(others)} or {last}"

@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchmark_ops.compat.documents import parse_json, python_literal
-from benchmark_ops.compat.old_results import DEEPEST
+from benchmark_ops.compat.base import DEEPEST
+from benchmark_ops.compat.documents import looks_like_json, parse_json, python_literal
 from benchmark_ops.compat.opperf.result_files import NATIVE, PYTHON
 from benchmark_ops.errors import BadInput
 from benchmark_ops.redaction import shortened
 
+SUFFIX = ".md"
 _LONGEST_INPUTS = 10_000
 # What our own command lists above its table.
 _FEATURE = re.compile(r"\d+\. (version|hardware|dtype|device|run_id) : (.*)")
@@ -25,7 +26,9 @@ _KEYS = {_plain(heading): key for heading, key, _ in (*NATIVE, *PYTHON)}
 
 
 def document_in(text: str, file: Path) -> dict[str, list[dict[str, Any]]] | None:
-    """None if there is no table of operators."""
+    """Return the entries of each operator, or None if the text has no table of operators."""
+    if looks_like_json(text) and SUFFIX not in map(str.lower, file.suffixes):
+        return None
     operators: dict[str, list[dict[str, Any]]] = {}
     features: dict[str, str] = {}
     headings: list[str] = []

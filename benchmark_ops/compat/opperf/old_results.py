@@ -1,5 +1,6 @@
 """Reads opperf's JSON, from either profiler."""
 
+import itertools
 import math
 import re
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from benchmark_ops.compat.base import Importer, OldResult, old_provenance
 from benchmark_ops.compat.documents import checked
-from benchmark_ops.compat.old_results import OldResult, old_provenance
+from benchmark_ops.compat.opperf import markdown
 from benchmark_ops.compat.opperf.flags import BENCHMARK, SUITE
 from benchmark_ops.compat.opperf.result_files import NATIVE, PYTHON
 from benchmark_ops.errors import BadInput
@@ -39,14 +41,21 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
     for operator, entries in document.items():
         if not isinstance(entries, list) or not all(map(_has_inputs, entries)):
             raise BadInput(f"{file}: {operator}: this should be a list of objects with `inputs`")
-    # The device shows only in the name of the memory figure, which not every entry has.
-    keys = (key for entries in document.values() for entry in entries for key in entry)
-    device = next((f"gpu:{it[1]}" for key in keys if (it := _GPU_MEMORY.fullmatch(key))), "cpu")
+    device = _device_in(document)
     return [
         _old_result(operator, entry, device, f"{file}: {operator}[{position}]")
         for operator, entries in document.items()
         for position, entry in enumerate(entries)
     ]
+
+
+def _device_in(document: dict[str, list[dict[str, Any]]]) -> str:
+    """Return the device, which shows only in the name of the memory figure of some entries."""
+    for entry in itertools.chain.from_iterable(document.values()):
+        for key in entry:
+            if match := _GPU_MEMORY.fullmatch(key):
+                return f"gpu:{match[1]}"
+    return "cpu"
 
 
 def _is_operator(entries: Any) -> bool:
@@ -64,8 +73,9 @@ def _old_result(operator: str, entry: dict[str, Any], device: str, place: str) -
         "operator": operator,
         "inputs": _as_catalogued(operator, entry["inputs"]),
         "dtype": own.dtype,
-        **({} if device == "cpu" else {"device": device}),
     }
+    if device != "cpu":
+        params["device"] = device
     package, _, version = (own.version or "").partition(",")[0].partition(" ")
     framework = _FRAMEWORKS.get(package.partition("-")[0], "mxnet")
     metrics = _metrics(operator, entry, place)
@@ -83,7 +93,7 @@ def _old_result(operator: str, entry: dict[str, Any], device: str, place: str) -
 
 
 def _as_catalogued(operator: str, inputs: Params) -> Params:
-    """The catalogue's spelling of the same call, if it has one. Others keep their own series."""
+    """Return the catalogue's spelling of the same call, or else the inputs as they are."""
 
     def essence(given: Params) -> Params:
         return {
@@ -94,8 +104,11 @@ def _as_catalogued(operator: str, inputs: Params) -> Params:
             and not (key.startswith("transpose_") and value is False)
         }
 
-    ours = map(as_params, CATALOGUE[operator].inputs) if operator in CATALOGUE else ()
-    return next((each for each in ours if essence(each) == essence(inputs)), inputs)
+    if operator in CATALOGUE:
+        for catalogued in map(as_params, CATALOGUE[operator].inputs):
+            if essence(catalogued) == essence(inputs):
+                return catalogued
+    return inputs
 
 
 def _metrics(operator: str, entry: dict[str, Any], place: str) -> dict[str, Metric]:
@@ -127,3 +140,8 @@ def _metric(figure: float | None, scale: float, unit: str) -> Metric:
         return Metric(value=None, unit=unit, better="lower", reason="opperf recorded none")
     value = float(f"{figure * scale:.15g}")
     return Metric(value=value, unit=unit, better="lower", reason="opperf records no spread")
+
+
+IMPORTER = Importer(
+    "opperf", results_in, suffixes=(markdown.SUFFIX,), document_in=markdown.document_in
+)

@@ -5,7 +5,7 @@ import io
 import json
 from typing import Any
 
-from benchmark_ops.compat.environments import framework_version
+from benchmark_ops.compat.environments import framework_packages
 from benchmark_ops.records import Result, Summary
 from benchmark_ops.report.text import inert_in_markdown, inert_in_spreadsheets
 
@@ -22,51 +22,59 @@ PYTHON = [
 
 
 def to_file(summary: Summary, output_format: str, profiler: str) -> str:
+    """Return the file's text, in the layout of one of opperf's two profilers."""
     columns = NATIVE if profiler == "native" else PYTHON
     if output_format == "json":
-        operators: dict[str, list[dict[str, Any]]] = {}
-        for result in summary.results:
-            operators.setdefault(str(result.params["operator"]), []).append(
-                _json_entry(result, columns) | {"run_id": summary.run_id}
-            )
-        return json.dumps(operators, indent=4, sort_keys=True)
-    headings = [heading for heading, _, _ in columns]
-    rows = [
-        {"Operator": result.params["operator"], "Inputs": _inputs_text(result)}
-        | {heading: _figure(result, metric) for heading, _, metric in columns}
-        for result in summary.results
-    ]
-    order = (
-        ["Operator", "Inputs", *headings]
-        if profiler == "native"
-        else ["Operator", *headings, "Inputs"]
-    )
+        return _as_json(summary, columns)
+    figures = [heading for heading, _, _ in columns]
+    if profiler == "native":
+        headings = ["Operator", "Inputs", *figures]
+    else:
+        headings = ["Operator", *figures, "Inputs"]
+    rows = []
+    for result in summary.results:
+        cells = {"Operator": result.params["operator"], "Inputs": _inputs_text(result)}
+        cells |= {heading: _figure(result, metric) for heading, _, metric in columns}
+        rows.append([cells[heading] for heading in headings])
     if output_format == "md":
-        lines: list[list[Any]] = [
-            order,
-            [":---:"] * len(order),
-            *(["---" if row[key] is None else row[key] for key in order] for row in rows),
-        ]
-        table = "\n".join(
-            f"| {' | '.join(inert_in_markdown(str(cell)) for cell in line)} |" for line in lines
-        )
-        return f"# Runtime Features\n{_features(summary)}\n\n# Benchmark Results\n{table}\n"
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow([*order, "Status", "Cause"])
+        return _as_markdown(summary, headings, rows)
+    return _as_csv(summary, headings, rows)
+
+
+def _as_json(summary: Summary, columns: list[tuple[str, str, str]]) -> str:
+    operators: dict[str, list[dict[str, Any]]] = {}
+    for result in summary.results:
+        entry = _json_entry(result, columns) | {"run_id": summary.run_id}
+        operators.setdefault(str(result.params["operator"]), []).append(entry)
+    return json.dumps(operators, indent=4, sort_keys=True)
+
+
+def _as_markdown(summary: Summary, headings: list[str], rows: list[list[Any]]) -> str:
+    lines = []
+    for row in [headings, [":---:"] * len(headings), *rows]:
+        cells = ["---" if cell is None else str(cell) for cell in row]
+        lines.append(f"| {' | '.join(map(inert_in_markdown, cells))} |")
+    table = "\n".join(lines)
+    return f"# Runtime Features\n{_features(summary)}\n\n# Benchmark Results\n{table}\n"
+
+
+def _as_csv(summary: Summary, headings: list[str], rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*headings, "Status", "Cause"])
     for row, result in zip(rows, summary.results, strict=True):
-        writer.writerow(
-            map(inert_in_spreadsheets, [*(row[key] for key in order), result.status, result.cause])
-        )
+        writer.writerow(map(inert_in_spreadsheets, [*row, result.status, result.cause]))
     return text.getvalue()
 
 
 def _json_entry(result: Result, columns: list[tuple[str, str, str]]) -> dict[str, Any]:
     device = str(result.params.get("device", "cpu:0")).replace(":", "/")
-    figures = {
-        f"{key}_{device if metric == 'peak_memory' else result.params['operator']}": figure
-        for _, key, metric in columns
-        if (figure := _figure(result, metric)) is not None
-    }
+    figures = {}
+    for _, key, metric in columns:
+        ending = device if metric == "peak_memory" else result.params["operator"]
+        figure = _figure(result, metric)
+        if figure is not None:
+            figures[f"{key}_{ending}"] = figure
     context = {
         "dtype": result.params.get("dtype", "float32"),
         "status": result.status,
@@ -75,22 +83,28 @@ def _json_entry(result: Result, columns: list[tuple[str, str, str]]) -> dict[str
     if result.provenance:
         context |= {
             "hardware": result.provenance.hardware.kind,
-            "version": framework_version(result),
+            "version": _version(result),
         }
     return {"inputs": result.params["inputs"], **figures, **context}
 
 
 def _figure(result: Result, metric: str) -> float | None:
-    """In milliseconds or bytes. The `python` profiler's times are forward and backward together."""
-    names = [f"forward_{metric}", f"backward_{metric}"] if metric.startswith("time") else [metric]
-    values = [
-        value
-        for name in names
-        if name in result.metrics and (value := result.metrics[name].value) is not None
-    ]
+    """Return the metric in milliseconds or bytes, or None if it was not measured."""
+    names = [metric]
+    if metric.startswith("time"):  # the `python` profiler times forward and backward together
+        names = [f"forward_{metric}", f"backward_{metric}"]
+    readings = [result.metrics[name].value for name in names if name in result.metrics]
+    values = [value for value in readings if value is not None]
     if not values:
         return None
-    return int(values[0]) if metric == "peak_memory" else float(f"{1000 * sum(values):.5g}")
+    if metric == "peak_memory":
+        return int(values[0])
+    return float(f"{1000 * sum(values):.5g}")
+
+
+def _version(result: Result) -> str:
+    packages = framework_packages(result, result.environment)
+    return ", ".join(f"{name} {version}" for name, version in packages.items())
 
 
 def _inputs_text(result: Result) -> str:
@@ -106,7 +120,7 @@ def _features(summary: Summary) -> str:
     if not measured or not measured.provenance:
         return ""
     features = {
-        "version": framework_version(measured),
+        "version": _version(measured),
         "hardware": measured.provenance.hardware.kind,
     }
     settings = (

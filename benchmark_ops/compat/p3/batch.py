@@ -49,7 +49,8 @@ def read_tests(config_files: list[str], test_files: list[str]) -> list[P3Test]:
                 common |= keys
             elif "test" in keys:
                 keys = _DEFAULTS | config | common | keys
-                if (size := size + len(json.dumps(keys))) > MAX_KEYS_MIB << 20:
+                size += len(json.dumps(keys))
+                if size > MAX_KEYS_MIB << 20:
                     limit = f"the limit of {MAX_KEYS_MIB} MiB"
                     raise BadInput(f"{where}: with their shared keys, the tests are past {limit}")
                 tests.append(_test(keys, where))
@@ -79,12 +80,13 @@ def _test(keys: dict[str, Any], where: str) -> P3Test:
 def _refusal(keys: dict[str, Any], settings: Settings, groups: list[AgentGroup]) -> str | None:
     if settings.test.startswith("openmessaging-benchmark"):
         return f"there is no {settings.test} plugin: call bin/benchmark from a `simple` test"
-    if settings.test not in (known := ("simple", "dummytest")):
+    known = ("simple", "dummytest")
+    if settings.test not in known:
         return f"unknown test type {settings.test!r}; {suggest(settings.test, known)}"
     if settings.test == "simple" and not (settings.command or settings.command_template):
         return "a `simple` test needs a `command` or a `command_template`"
-    for key in filter(_FILER_SETTING.match, keys if settings.storage_type == "isilon" else ()):
-        if keys[key]:
+    for key, value in keys.items():
+        if value and settings.storage_type == "isilon" and _FILER_SETTING.match(key):
             return f"{key}: there is no storage plugin to apply it: run `isi` in `pre_commands`"
     if any(agent.results_format != "text" for group in groups for agent in group.agents.values()):
         return "an agent's `results_format` can only be text: leave it out"

@@ -4,30 +4,26 @@ import json
 import logging
 import tempfile
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from benchmark_ops.compat.base import ToolRun, Translation
 from benchmark_ops.compat.p3 import attempts
 from benchmark_ops.compat.p3.batch import P3Test
+from benchmark_ops.compat.p3.flags import left_out, to_suite
 from benchmark_ops.compat.p3.following import Follower
 from benchmark_ops.compat.p3.privacy import passwords_in, without_passwords
 from benchmark_ops.compat.p3.result_files import check_templates, save
 from benchmark_ops.compat.p3.templates import MissingKey
-from benchmark_ops.compat.p3.to_suite import left_out, to_suite
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Summary
 from benchmark_ops.redaction import scrub
-from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.loading import check_suite
 
 log = logging.getLogger(__name__)
-
-Runner = Callable[
-    [dict[str, Any], Callable[[Place], str]], AbstractContextManager[tuple[Run, Summary]]
-]
 
 
 class Driver:
@@ -37,10 +33,10 @@ class Driver:
         if not self._tests:
             raise BadInput(f"no test to run: the files hold {len(tests)}, and --skip is {skip}")
         self._batch = str(uuid.uuid4())
-        self._faults = 0  # in saving or publishing
+        self._is_all_delivered = True
 
     def dump(self) -> str:
-        """Tests are often looked at without their config, so a missing key is only a warning."""
+        """Return the tests as JSON. They often lack their config here, so a missing key warns."""
         missing: dict[str, list[str]] = {}
         for sequence, test in self._tests.items():
             try:
@@ -58,7 +54,8 @@ class Driver:
         ]
         return json.dumps(shown, sort_keys=True, indent=4)
 
-    def run(self, runner: Runner) -> None:
+    def runs(self) -> Generator["Attempt", None, None]:
+        """Check every test, then yield the attempts at each until one passes."""
         for sequence, test in self._tests.items():
             try:
                 self._check(sequence, test)
@@ -70,22 +67,21 @@ class Driver:
         self._tell_what_is_left_out()
         failed = 0
         for sequence, test in self._tests.items():
-            try:
-                failed += not self._passes(sequence, test, runner)
-            except (KeyboardInterrupt, SystemExit):
-                log.warning("interrupted in test %d: go on with --skip %d", sequence, sequence - 1)
-                raise
+            has_passed = yield from self._attempts_at(sequence, test)
+            if not has_passed:
+                failed += 1
         log.info("Test Batch UUID: %s", self._batch)
         if failed:
             raise StepFailed(f"{failed} of {len(self._tests)} tests failed")
-        if self._faults:
+        if not self._is_all_delivered:
             raise StepFailed("every test passed, but not every result was delivered: see above")
         log.info("All %d tests completed", len(self._tests))
 
     def _check(self, sequence: int, test: P3Test) -> None:
         values = attempts.begin(test, self._batch, sequence, self._size, 1)
         try:
-            check_suite(to_suite(test, values, Path("/")), _key_at)
+            translation = to_suite(test, values, Path("/"))
+            check_suite(translation.suite, translation.where)
             check_templates(test, values)
         except MissingKey:
             raise
@@ -93,55 +89,77 @@ class Driver:
             raise BadInput(f"{test.where}: {error}") from None
 
     def _tell_what_is_left_out(self) -> None:
-        notes = (scrub(n, passwords_in(t.keys)) for t in self._tests.values() for n in left_out(t))
+        notes = []
+        for test in self._tests.values():
+            notes += [scrub(note, passwords_in(test.keys)) for note in left_out(test)]
         for note in dict.fromkeys(notes):
             log.warning("%s", note)
 
-    def _passes(self, sequence: int, test: P3Test, runner: Runner) -> bool:
+    def _attempts_at(self, sequence: int, test: P3Test) -> Generator["Attempt", None, bool]:
+        """Yield the attempts at one test, and return whether it passed."""
         if test.settings.noop:
             log.info("test %d is `noop`, so nothing is run", sequence)
             return True
-        return any(
-            self._attempt(test, attempts.begin(test, self._batch, sequence, self._size, n), runner)
-            for n in range(1, test.settings.max_test_attempts + 1)
-        )
+        for number in range(1, test.settings.max_test_attempts + 1):
+            values = attempts.begin(test, self._batch, sequence, self._size, number)
+            with tempfile.TemporaryDirectory() as private:
+                attempt = Attempt(test, values, transcripts=Path(private))
+                yield attempt
+            if not attempt.is_delivered:
+                self._is_all_delivered = False
+            if attempt.has_passed:
+                return True
+        return False
 
-    def _attempt(self, test: P3Test, values: dict[str, Any], runner: Runner) -> bool:
-        log.info("%s, attempt %d", values["test_desc"], values["test_attempt"])
-        summary = None
-        with tempfile.TemporaryDirectory() as private:
-            transcripts = Path(private)
-            follower = Follower(transcripts, test.settings.print_output, passwords_in(values))
-            try:
-                with follower, runner(to_suite(test, values, transcripts), _key_at) as (_, summary):
-                    follower.end()
-                    self._save(
-                        test, attempts.finish(test, values, summary, transcripts, follower.growth)
-                    )
-            except (StepFailed, Unavailable) as error:
-                if summary is None:
-                    raise
-                if isinstance(error, Unavailable) or not summary.failures:  # else, the verdict
-                    self._fault(test, error)
-        return summary is not None and not summary.failures
 
-    def _save(self, test: P3Test, record: dict[str, Any]) -> None:
+class Attempt(ToolRun):
+    def __init__(self, test: P3Test, values: dict[str, Any], transcripts: Path) -> None:
+        self._test = test
+        self._values = values
+        self._transcripts = transcripts
+        self._follower = Follower(transcripts, test.settings.print_output, passwords_in(values))
+        self._is_measured = False
+        self.has_passed = False
+        self.is_delivered = True  # to its result file and the warehouse
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        log.info("%s, attempt %d", self._values["test_desc"], self._values["test_attempt"])
         try:
-            if file := save(test, record):
-                log.info("recorded in %s", file)
+            with self._follower:
+                yield
+        except (StepFailed, Unavailable) as error:
+            if not self._is_measured:
+                raise
+            # Otherwise it is only the verdict on a failed test, which the batch counts.
+            if self.has_passed or isinstance(error, Unavailable):
+                self._note_undelivered(error)
+        except (KeyboardInterrupt, SystemExit):
+            sequence = self._values["sequence_in_test_batch"]
+            log.warning("interrupted in test %d: go on with --skip %d", sequence, sequence - 1)
+            raise
+
+    def to_suite(self) -> Translation:
+        return to_suite(self._test, self._values, self._transcripts)
+
+    def write_results(self, run: Run, summary: Summary) -> None:
+        self._is_measured = True
+        self.has_passed = not summary.failures
+        self._follower.end()
+        growth = self._follower.growth
+        record = attempts.finish(self._test, self._values, summary, self._transcripts, growth)
+        try:
+            file = save(self._test, record)
         except StepFailed as error:
-            self._fault(test, error)
+            self._note_undelivered(error)
+            return
+        if file:
+            log.info("recorded in %s", file)
 
-    def _fault(self, test: P3Test, error: Exception) -> None:
+    def _note_undelivered(self, error: Exception) -> None:
         """The measurement is in the store, so the batch goes on."""
-        log.error("%s: %s", test.where, scrub(str(error), passwords_in(test.keys)))
-        self._faults += 1
-
-
-def _key_at(place: Place) -> str:
-    ours = {"before": "pre_commands", "monitors": "agents", "json_output": "json_regex"}
-    key = str(place[2]) if len(place) > 2 else "test"
-    return ours.get(key, "command_env, or a private key" if key == "env" else key)
+        log.error("%s: %s", self._test.where, scrub(str(error), passwords_in(self._test.keys)))
+        self.is_delivered = False
 
 
 def _also_log_to(file: Path) -> None:

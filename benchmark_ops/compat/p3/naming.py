@@ -58,7 +58,8 @@ def case_of(keys: dict[str, Any], settings: Settings, printed: set[str] | None =
         if _can_be_a_param(key, described[key])
     }
     variables = {k: v for k, v in settings.command_env.items() if not is_password(k)}
-    if any(rest := [described, variables, scripts[1:]]):
+    rest = [described, variables, scripts[1:]]
+    if any(rest):
         text = json.dumps(without_passwords(rest, passwords), sort_keys=True)
         params["digest"] = hashlib.sha256(text.encode()).hexdigest()[:8]
     return make_case(settings.record_as_test or settings.test, DEFAULT_ENVIRONMENT, params)

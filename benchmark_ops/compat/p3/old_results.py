@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from benchmark_ops.compat.base import Importer, OldResult
 from benchmark_ops.compat.documents import checked
-from benchmark_ops.compat.old_results import OldResult
 from benchmark_ops.compat.p3.naming import SUITE, case_of
 from benchmark_ops.compat.p3.privacy import is_private, passwords_in
 from benchmark_ops.compat.p3.settings import Settings
@@ -85,3 +85,6 @@ def _status(outcome: _Outcome, settings: Settings) -> tuple[Status, str | None]:
     if outcome.error:
         return "failed", f"exit status {outcome.exit_code}"
     return "ok", None
+
+
+IMPORTER = Importer("P3", results_in)

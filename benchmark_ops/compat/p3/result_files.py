@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmark_ops.compat.p3.batch import P3Test
+from benchmark_ops.compat.p3.flags import timeout_of
 from benchmark_ops.compat.p3.privacy import passwords_in, without_passwords
 from benchmark_ops.compat.p3.scripts import Scripts
 from benchmark_ops.compat.p3.templates import Field, fill, keys_in, parse
-from benchmark_ops.compat.p3.to_suite import timeout_of
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.redaction import remember
 from benchmark_ops.report.text import printable

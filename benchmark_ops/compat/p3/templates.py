@@ -62,13 +62,14 @@ def keys_in(template: str) -> set[str]:
 
 
 def could_give(template: str, text: str) -> bool:
-    """Whether `text` has the template's fixed parts, in order."""
-    pieces, at = parse(template), 0
+    """Return whether `text` has the template's fixed parts, in order."""
+    position = 0
     if not keys_in(template):
         return text == fill(template, {})
-    for piece in pieces:
+    for piece in parse(template):
         if isinstance(piece, str):
-            if (found := text.find(piece, at)) < 0:
+            start = text.find(piece, position)
+            if start < 0:
                 return False
-            at = found + len(piece)
+            position = start + len(piece)
     return True

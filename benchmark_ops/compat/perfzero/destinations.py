@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmark_ops.compat.perfzero.flags import Flags, listed
-from benchmark_ops.compat.perfzero.summaries import Document
+from benchmark_ops.compat.perfzero.result_files import Document
 from benchmark_ops.errors import BadInput, Unavailable
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.uploads import call_upload
@@ -22,14 +22,14 @@ _REDIRECTED = {"benchmark_results": "perfzero", "benchmark_results_dev": "perfze
 
 class Destinations:
     def __init__(self, flags: Flags) -> None:
-        """Checks the flags, so that a slip is found before hours of measuring."""
-        self._functions = listed(flags["result_upload_methods"])
-        self._project, table = flags["bigquery_project_name"], flags["bigquery_dataset_table_name"]
+        """Check the flags, so that a slip is found before hours of measuring."""
+        self._functions = listed(flags.result_upload_methods)
+        self._project = flags.bigquery_project_name or ""
+        self._bucket = flags.output_gcs_url or ""
         self._written: dict[Path, Document] = {}
-        self._bucket = flags["output_gcs_url"]
-        if bool(self._project) != bool(table) or (
-            table and not re.fullmatch(r"\w+\.[\w-]+", table)
-        ):
+        table = flags.bigquery_dataset_table_name or ""
+        is_complete = self._project and re.fullmatch(r"\w+\.[\w-]+", table)
+        if (self._project or table) and not is_complete:
             raise BadInput(
                 "give --bigquery_project_name together with --bigquery_dataset_table_name, "
                 "as DATASET.TABLE"
@@ -39,17 +39,19 @@ class Destinations:
         for function in self._functions:
             if not re.fullmatch(r"\w+(\.\w+)+", function):
                 raise BadInput(f"--result_upload_methods: {function!r} is not module.function")
-        dataset = (table or "").partition(".")[0]
-        self._table = (
-            f"{_REDIRECTED[dataset]}.benchmark_summary" if dataset in _REDIRECTED else table
-        )
+        dataset = table.partition(".")[0]
+        if dataset in _REDIRECTED:
+            table = f"{_REDIRECTED[dataset]}.benchmark_summary"
+        self._table = table
 
     def add(self, run: Run, folder: Path, summary: Document) -> None:
-        self._run, self._written[folder] = run, summary
+        self._run = run
+        self._written[folder] = summary
 
     def send(self) -> list[str]:
-        """Returns the failures' causes. One failure holds nothing else back."""
-        if not (written := self._written):
+        """Send everything, and return the failures' causes. One failure holds nothing else back."""
+        written = self._written
+        if not written:
             return []
         run = self._run
         causes: list[str | None] = []
@@ -58,7 +60,9 @@ class Destinations:
         if self._table:
             causes.append(_attempt(lambda: self._load(run, list(written.values()))))
         with pool_for(run, 0) as pool:
-            causes += [call_upload(pool, f, it) for it in written.values() for f in self._functions]
+            for summary in written.values():
+                for function in self._functions:
+                    causes.append(call_upload(pool, function, summary))
         return list(dict.fromkeys(filter(None, causes)))
 
     def _copy(self, folders: list[Path]) -> None:

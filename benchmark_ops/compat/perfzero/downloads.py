@@ -16,7 +16,7 @@ from benchmark_ops.datasets.transfers import download
 from benchmark_ops.disk.folders import locked
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.store import FolderStore
+from benchmark_ops.storage.folder_store import FolderStore
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _URL = r"(?is)(gs|s3|https?|file)://([^/\[\]]*|\[[0-9a-f:]+\](:\d+)?)(/.*)?"
 def downloads_in(flags: Flags) -> list[tuple[str, Path]]:
     urls: dict[Path, str] = {}  # as in PerfZero, the first for a target wins
     for flag in ("gcs_downloads", "data_downloads"):
-        for entry in listed(flags[flag]):
+        for entry in listed(getattr(flags, flag)):
             url, _, target = entry.partition(";")
             url = url.removesuffix("*").rstrip("/")
             if url.startswith("gcs://"):
@@ -34,7 +34,7 @@ def downloads_in(flags: Flags) -> list[tuple[str, Path]]:
             if not re.fullmatch(_URL, url):
                 raise BadInput(f"--{flag}: {url} is not a gs, s3, http, https or file URL")
             name = target or unquote(url.partition("?")[0].rpartition("/")[2])
-            urls.setdefault(Path(flags["root_data_dir"], name), url)
+            urls.setdefault(Path(flags.root_data_dir, name), url)
     return [(url, target) for target, url in urls.items()]
 
 

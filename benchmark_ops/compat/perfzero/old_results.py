@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, JsonValue, field_validator
 from pydantic_core import from_json
 
+from benchmark_ops.compat.base import Importer, OldResult
 from benchmark_ops.compat.documents import checked
-from benchmark_ops.compat.old_results import OldResult
 from benchmark_ops.compat.perfzero.flags import ENVIRONMENT, SUITE, class_and_method
 from benchmark_ops.errors import BadInput
 from benchmark_ops.kinds.python.readings import Readings, from_reports
@@ -154,3 +154,6 @@ def metrics_of(readings: Readings) -> dict[str, Metric]:
     measurement.add(Observation(samples, readings.specs, missing=readings.missing))
     measurement.conclude()
     return measurement.metrics
+
+
+IMPORTER = Importer("PerfZero", results_in)

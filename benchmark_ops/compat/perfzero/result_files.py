@@ -6,11 +6,13 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from benchmark_ops.compat.environments import framework_version
 from benchmark_ops.compat.perfzero.flags import (
     Flags,
     cached_repositories,
@@ -42,22 +44,28 @@ def write_folders(store: Store, result: Result, flags: Flags) -> Iterator[tuple[
         (folder / "perfzero.log").write_text((own[1] if own else log) + ending)
         usage = "".join(f"{json.dumps(sample)}\n" for sample in execution.usage)
         (folder / "process_info.log").write_text(usage)
-        for key in keys if trial == 1 else ():
-            if (name := key.removeprefix(f"{result.artifacts}/")).startswith("profiler_data/"):
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(store.read(key))
+        if trial == 1:
+            _copy_profiler_data(store, result, keys, folder)
         (folder / "perfzero_summary.json").write_text(json.dumps(summary, indent=2))
         yield folder, summary
 
 
+def _copy_profiler_data(store: Store, result: Result, keys: list[str], folder: Path) -> None:
+    for key in keys:
+        name = key.removeprefix(f"{result.artifacts}/")
+        if name.startswith("profiler_data/"):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(store.read(key))
+
+
 def _executions(store: Store, result: Result, flags: Flags, keys: list[str]) -> list[Execution]:
-    """With one for a failure that came before the class was reached, or after its report."""
+    """Return the trials, with one for a failure before the class or after its report."""
     key = f"{result.artifacts}/{EXECUTIONS}"
     found = list(read_record(store, key, Executions).executions) if key in keys else []
     if result.status != "ok" and len(found) > result.trials:
         found[-1] = found[-1].model_copy(update={"reports": None})
     elif result.status != "ok" and not any(execution.is_wrong for execution in found):
-        folder = new_folder(output_folder(flags), flags["execution_id"])
+        folder = new_folder(output_folder(flags), flags.execution_id)
         found.append(Execution(folder=str(folder), started=time.time(), frameworks={}))
     return found
 
@@ -73,10 +81,10 @@ def _summary(result: Result, trial: int, execution: Execution, flags: Flags) -> 
             "hash": importlib.metadata.version("benchmark-ops"),
         },
         "has_exception": execution.reports is None,
-        "execution_label": flags["execution_label"],
-        "output_url": flags["output_gcs_url"] and f"{flags['output_gcs_url'].rstrip('/')}/{name}/",
+        "execution_label": flags.execution_label,
+        "output_url": flags.output_gcs_url and f"{flags.output_gcs_url.rstrip('/')}/{name}/",
         "env_vars": withhold(variables) or None,
-        "flags": _given(flags),
+        "flags": _given(asdict(flags)),
         "site_package_info": _repositories(result, flags),
     }
     columns = {"max_rss": "rss", "max_vms": "vms", "max_cpu_percent": "cpu_percent"}
@@ -113,15 +121,13 @@ def _benchmark_result(result: Result, trial: int, execution: Execution) -> Docum
 
 
 def _framework(result: Result, execution: Execution, flags: Flags) -> Document:
-    used = [name for name, it in FRAMEWORKS.items() if it.MODULE in execution.frameworks]
+    used = [name for name in FRAMEWORKS if FRAMEWORKS[name].MODULE in execution.frameworks]
     name = used[0] if len(used) == 1 else "tensorflow"
-    packages = result.provenance.packages if result.provenance else {}
-    versions = (v for k, v in packages.items() if re.fullmatch(FRAMEWORKS[name].DISTRIBUTIONS, k))
     return {
         "name": name,
-        "version": next(versions, None),
+        "version": framework_version(result, name),
         "build_version": execution.frameworks.get(FRAMEWORKS[name].MODULE),
-    } | _given({"build_label": flags["ml_framework_build_label"]})
+    } | _given({"build_label": flags.ml_framework_build_label})
 
 
 def _system(result: Result, flags: Flags) -> Document:
@@ -129,8 +135,8 @@ def _system(result: Result, flags: Flags) -> Document:
     sockets = Path("/sys/devices/system/cpu").glob("cpu*/topology/physical_package_id")
     return _given(
         {
-            "platform_name": flags["platform_name"],
-            "system_name": flags["system_name"],
+            "platform_name": flags.platform_name,
+            "system_name": flags.system_name,
             "accelerator_model": next(iter(hardware.gpus), None),
             "accelerator_count": len(hardware.gpus) or None,
             "accelerator_driver_version": hardware.driver,
