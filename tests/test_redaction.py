@@ -84,6 +84,16 @@ def test_a_secret_is_removed_when_colours_split_it():
         "https://example.org:8443/a/b@v1.beta docker://registry:5000/a@sha256:12",
         '{"url":"http://db:80","mail":"me@example.org"}',
         "PWD=/home time_per_token=0.5 bos_token=x api_key=None",
+        "password: <hush>\nuser: me",
+        "db_password: <hush1,x> # old",
+        '{"api_key": "<hush hush>", "token":"<hush1234>", "n": 1}',
+        '{\\"apiKey\\": \\"<hush>\\"}',
+        "curl -H 'X-Api-Key: <hushhush>' -H 'PRIVATE-TOKEN: <hush-1234>'",
+        "aws_secret_access_key = <hush/1234>",
+        "run --token <hush1234> --password <hush> --api-key '<hush>' --token=<hush1234>",
+        "true; MY_TOKEN=<hush1234> DB_PASS='<hush1234>' run",
+        '{"password": "<h\\"u\'sh>"}\npassword: <hu\\sh12>',
+        "the secret password: <hush1234>",
     ],
 )
 def test_credentials_are_told_by_their_place(text):
@@ -92,6 +102,28 @@ def test_credentials_are_told_by_their_place(text):
     while "<" in expected:
         expected = expected[: expected.index("<")] + "[withheld]" + expected.partition(">")[2]
     assert without_credentials(given) == without_credentials(expected) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tokens: 512, bos_token: <s>, key: value, token: Hello!, next_token: word123",
+        "key: model.layers.0.weight ms/token: 12.5ms first_token=123456 pass: forward2",
+        '{"eos_token": "</s>", "api_key": null, "key": "resnet50_v1", "token": 123456}',
+        "password: must be longer\nhash_password: 0.53\nthe secret: love\nPassword: \nnext",
+        "usage: run --api-key API_KEY --token TOKEN --no-password mydb --key layer1.weight",
+        'run --token "$T" --password ${P} --ssh-key ~/.ssh/id_ed25519 --max-token 100000',
+        'password = args.password; x = {"api_key": os.environ["K1"]}',
+        "PWD=/home/me2/work SORT_KEY=length_v2 some-token==1.0.0rc1",
+    ],
+)
+def test_ordinary_output_is_left_whole(text):
+    assert without_credentials(text) == text
+
+
+def test_the_path_of_a_secret_is_no_secret():
+    variables = {"HF_TOKEN_PATH": "/run/hf/token", "WEBHOOK_PATH": "/services/hush"}
+    assert scrub("/run/hf/token /services/hush", variables) == "/run/hf/token [withheld]"
 
 
 @pytest.mark.parametrize("value", ["db://u:hush a/b@db/x", "host=db password='hush a/b'"])

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from benchmark_ops.redaction.settings import setting_spans
+
 WITHHELD = "[withheld]"
 
 Span = tuple[int, int]
@@ -46,12 +48,13 @@ def without_credentials(text: str) -> str:
 def credential_spans(text: str) -> Iterator[Span]:
     """Yield where `text` has a login, a signature, or the value of a setting like `password=…`."""
     yield from _logins(text)
-    yield from _values(text, _SIGNATURE, _SETTING, _HEADER)
+    yield from _values(text, _SIGNATURE)
+    yield from _settings(text)
 
 
 def passwords_within(value: str) -> set[str]:
     """Return the secret parts of a variable that is not a secret as a whole."""
-    found = {value[start:end] for start, end in _values(value, _SETTING, _HEADER)}
+    found = {value[start:end] for start, end in _settings(value)}
     for start, end in _values(value, _SIGNATURE):
         if end - start >= _SHORTEST_SIGNATURE:
             found.add(value[start:end])
@@ -74,8 +77,17 @@ def withheld_at(text: str, spans: Iterable[Span]) -> str:
     return "".join([*parts, text[covered:]])
 
 
+def _settings(text: str) -> Iterator[Span]:
+    yield from _values(text, _SETTING, _HEADER)
+    yield from setting_spans(text, _lowered(text))
+
+
+def _lowered(text: str) -> str:
+    return text.replace("İ", "i").lower()  # the one letter that would become two
+
+
 def _values(text: str, *patterns: re.Pattern[str]) -> Iterator[Span]:
-    lowered = text.replace("İ", "i").lower()  # the one letter that would become two
+    lowered = _lowered(text)
     for pattern in patterns:
         for found in pattern.finditer(lowered):
             yield found.span("secret")

@@ -31,11 +31,23 @@ _MAYBE_CREDENTIAL = re.compile(r"(^|_)(key|pass|pat|pwd|auth)$")
 # Not a word, a number or a tokenizer's <mark>.
 _LIKE_A_TOKEN = re.compile(r"(?![<\[]|[\d.]+$|[a-z]{1,11}$)\S{6,}")
 _LIKE_A_KEY = re.compile(r"(?=.*[A-Za-z])(?=.*\d)\S{8,}|\S{20,}")
+_PATH = re.compile(r"(?:~|\.{0,2})(?:/[\w.@-]+)+/?")
+_NAMES_A_PLACE = re.compile(r"(?!.*(WEBHOOK|NOTIFY)).*_(FILE|PATH|DIR)$", re.IGNORECASE)
 
 
 def is_secret(name: str) -> bool:
     """Return whether an environment variable of this name holds a secret."""
     return bool(_SECRET_VARIABLE.search(name)) or name in os.environ.get(ALSO_WITHHOLD, "").split()
+
+
+def holds_secret(name: str, value: str) -> bool:
+    """Return whether a variable's value is a secret, and not just the path of a file with one."""
+    return is_secret(name) and not (_NAMES_A_PLACE.match(name) and is_path(value))
+
+
+def is_path(value: str) -> bool:
+    """Return whether a value is written as a path from the root, the home folder or here."""
+    return bool(_PATH.fullmatch(value))
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -50,4 +62,5 @@ def is_credential(name: str, value: str) -> bool:
         return True
     if _TOKEN.search(name):
         return bool(_LIKE_A_TOKEN.fullmatch(value))
-    return bool(_MAYBE_CREDENTIAL.search(name) and _LIKE_A_KEY.fullmatch(value))
+    is_like_a_key = _LIKE_A_KEY.fullmatch(value) and not is_path(value)
+    return bool(_MAYBE_CREDENTIAL.search(name) and is_like_a_key)

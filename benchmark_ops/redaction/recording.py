@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
+from benchmark_ops.redaction.credentials import WITHHELD
 from benchmark_ops.redaction.scrubbing import scrub, withhold
 from benchmark_ops.redaction.speed_variables import SPEED_VARIABLES
 
@@ -46,6 +47,8 @@ def comparable_variables(
 def _comparable(result: Recorded, other: Recorded) -> dict[str, str]:
     variables = withhold(result.variables)  # an earlier version knew fewer kinds of secret
     for name in result.variables:
+        if other.variables.get(name) == WITHHELD:  # and it withheld the paths of secrets too
+            variables[name] = WITHHELD
         has_prefix = bool(_PREFIXES.fullmatch(name))
         if has_prefix and not is_recorded(name) and not result.records_by_name:
             is_declared = name in other.variables and other.records_by_name

@@ -15,7 +15,7 @@ from benchmark_ops.redaction.credentials import (
     withheld_at,
 )
 from benchmark_ops.redaction.escapes import in_base64, spans_of
-from benchmark_ops.redaction.names import is_credential, is_secret
+from benchmark_ops.redaction.names import holds_secret, is_credential
 
 # A shorter value would also match innocent text, such as the numbers in a log.
 _SHORTEST_SECRET = 6
@@ -64,7 +64,7 @@ def withhold(variables: Mapping[str, str]) -> dict[str, str]:
     """Return `variables` without their secrets, also where one is repeated inside another."""
     secrets = secrets_in(variables)
     return {
-        name: WITHHELD if is_secret(name) else without(value, secrets)
+        name: WITHHELD if holds_secret(name, value) else without(value, secrets)
         for name, value in variables.items()
     }
 
@@ -93,7 +93,7 @@ def credentials_in(labels: Mapping[str, str]) -> dict[str, str]:
 
 def secrets_in(variables: Mapping[str, str]) -> set[str]:
     """Return the values of the secret variables, and the passwords inside any of them."""
-    secrets = {value for name, value in variables.items() if is_secret(name)}
+    secrets = {value for name, value in variables.items() if holds_secret(name, value)}
     secrets.update(*map(_passwords_within, variables.values()))
     return {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET} - {WITHHELD}
 

@@ -1,6 +1,7 @@
 """Keeps the secrets of a suite, and of a run's options, out of the store."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -22,10 +23,14 @@ from benchmark_ops.schema.fields import Invalid
 from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.suite.definition import Suite
 
-# A shorter value may be a param's by chance, and to refuse that would stop a sound suite.
-_SHORTEST_REPEATED_SECRET = 12
+# A short word or number, such as `postgres`, may be a param's by chance.
+_COMMONPLACE = re.compile(r"(?=.{,11}$)(?:[A-Z]?[a-z_-]+|[A-Z_]+|[\d.]+)")
+_BEFORE_A_PASSWORD = r"(?<!\S)(?:-p ?|(?:-u|--user) ?[\w.-]+:)"
+# For a variable whose name only hints at a secret, as KEY_DTYPE does.
+_RANDOM = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z])[^\s/-]+")
 # Text there is searched for in a command's output, and may well read `password=`.
 _PATTERNS = ("pattern", "since", "json_output")
+_SCRIPTS = ("command", "stop")
 
 
 def storable(suite: Suite) -> dict[str, JsonValue]:
@@ -41,7 +46,7 @@ def storable(suite: Suite) -> dict[str, JsonValue]:
             section["labels"] = withhold_labels(section["labels"], secrets)
 
     def withheld(key: str, text: str) -> str:
-        if key in ("command", "stop"):  # a secret that a command repeats goes from there too
+        if key in _SCRIPTS:  # a secret that a command repeats goes from there too
             return without(text, secrets)
         return text if key in _PATTERNS and "://" not in text else without_credentials(text)
 
@@ -58,6 +63,12 @@ def remember_secrets(suite: Suite) -> None:
     """Have this process remove the suite's secrets from all that it stores or shows."""
     for variables in _declared(suite):
         remember(variables)
+    # A program may print the token that its command gives it.
+    for _, key, text in _texts(suite.model_dump(mode="json", exclude_unset=True), []):
+        if key in _SCRIPTS:
+            for secret in secrets_in({key: text}):
+                if not _COMMONPLACE.fullmatch(secret):
+                    remember({"SECRET": secret})
 
 
 def check_no_secret_params(suite: Suite) -> None:
@@ -71,24 +82,44 @@ def check_no_secret_params(suite: Suite) -> None:
         check_no_secret(published, ["benchmarks", position], secrets)
 
 
-def known_secrets(suite: Suite) -> set[str]:
-    """Return the secrets, of the suite and around it, that a param must not repeat."""
-    secrets: set[str] = set()
+def known_secrets(suite: Suite) -> dict[str, str]:
+    """Return the secrets that a param must not repeat, each with the name of its variable."""
+    secrets: dict[str, str] = {}
     for variables in [os.environ, *_own_variables(suite)]:
-        secrets |= secrets_in(credentials_in(variables))
-    return {secret for secret in secrets if len(secret) >= _SHORTEST_REPEATED_SECRET}
+        for name, value in variables.items():
+            # Such as PWD, or a key's file. `Path.exists` would raise for a long value.
+            if value.startswith("/") and os.path.exists(value):  # noqa: PTH110
+                continue
+            secrets |= dict.fromkeys(secrets_in(credentials_in({name: value})), name)
+            if _RANDOM.fullmatch(value):
+                secrets |= dict.fromkeys(secrets_in({name: value}), name)
+    return secrets
 
 
-def check_no_secret(value: Any, place: Place, secrets: set[str]) -> None:
+def check_no_secret(value: Any, place: Place, secrets: Mapping[str, str]) -> None:
     """Raise `Invalid` if any text in `value` is a secret by its key, or holds one."""
     for where, name, text in _texts(value, place):
-        if is_credential(name, text) or any(secret in text for secret in secrets):
+        for secret, variable in secrets.items():
+            if _repeats(text, secret):
+                fix = "read that variable where it is needed"
+                raise Invalid(
+                    where, f"params are published, and this has the secret in {variable}: {fix}"
+                )
+        if is_credential(name, text):
             raise Invalid(
                 where, "params are published, so pass a secret in an environment variable"
             )
         if without_credentials(text) != text:
             what = "a URL with credentials, or a password,"
             raise Invalid(where, f"params are published, so pass {what} through `env`")
+
+
+def _repeats(text: str, secret: str) -> bool:
+    if secret not in text:
+        return False
+    if _COMMONPLACE.fullmatch(secret):
+        return bool(re.search(rf"{_BEFORE_A_PASSWORD}{re.escape(secret)}(?!\S)", text))
+    return True
 
 
 def _texts(value: Any, place: Place, name: str = "") -> Iterator[tuple[Place, str, str]]:

@@ -4,6 +4,7 @@ import pytest
 
 from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options
+from benchmark_ops.redaction import scrub
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite
 from benchmark_ops.suite.selection import select
@@ -68,3 +69,45 @@ def test_a_refusal_does_not_show_the_start_of_a_secret():
     with pytest.raises(BadInput) as refusal:
         check_suite(suite_with({"API_KEY": ["hush" * 30]}, owner={"password": "hush" * 30}), str)
     assert "hush" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "secret", "param"),
+    [
+        ("DB_PASSWORD", "Tr0ub4dor3x", "-p {}"),
+        ("DB_PASSWORD", "s3cret", "{}"),
+        ("DB_PASSWORD", "swordfish", "-h db -p{}"),
+        ("SSHPASS", "Tr0ub4dor3x", "login {}"),
+    ],
+)
+def test_a_short_secret_in_a_param_is_refused_by_its_variable(name, secret, param, monkeypatch):
+    monkeypatch.setenv(name, secret)
+    with pytest.raises(BadInput, match=f"the secret in {name}") as refusal:
+        check_suite(suite_with(params={"args": param.format(secret)}), str)
+    assert secret not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DB_PASSWORD", "postgres"),
+        ("DB_PASSWORD", "123456"),
+        ("KEY_DTYPE", "bfloat16"),
+        ("TOKENIZERS_PARALLELISM", "Disabled2day"),
+        *[
+            (name, "/home/me2/benchmarks/nightly")
+            for name in ("PWD", "OLDPWD", "SSH_AUTH_SOCK", "TLS_KEY_PATH", "HF_TOKEN_FILE")
+        ],
+        ("SSH_KEY", __file__),
+    ],
+)
+def test_a_param_may_equal_what_is_no_secret_or_is_one_by_chance(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    params = {"x": value, "y": f"{value}/data"}
+    assert check_suite(suite_with(params=params), str).benchmarks[0].params == params
+
+
+def test_secrets_in_flags_and_inline_variables_are_neither_stored_nor_shown():
+    data = suite_with({"OPTS": "--token hush1flag"}, command="true; MY_TOKEN=hush2inline run")
+    assert "hush" not in json.dumps(storable(check_suite(data, str)))
+    assert scrub("got hush1flag, hush2inline", {}) == "got [withheld], [withheld]"
