@@ -28,15 +28,16 @@ def _prefixed(base: str, spellings: str) -> dict[str, Unit]:
 
 
 _TIMES = {
-    "ns nsec nanosecond nanoseconds": 1e-9,
+    "ns nsec nsecs nanos nanosecond nanoseconds": 1e-9,
     "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s usec microsecond microseconds": 1e-6,
+    "usecs micros": 1e-6,
     "ms msec msecs millis millisecond milliseconds Milliseconds": 1e-3,
     "s sec secs second seconds Second Seconds": 1.0,
     "min mins minute minutes": 60.0,
     "h hr hrs hour hours": 3600.0,
 }
 _BYTES = {
-    "byte bytes Bytes": 1.0,
+    "byte bytes": 1.0,
     "KiB kiB": 2.0**10,
     "MiB": 2.0**20,
     "GiB": 2.0**30,
@@ -46,9 +47,11 @@ _ENERGIES = {"uJ \N{MICRO SIGN}J": 1e-6, "mJ": 1e-3, "joules": 1.0, "Wh": 3600.0
 
 PARTS = {
     **_spelled("s", _TIMES),
-    **_prefixed("B", "B"),
+    **_prefixed("B", "B Bytes"),
     **_spelled("B", _BYTES),
-    **_prefixed("bit", "bit"),
+    **_prefixed("bit", "bit bits"),
+    **_prefixed("bit/s", "bps"),
+    **_prefixed("B/s", "Bps"),
     **_prefixed("FLOP", "FLOP"),
     **_prefixed("FLOP/s", "FLOPS"),
     **_spelled("J", {"J": 1.0, "kJ": 1e3, "MJ": 1e6} | _ENERGIES),

@@ -101,3 +101,16 @@ def test_a_hook_passes_a_variable_and_printed_json_gives_metrics(project):
     )
     metrics = project.run()["b"]["metrics"]
     assert (metrics["n"]["value"], "ok" in metrics) == (pytest.approx(2), False)
+
+
+def test_printed_nan_fails_by_name_and_an_absent_monitor_is_noted(project):
+    script = """echo '{"loss": NaN, "qps": 5, "p99": null}'"""
+    project.write(
+        command("nan", script, json_output=["{.*}"], trials=1),
+        command("lenient", script, json_output=["{.*}"], trials=1, shell="sh"),
+        command("watched", "sleep 0.1", monitors={"m": "no-such-program"}, trials=1),
+    )
+    results = project.run(exit_status=1)
+    assert results["nan"]["cause"] == "metric 'loss': it is 'nan', which is not a finite number"
+    assert (results["nan"]["metrics"]["qps"]["value"], results["lenient"]["status"]) == (5, "ok")
+    assert results["watched"]["notes"] == ["the monitor m failed before the trial ended"]

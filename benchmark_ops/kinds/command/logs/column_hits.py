@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from benchmark_ops.kinds.command.logs.hits import WHOLE, Hits, Lines, NoValue
-from benchmark_ops.kinds.command.logs.numbers import Refusal, quantity_amid, quoted
+from benchmark_ops.kinds.command.logs.numbers import Refusal, quantity_in, quoted
+from benchmark_ops.kinds.command.logs.printed_units import split_multiplier
+from benchmark_ops.kinds.command.logs.stray_rows import StrayRows
 
 _DELIMITERS = ",;\t"
 _HEADING = re.compile(r"(.*?) ?(?:\[([^][]*)\]|\(([^()]*)\))")  # nvidia-smi's: power.draw [W]
@@ -63,6 +65,7 @@ class _Table:
     width: int
     position: int
     unit: str
+    strays: StrayRows
     starts: set[_Start] = field(default_factory=set)  # of its rows so far
     last_row: list[str] = field(default_factory=list)
     other_width: int = 0  # of another table, whose rows are now passing
@@ -91,12 +94,15 @@ class _Table:
         if self.doubtful_header:
             doubt = f"the rows after {quoted(self.doubtful_header)} may be another table's"
             return Refusal(f"{doubt}: put an empty line between two tables")
-        if self.last_row and cells[0].casefold() in ("total", "totals", "grand total"):
+        if self.strays.is_summary(cells[0], cells[self.position]):
             fix = "leave it out, or read it alone with a `pattern`"
             return Refusal(f"the row {quoted(line)} sums up the others: {fix}")
         if self._clashes(start):
             rows = f"{quoted(line)} and {quoted(self.delimiter.join(self.last_row))}"
             return Refusal(f"{rows} do not look like rows of one table: {_ONLY_THE_TABLE}")
+        if message := self.strays.message_among_rows(line, cells[0]):
+            return Refusal(f"{quoted(message)} looks like a message, not a row: {_ONLY_THE_TABLE}")
+        self.strays.add(cells[0], cells[self.position])
         if start is not _Start.NOTHING:
             self.starts.add(start)
         self.last_row, self.other_width = cells, 0
@@ -151,7 +157,9 @@ class _Table:
         if not self.unit or not _NUMBER.match(cell):
             return cell
         number = cell.removesuffix(self.unit).rstrip()
-        if number[-1:].isdigit() and quantity_amid(f"1 {self.unit}").unit == self.unit:
+        is_known = quantity_in(f"1 {self.unit}").unit == self.unit
+        has_multiplier = split_multiplier(self.unit)[0] != 1  # `params (M)` stays in millions
+        if number[-1:].isdigit() and is_known and not has_multiplier:
             return f"{number} {self.unit}"
         return number
 
@@ -190,7 +198,8 @@ class ColumnHits(Hits):
                 raise NoValue(f"the header {quoted(line)} has the column {len(units)} times")
             for position, unit in units.items():
                 is_spaced = f"{delimiter} " in line
-                self._table = _Table(delimiter, is_spaced, len(cells), position, unit)
+                strays = StrayRows(line, delimiter)
+                self._table = _Table(delimiter, is_spaced, len(cells), position, unit, strays)
                 return True
         return False
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import regex
 
+from benchmark_ops.kinds.command.logs.numbers import quoted
 from benchmark_ops.records import LARGEST_NUMBER
 from benchmark_ops.runtime.processes.output import ESCAPES
 
@@ -51,4 +52,13 @@ def numbers_in(printed: dict[str, Any]) -> dict[str, float]:
         name: float(value)
         for name, value in printed.items()
         if type(value) in (int, float) and abs(value) < LARGEST_NUMBER and name.isprintable()
+    }
+
+
+def not_finite_in(printed: dict[str, Any]) -> dict[str, str]:
+    """Return why each other number at its top level, such as NaN, is no value."""
+    return {
+        name: f"it is {quoted(str(value))}, which is not a finite number"
+        for name, value in printed.items()
+        if type(value) in (int, float) and not abs(value) < LARGEST_NUMBER and name.isprintable()
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from benchmark_ops.metrics.units import PARTS
+from benchmark_ops.kinds.command.logs.printed_units import MULTIPLIER, read_unit
 from benchmark_ops.redaction import shortened
 
 MINUS = "\N{MINUS SIGN}"
@@ -22,8 +22,9 @@ _GROUPED = regex.compile(rf"[-+]?\d{{1,3}}(?:[{GROUP_MARKS}]\d{{3}})+(?:\.\d*)?"
 _GROUPED_BY_COMMAS = regex.compile(
     r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})(?:[eE][-+]?\d+)?"
 )
-_UNIT = regex.compile(r"\s*(\p{L}+)(?:/(\p{L}+))?(?!\w)")
-_MULTIPLES = ("k", "K", "M", "G", "T")  # as in 1.2k
+_UNIT = regex.compile(
+    rf"\s*(?:{MULTIPLIER}(?: (?=\p{{L}}))?\p{{L}}*+|\p{{L}}++|%)(?:(?: ?/ ?| per )\p{{L}}++)*"
+)
 
 
 def number_pattern(joints: str = ".,:") -> str:
@@ -68,20 +69,24 @@ def number_in(text: str) -> float:
 
 
 def quantity_amid(text: str) -> Quantity:
-    """Return the only number in the text, with the unit that follows it if that is a known one."""
+    """Return the only number in the text, with the unit or other word that follows it."""
     found = _ANY_NUMBER.search(text)
     if not found or _ANY_NUMBER.search(text, found.end()):
         return Quantity(math.nan)
     number = number_in(found[0])
     unit = _UNIT.match(text, found.end())
-    if unit and (unit[1] in PARTS or unit[2] in PARTS or unit[0] in _MULTIPLES):
-        return Quantity(number, unit[0].strip())
-    return Quantity(number)
+    if not unit:
+        return Quantity(number)
+    if unit[0] == " K":  # kelvins, or thousands
+        return Quantity(math.nan)
+    return Quantity(number, unit[0].strip())
 
 
 def quantity_in(text: str) -> Quantity:
     """Return the number and known unit that are the whole text. The unit may be left out."""
     quantity = quantity_amid(text)
+    if quantity.unit and not read_unit(quantity.unit).is_known:
+        return Quantity(math.nan)
     return Quantity(number_in(text.removesuffix(quantity.unit or "")), quantity.unit)
 
 
@@ -90,6 +95,9 @@ def why_no_number(hit: str) -> str:
     if isinstance(hit, Refusal):
         return str(hit)
     reason = f"it matched {quoted(hit)}, which is not a finite number"
+    if regex.search(rf"\d{MULTIPLIER}", hit):
+        fix = "take it into the group and set `amid_text: true`, or spell it after the group"
+        return f"{reason}: to read a multiplier, {fix}"
     if regex.search(r"\d,\d", hit):
         fix = "print numbers with a decimal point and no separators, as LC_ALL=C does"
         return f"{reason}: its comma may mark decimals, thousands or a list; {fix}"

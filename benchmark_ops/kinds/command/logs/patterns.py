@@ -22,6 +22,14 @@ from benchmark_ops.kinds.command.logs.numbers import (
 
 CONTEXT = 64  # characters on each side of a hit: more than any one number has
 
+_GLUED_MULTIPLIER = regex.compile(r"(?<=\d)[kKMGT]\b")
+# The parts of a duration such as 1m30.5s. A leading part of 0 adds nothing.
+_LARGER_UNIT = r" ?(?:d|days?|h|hrs?|hours?|m|mins?|minutes?),? ?"
+_LARGER_PART = rf"[1-9]\d{{0,8}}{_LARGER_UNIT}"
+_SMALLER_PART = r"[\d.]{1,20} ?(?:h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)(?!\p{L})"
+_LATER_IN_DURATION = regex.compile(rf"(?<={_LARGER_PART}){_SMALLER_PART}")
+_DURATION_GOES_ON = regex.compile(rf"{_LARGER_UNIT}{_SMALLER_PART}")
+
 # These read a pattern's source.
 _CLASS = r"\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]"
 _TOKEN = regex.compile(rf"\\.|{_CLASS}|\(\?#[^)]*\)|\((?:\?P?<\w+>|[?*])?|\)", regex.DOTALL)
@@ -78,6 +86,11 @@ class _Source(NamedTuple):
             joints = joints.replace(":", "")
         return joints
 
+    @property
+    def spells_multiplier(self) -> bool:
+        """Return whether each match has one and the same multiplier after its group."""
+        return bool(regex.match(r"(?:\(\?[:=])?[kKMGT](?!\)?[?*|])", self.after))
+
     def _is_in_a_row(self) -> bool:
         if _COMMA_BEFORE.search(self.before):
             return True
@@ -107,7 +120,7 @@ class _Source(NamedTuple):
         if not (takes_integers or self.has_label_before or _LABEL_AFTER.match(self.after)):
             # Its decimal point may be all that tells the number from its neighbours.
             number = rf"(?![-+]?\d++(?![.,{GROUP_MARKS}]\d|{EXPONENT})){number}"
-        return rf"{number}|(?:{SIGN})?{NOT_FINITE}"
+        return rf"{number}(?:{_GLUED_MULTIPLIER.pattern})??|(?:{SIGN})?{NOT_FINITE}"
 
     def exact(self) -> str:
         """Return the pattern, made to match its number's other spellings too."""
@@ -121,6 +134,10 @@ class _Source(NamedTuple):
         if regex.search(r"(?:[ -]|(?<![?<])=)\Z", self.before):
             clear_start = ""
         clear_end = rf"(?![{marks}]?\d|\.?{EXPONENT})"
+        clear_start += f"(?<!{_LARGER_PART})"
+        clear_end += f"(?!{_DURATION_GOES_ON.pattern})"
+        if not self.spells_multiplier:
+            clear_end += f"(?!{_GLUED_MULTIPLIER.pattern})"
         without_commas = self._other_spellings(with_commas=False)
         others = self._other_spellings()
         clear = f"{clear_start}({self.group}|{without_commas}){clear_end}"
@@ -165,6 +182,7 @@ class NumberPattern:
                 self._quick = None
         source = source or _Source("", pattern, "")
         self._has_label = source.has_label_before
+        self._spells_multiplier = source.spells_multiplier
         self._spells_hyphen = source.before.endswith("-")
         self._number = regex.compile(number_pattern(source.joints))
         self._list_item = regex.compile(number_pattern(source.joints.replace(",", "")))
@@ -187,7 +205,12 @@ class NumberPattern:
             whole_start, whole_end = min(whole_start, first), max(whole_end, last)
         if self._spells_hyphen and text[whole_start:start] == "-":
             whole_start = start
+        if not self._spells_multiplier and _GLUED_MULTIPLIER.match(text, whole_end):
+            whole_end += 1
         hit = text[whole_start:whole_end]
+        if _LATER_IN_DURATION.match(text, whole_start) or _DURATION_GOES_ON.match(text, whole_end):
+            cause = f"it matched {quoted(hit)}, which is one part of a duration such as 1m30s"
+            return Refusal(f"{cause}: print the time in one unit"), whole_end
         if not self._has_label and "," in hit and not self._asks_for(match, hit):
             fix = r"spell the comma in the pattern if it parts two numbers, or else use (\S+)"
             return Refusal(f"it matched only a part of {quoted(hit)}: {fix}"), whole_end

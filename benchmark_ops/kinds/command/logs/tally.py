@@ -126,7 +126,7 @@ class Tally:
     @property
     def unit_of_hits(self) -> str | None:
         """The unit that the first hit named, if it named one."""
-        return next(iter(self._conversion.factors), None)
+        return next(iter(self._conversion.units), None)
 
     def check_units_against(self, other: "Tally") -> None:
         """Raise `NoValue` if the two values cannot be subtracted."""
