@@ -11,6 +11,7 @@ from benchmark_ops.runtime.processes.shell import for_sh
 PYTHON = f"{sys.executable} -S -c"
 COUNT = f"{PYTHON} 'for n in range(10**7): print(n)'"
 CRASH = "sh -c 'exit 7'"
+SERVER = "sh -c 'trap \"exit 1\" TERM; while :; do sleep 0.02; done'"
 
 
 def run(script, folder, shell="bash", **variables):
@@ -43,6 +44,19 @@ def run(script, folder, shell="bash", **variables):
         (f"x=$({CRASH} | head -1); echo done", 7),
         (f"f() {{ {CRASH} | cat; echo done; }}; f", 7),
         ("sh -c 'kill -SEGV $$' | head -1", 139),
+        (f"true & {CRASH} & sleep 0.05 & wait; echo done", 7),
+        (f"{CRASH} &\nsleep 0.1; /bin/true\nwait", 7),
+        (f"{CRASH} | tee log & sleep 0.1; /bin/true; wait", 7),
+        (f"set -u; for n in 1 2; do {CRASH} & done; wait", 7),
+        (f"f() {{ {CRASH}&true|cat& }}; (f; wait)", 7),
+        (f"sleep 5 & server=$!; {CRASH} & kill $server; wait", 7),
+        (f"sleep 5 & {CRASH} & kill %1; wait", 7),
+        (f"{{ sleep 0.1; {CRASH}; }} & kill -0 $!; wait", 7),
+        (f"{CRASH} & sleep 0.1; kill $! || true; wait", 7),
+        (f"true & {{ sleep 0.1; {CRASH}; }} & wait -n || true; wait", 7),
+        (f"sleep 5 & s=$!; {CRASH} | cat & sleep 0.1 & wait $!; /bin/true; kill $s; wait", 7),
+        ("no_such_program & wait", 127),
+        ("sh -c 'kill -KILL $$' & wait", 137),
         (f"{PYTHON} 'import no_such_module' | head -1", 1),
         (f"{PYTHON} 'print(1, 2, sep=chr(10)); 1 / 0' | head -1 > first", 1),
         # It crashes after its reader has left, and then cannot flush either.
@@ -81,6 +95,22 @@ def test_a_crash_fails_the_script(script, status, tmp_path):
         ("[[ a =~ a|b ]] && echo $((1 | 2)) ${unset:-a|b}", "3 a|b"),
         ("f() { yes | head -1; }; export -f f; bash -c f", "y"),
         ("sleep 5 & jobs -p | wc -l; kill $!", "1"),
+        ("set -u; wait; echo a & wait; echo b & wait $!; wait; echo on", "a b on"),
+        ("sleep 5 & kill -9 $!; wait; echo on", "on"),
+        ("yes | cat > /dev/null & kill $!; wait; echo on", "on"),
+        ("sleep 5 | cat & kill -9 %1; wait; echo on", "on"),
+        ('sleep 5 & /bin/sh -c "kill $!"; wait; echo on', "on"),
+        (f"{SERVER} & sleep 0.1; kill $!; wait; echo on", "on"),
+        (f"IFS=,; {SERVER} & sleep 0.1; kill %1; wait; echo on", "on"),
+        (f"{SERVER} & trap 'kill $(jobs -p); wait' EXIT; sleep 0.1; echo on", "on"),
+        (f"{CRASH} & wait $! || echo told; wait; echo on", "told on"),
+        (f"{CRASH} & wait || echo $?; wait; echo on", "7 on"),
+        ("sleep 0.05 & sleep 0.1 & wait -n; wait; echo on", "on"),
+        ("sleep 0.05 & (wait); x=$(wait); { wait; } | cat; wait; echo on", "on"),
+        (f"{CRASH} & disown; wait; echo on", "on"),
+        ("trap : USR1; { sleep 0.1; kill -USR1 $$; sleep 0.2; } & wait || echo $?", "138"),
+        ("case a in a) cat <<E &\nx & y\nE\n;; esac; wait; echo $((3 & 1)) 2>&1", "x & y 1"),
+        ('echo "$(grep x /dev/null)"; export X=$(false); echo on', "on"),
     ],
 )
 def test_an_ordinary_script_works(script, printed, tmp_path):

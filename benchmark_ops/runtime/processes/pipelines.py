@@ -1,4 +1,4 @@
-"""Finds the pipelines of a bash script. It reads only as much of the grammar as that takes."""
+"""Finds a bash script's pipelines and background jobs, reading no more grammar than that takes."""
 
 import re
 from contextlib import suppress
@@ -25,10 +25,19 @@ _BACKQUOTED = re.compile(r"`((?:\\.|[^`\\])*)`", re.DOTALL)
 
 def pipelines_in(script: str) -> list[list[Span]]:
     """Return where the commands of each pipeline are, in `$(…)` and in functions too."""
+    return _scanned(script).pipelines
+
+
+def job_ends_in(script: str) -> list[int]:
+    """Return the position after each `&` that starts a background job."""
+    return _scanned(script).job_ends
+
+
+def _scanned(script: str) -> "_Scanner":
     scanner = _Scanner(script, 0, len(script), [])
     with suppress(RecursionError):  # those found until then are still right
         scanner.commands()
-    return scanner.pipelines
+    return scanner
 
 
 class _Scanner:
@@ -36,6 +45,7 @@ class _Scanner:
         self._script, self._position, self._end = script, start, end
         self._here_documents: list[re.Pattern[str]] = []  # the last lines of those still to come
         self.pipelines = pipelines
+        self.job_ends: list[int] = []
 
     def commands(self, *closers: str) -> str | None:
         """Read commands as far as one of `closers`, and return that one."""
@@ -47,6 +57,8 @@ class _Scanner:
             token = self._operator() or self._keyword()
             if token in closers:
                 return token
+            if token == "&":
+                self.job_ends.append(self._position)
             if token and _OPERATOR.fullmatch(token):
                 continue
             self._compound_command(token)
