@@ -47,7 +47,8 @@ class TrialHooks:
     def _own_context(self, output: str | None) -> Iterator[TrialContext]:
         """With a parent of its own, which ends what it starts and nothing else."""
         worker = self._context.worker
-        with closing(Worker(worker.python, worker.folder, worker.variables, ())) as own:
+        own = Worker(worker.python, worker.folder, worker.variables, (), worker.redirect)
+        with closing(own):
             log = self.outputs.setdefault(output, Log()) if output else Log()
             yield TrialContext(own, log, Monitor([]), self._context.scratch)
 

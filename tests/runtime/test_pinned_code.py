@@ -235,6 +235,40 @@ def test_variables_lead_to_the_commit(project, monkeypatch, url):
     assert measured(project, printing(script), environment) == 10
 
 
+@pytest.mark.parametrize(
+    "benchmark",
+    [
+        printing("cd TREE && bin/tool"),
+        printing("$tool") | {"params": {"tool": "TREE/bin/tool"}},
+        printing("cat hooked") | {"before": "(tool; TREE/bin/tool) | sort | tail -1 > hooked"},
+        {"name": "b", "python": "bench.f", "trials": 1, "params": {"file": "TREE/src/mylib.py"}},
+    ],
+)
+def test_absolute_paths_lead_to_the_commit(project, monkeypatch, benchmark):
+    tree = with_tool(project.folder)
+    write(tree, {"bench.py": "def f(file): return {'v': int(open(file).read()[-2:])}"})
+    monkeypatch.setenv("PATH", f"{tree}/bin", prepend=":")
+    benchmark = json.loads(json.dumps(benchmark).replace("TREE", str(tree)))
+    assert measured(project, benchmark, pinning(".")) == 10
+
+
+def test_data_and_outputs_stay_in_the_working_tree(project, monkeypatch):
+    tree = with_tool(project.folder)
+    write(tree, {"data/x": "read\n"})
+    monkeypatch.setenv("WORKSPACE", str(tree))
+    script = f"$WORKSPACE/bin/tool | tee $WORKSPACE/seen; cp {tree}/data/x $WORKSPACE/results"
+    assert measured(project, printing(script), pinning(".")) == 10
+    assert project.lines("seen") + project.lines("results/x") == ["v 10", "read"]
+
+
+@pytest.mark.parametrize("script", ["cd {0.parent} && {0.name}/bin/tool", "cd big; ../bin/tool"])
+def test_a_relative_path_to_the_working_tree_fails(project, monkeypatch, script):
+    monkeypatch.setattr(borrowing, "_MOST_COPIED_FILES", 0)
+    write(with_tool(project.folder), {"big/input": ""})
+    benchmark = printing(script.format(project.folder))
+    assert "bin/tool, which is not its pin" in measured(project, benchmark, pinning("."))
+
+
 def test_a_virtual_environment_in_the_repository_stays_on_the_path(project, monkeypatch):
     tree = with_tool(project.folder)
     venv.create(tree / "env", symlinks=True)

@@ -49,7 +49,8 @@ class Trial:
         self, context: TrialContext, job: Message, timeout: float, spool: IO[bytes] | None = None
     ) -> None:
         remember(context.worker.variables)
-        self._worker, self._job, self._timeout = context.worker, for_sh(job), timeout
+        self._worker, self._timeout = context.worker, timeout
+        self._job = for_sh(context.worker.redirected(job))
         self._monitor = context.monitor
         self._stdout, self._stderr = Stream(context.output, spool), Stream(context.output, spool)
         self._pipes: dict[int, Stream] = {}
@@ -102,7 +103,7 @@ class Trial:
         """Sends `request`, if any, and returns the child's next message."""
         try:
             if request:
-                self._channel.send(request)
+                self._channel.send(self._worker.redirected(request))
             self.wait_for({self._channel.fileno()})
             return check_reply(self._channel.receive())
         except EOFError:
