@@ -63,7 +63,8 @@ def provide(data_set: str | None, source: str | None) -> None:
         records = next(Path(staged.path).glob("*.rec"))
         link.parent.mkdir(parents=True, exist_ok=True)
         for suffix in (".idx", ".rec"):
-            if not (path := link.with_suffix(suffix)).is_symlink() and path.exists():
+            path = link.with_suffix(suffix)
+            if path.exists() and not path.is_symlink():
                 raise BadInput(f"{path} is not the index of the staged data: remove it")
             path.unlink(missing_ok=True)
             path.symlink_to(records.with_suffix(suffix))

@@ -25,21 +25,28 @@ def to_document(result: Result, summary: Summary, flags: Flags, batches: int) ->
     """Return the file of a measured case. An epoch is `batches` steady steps of one trial."""
     assert result.provenance
     params: dict[str, Any] = result.params
-    settings, hardware = result.provenance.settings, result.provenance.hardware
-    is_gemm, gpus = result.benchmark == "gemm", len(hardware.gpus)
+    settings = result.provenance.settings
+    hardware = result.provenance.hardware
+    is_gemm = result.benchmark == "gemm"
+    gpus = len(hardware.gpus)
     batch_size = params["batch_size"] * max(1, gpus)
-    samples, speed = batches * batch_size, result.metrics["throughput"]
+    samples = batches * batch_size
+    speed = result.metrics["throughput"]
     assert speed.value
     time_epoch = samples / speed.value
     mode = "training" if params["mode"] == "train" else "inference"
-    shape: Any = [*params["shape"], params["filters"]] if is_gemm else settings.get("shape")
     is_last = settings.get("layout") == "channels_last"
+    shape: Any = settings.get("shape")
+    if is_gemm:
+        shape = [*params["shape"], params["filters"]]
+    elif is_last:
+        shape = [*shape[1:], shape[0]]
     precision = "mixed" if params["precision"] == "fp16" else params["precision"].upper()
     problem = {
         "name": result.benchmark,
         "precision": precision,
         "numerics": params["precision"],
-        "sample_shape": [*shape[1:], shape[0]] if is_last and not is_gemm else shape,
+        "sample_shape": shape,
         "cnt_samples": samples,
         "cnt_samples_per_epoch": samples,
         "cnt_batches_per_epoch": batches,
@@ -112,8 +119,10 @@ def as_text(document: dict[str, Any]) -> str:
 
 
 def _with_flops_and_energy(document: dict[str, Any], result: Result) -> dict[str, Any]:
-    seconds, rates = document["time_total"], {"samples": document["samples_per_second"]}
-    if "flops" in result.metrics and (flops := result.metrics["flops"].value):
+    seconds = document["time_total"]
+    rates = {"samples": document["samples_per_second"]}
+    flops = result.metrics["flops"].value if "flops" in result.metrics else None
+    if flops:
         rates["gflop"] = document["gflop_per_second"] = flops / 1e9
         document["problem"]["flop_estimated"] = flops * seconds
         document["problem"]["gflop_estimated"] = flops * seconds / 1e9
@@ -124,14 +133,12 @@ def _with_flops_and_energy(document: dict[str, Any], result: Result) -> dict[str
             "power": {"joules_total": None, "avg_watt_total": None, "reason": reason}
         }
     watts = rates["samples"] / efficiency.value
-    meter = ["_GPU"] if document["nb_gpus"] else []  # RAPL's figure is CPU and RAM together
-    document["power"] = {
-        f"{name}{part}": value
-        for name, value in (("avg_watt", watts), ("joules", watts * seconds))
-        for part in ("_total", *meter)
-    }
-    return document | {
-        f"{name}_per_joule{part}": rate / watts
-        for name, rate in rates.items()
-        for part in ("", "_device", *meter)
-    }
+    meters = ["_GPU"] if document["nb_gpus"] else []  # RAPL's figure is CPU and RAM together
+    document["power"] = {}
+    for ending in ("_total", *meters):
+        document["power"][f"avg_watt{ending}"] = watts
+        document["power"][f"joules{ending}"] = watts * seconds
+    for name, rate in rates.items():
+        for ending in ("", "_device", *meters):
+            document[f"{name}_per_joule{ending}"] = rate / watts
+    return document

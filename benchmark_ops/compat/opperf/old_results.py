@@ -112,17 +112,7 @@ def _as_catalogued(operator: str, inputs: Params) -> Params:
 
 
 def _metrics(operator: str, entry: dict[str, Any], place: str) -> dict[str, Metric]:
-    figures: dict[str, Any] = {}
-    for key in sorted(entry):  # so that a GPU's memory comes after the host's, and wins
-        for _, start, name in (*NATIVE, *PYTHON):
-            # The native profiler's key may end in an alias of the operator.
-            is_native = name in ("forward_time", "backward_time", "peak_memory")
-            if key == f"{start}_{operator}" or (is_native and key.startswith(f"{start}_")):
-                if type(entry[key]) not in (int, float, type(None)) or abs(entry[key] or 0) > 1e30:
-                    raise BadInput(
-                        f"{place}: {key} should be a number: {shortened(str(entry[key]), 50)}"
-                    )
-                figures[name] = entry[key]
+    figures = _figures(operator, entry, place)
     if "forward_time" in figures:
         figures.setdefault("backward_time", None)
     metrics = {
@@ -133,6 +123,30 @@ def _metrics(operator: str, entry: dict[str, Any], place: str) -> dict[str, Metr
     elif "peak_memory" in figures:  # in kilobytes, and not always the peak
         metrics["storage_memory"] = _metric(figures["peak_memory"], 1000, "B")
     return metrics
+
+
+def _figures(operator: str, entry: dict[str, Any], place: str) -> dict[str, float | None]:
+    """Return the entry's figures by our metrics' names, in opperf's units."""
+    figures = {}
+    for key in sorted(entry):  # so that a GPU's memory comes after the host's, and wins
+        name = _metric_name(key, operator)
+        if not name:
+            continue
+        figure = entry[key]
+        if type(figure) not in (int, float, type(None)) or abs(figure or 0) > 1e30:
+            raise BadInput(f"{place}: {key} should be a number: {shortened(str(figure), 50)}")
+        figures[name] = figure
+    return figures
+
+
+def _metric_name(key: str, operator: str) -> str | None:
+    for _, start, name in PYTHON:
+        if key == f"{start}_{operator}":
+            return name
+    for _, start, name in NATIVE:
+        if key.startswith(f"{start}_"):  # it may end in an alias of the operator
+            return name
+    return None
 
 
 def _metric(figure: float | None, scale: float, unit: str) -> Metric:

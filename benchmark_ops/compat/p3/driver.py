@@ -4,23 +4,18 @@ import json
 import logging
 import tempfile
 import uuid
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from pathlib import Path
-from typing import Any
 
-from benchmark_ops.compat.base import ToolRun, Translation
-from benchmark_ops.compat.p3 import attempts
+from benchmark_ops.compat.p3 import records
+from benchmark_ops.compat.p3.attempt import Attempt
 from benchmark_ops.compat.p3.batch import P3Test
 from benchmark_ops.compat.p3.flags import left_out, to_suite
-from benchmark_ops.compat.p3.following import Follower
 from benchmark_ops.compat.p3.privacy import passwords_in, without_passwords
-from benchmark_ops.compat.p3.result_files import check_templates, save
+from benchmark_ops.compat.p3.result_files import check_templates
 from benchmark_ops.compat.p3.templates import MissingKey
-from benchmark_ops.errors import BadInput, StepFailed, Unavailable
-from benchmark_ops.records import Summary
+from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.redaction import scrub
-from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.loading import check_suite
 
 log = logging.getLogger(__name__)
@@ -49,12 +44,12 @@ class Driver:
         log.info("There are %d tests", len(self._tests))
         shown = [
             without_passwords(test.keys, passwords_in(test.keys))
-            | {"test_driver_version": attempts.DRIVER_VERSION}
+            | {"test_driver_version": records.DRIVER_VERSION}
             for test in self._tests.values()
         ]
         return json.dumps(shown, sort_keys=True, indent=4)
 
-    def runs(self) -> Generator["Attempt", None, None]:
+    def runs(self) -> Generator[Attempt, None, None]:
         """Check every test, then yield the attempts at each until one passes."""
         for sequence, test in self._tests.items():
             try:
@@ -78,7 +73,7 @@ class Driver:
         log.info("All %d tests completed", len(self._tests))
 
     def _check(self, sequence: int, test: P3Test) -> None:
-        values = attempts.begin(test, self._batch, sequence, self._size, 1)
+        values = records.begin(test, self._batch, sequence, self._size, 1)
         try:
             translation = to_suite(test, values, Path("/"))
             check_suite(translation.suite, translation.where)
@@ -95,13 +90,13 @@ class Driver:
         for note in dict.fromkeys(notes):
             log.warning("%s", note)
 
-    def _attempts_at(self, sequence: int, test: P3Test) -> Generator["Attempt", None, bool]:
+    def _attempts_at(self, sequence: int, test: P3Test) -> Generator[Attempt, None, bool]:
         """Yield the attempts at one test, and return whether it passed."""
         if test.settings.noop:
             log.info("test %d is `noop`, so nothing is run", sequence)
             return True
         for number in range(1, test.settings.max_test_attempts + 1):
-            values = attempts.begin(test, self._batch, sequence, self._size, number)
+            values = records.begin(test, self._batch, sequence, self._size, number)
             with tempfile.TemporaryDirectory() as private:
                 attempt = Attempt(test, values, transcripts=Path(private))
                 yield attempt
@@ -110,56 +105,6 @@ class Driver:
             if attempt.has_passed:
                 return True
         return False
-
-
-class Attempt(ToolRun):
-    def __init__(self, test: P3Test, values: dict[str, Any], transcripts: Path) -> None:
-        self._test = test
-        self._values = values
-        self._transcripts = transcripts
-        self._follower = Follower(transcripts, test.settings.print_output, passwords_in(values))
-        self._is_measured = False
-        self.has_passed = False
-        self.is_delivered = True  # to its result file and the warehouse
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        log.info("%s, attempt %d", self._values["test_desc"], self._values["test_attempt"])
-        try:
-            with self._follower:
-                yield
-        except (StepFailed, Unavailable) as error:
-            if not self._is_measured:
-                raise
-            # Otherwise it is only the verdict on a failed test, which the batch counts.
-            if self.has_passed or isinstance(error, Unavailable):
-                self._note_undelivered(error)
-        except (KeyboardInterrupt, SystemExit):
-            sequence = self._values["sequence_in_test_batch"]
-            log.warning("interrupted in test %d: go on with --skip %d", sequence, sequence - 1)
-            raise
-
-    def to_suite(self) -> Translation:
-        return to_suite(self._test, self._values, self._transcripts)
-
-    def write_results(self, run: Run, summary: Summary) -> None:
-        self._is_measured = True
-        self.has_passed = not summary.failures
-        self._follower.end()
-        growth = self._follower.growth
-        record = attempts.finish(self._test, self._values, summary, self._transcripts, growth)
-        try:
-            file = save(self._test, record)
-        except StepFailed as error:
-            self._note_undelivered(error)
-            return
-        if file:
-            log.info("recorded in %s", file)
-
-    def _note_undelivered(self, error: Exception) -> None:
-        """The measurement is in the store, so the batch goes on."""
-        log.error("%s: %s", self._test.where, scrub(str(error), passwords_in(self._test.keys)))
-        self.is_delivered = False
 
 
 def _also_log_to(file: Path) -> None:

@@ -35,15 +35,19 @@ class Scripts:
         if is_template:  # a pre-command's output is filled in by the shell
             known = {k: v for k, v in self._values.items() if k not in self._outputs}
             check_length(" ".join(texts), known | more_values)
-        words = [
-            "".join(self._quoted(p, more_values) for p in (parse(text) if is_template else [text]))
-            or "''"
-            for text in texts
-        ]
+        words = []
+        for text in texts:
+            pieces = parse(text) if is_template else [text]
+            word = "".join(self._quoted(piece, more_values) for piece in pieces)
+            words.append(word or "''")
         uses_shell = isinstance(command, str) if shell is None else shell
-        exports = (f"export {k}={self._hidden(value)}" for k, value in (variables or {}).items())
-        program = ["/bin/sh", "-c"] if uses_shell else []
-        return "\n".join([_CALLERS_PATH, *exports, " ".join(["exec", *program, *words])])
+        if uses_shell:
+            words = ["/bin/sh", "-c", *words]
+        lines = [_CALLERS_PATH]
+        for name, value in (variables or {}).items():
+            lines.append(f"export {name}={self._hidden(value)}")
+        lines.append(" ".join(["exec", *words]))
+        return "\n".join(lines)
 
     def _quoted(self, piece: str | Field, more_values: dict[str, Any]) -> str:
         if isinstance(piece, str):

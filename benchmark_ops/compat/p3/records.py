@@ -21,7 +21,7 @@ Growth = dict[str, list[tuple[str, int]]]
 
 
 def begin(test: P3Test, batch: str, sequence: int, size: int, attempt: int) -> dict[str, Any]:
-    """What templates can use before anything has run."""
+    """Return what templates can use before anything has run."""
     progress = f"{sequence} of {size} ({100 * (sequence - 1) / size:.0f} %)"
     return test.keys | {
         "test_uuid": str(uuid.uuid4()),
@@ -38,9 +38,11 @@ def begin(test: P3Test, batch: str, sequence: int, size: int, attempt: int) -> d
 def finish(
     test: P3Test, values: dict[str, Any], summary: Summary, transcripts: Path, growth: Growth
 ) -> dict[str, Any]:
-    """If a pre-command failed, the exit code and the output are that command's."""
+    """Return the whole record. If a pre-command failed, the exit code and output are its own."""
     [result] = summary.results
-    settings, record, last = test.settings, dict(values), "command"
+    settings = test.settings
+    record = dict(values)
+    last = "command"  # the last transcript that was begun
     for number, pre in enumerate(settings.pre_commands, 1):
         if _ending(transcripts, f"before-{number}").get("exit_code") != 0:
             last = f"before-{number}"
@@ -54,7 +56,8 @@ def finish(
         record |= objects_in_file(settings.json_regex, transcripts / "command.out")[0]
     if settings.command_shell is None:
         record["command_shell"] = isinstance(command, str)
-    ending, timed_out = _ending(transcripts, last), result.status == "timeout"
+    ending = _ending(transcripts, last)
+    timed_out = result.status == "timeout"
     began = datetime.fromtimestamp(ending["began"], UTC) if ending else datetime.now(UTC)
     seconds = ending.get("seconds")
     return record | {
