@@ -10,17 +10,21 @@ from pathlib import Path
 
 import filelock
 
+from benchmark_ops.disk.space import check_room
+
 log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_NOTICES = 10
 
 
 @contextmanager
 def locked(file: Path, waiting_for: str) -> Iterator[None]:
-    """The system frees the lock when its holder dies, so none is ever stale."""
+    """Hold a lock on `file`. The system frees it when its holder dies, so none is ever stale."""
     file.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(file)
     while not lock.is_locked:
         try:
-            lock.acquire(timeout=10)
+            lock.acquire(timeout=_SECONDS_BETWEEN_NOTICES)
         except filelock.Timeout:
             log.info("waiting for %s", waiting_for)
     try:
@@ -30,7 +34,7 @@ def locked(file: Path, waiting_for: str) -> Iterator[None]:
 
 
 def build_once(folder: Path, build: Callable[[Path], None]) -> None:
-    """Makes `folder` appear whole or not at all, whoever else builds it and whenever we die."""
+    """Make `folder` appear whole or not at all, whoever else builds it and whenever we die."""
     if folder.exists():
         return
     with locked(folder.with_name(f".{folder.name}.lock"), f"another run to build {folder}"):
@@ -45,5 +49,8 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
             build(draft)
             os.sync()  # or the write-back of all these files would disturb the first trials
             draft.rename(folder)
+        except Exception:
+            check_room(folder.parent)  # now, while the draft still takes its room
+            raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -13,7 +13,7 @@ def default_store() -> str:
 
 
 def cache_folder() -> Path:
-    """Holds only what can be made again: environments, generated data, locks."""
+    """Return the folder for what can be made again: environments, generated data, locks."""
     folder = os.environ.get("BENCHMARK_OPS_CACHE") or platformdirs.user_cache_dir("benchmark-ops")
     return from_home(folder).absolute()
 

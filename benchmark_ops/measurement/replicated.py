@@ -57,11 +57,11 @@ def _prepare(runner: Runner, measurements: list[Measurement]) -> None:
 
 def _add(outcome: Outcome, measurement: Measurement, benchmark: Benchmark, runner: Runner) -> None:
     measurement.trial_seconds += outcome.seconds
-    if isinstance(outcome.seen, CaseFailed):
+    if isinstance(outcome.observed, CaseFailed):
         # The trials that happened to survive are no fair sample, so there are no numbers.
-        measurement.failure = outcome.seen
+        measurement.failure = outcome.observed
         return
-    measurement.add(outcome.seen)
+    measurement.add(outcome.observed)
     if measurement.observations[-1].missing:
         measurement.conclude()
         return

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 
-from benchmark_ops.disk.space import check_cause, says_no_room
+from benchmark_ops.disk.space import check_cause
 from benchmark_ops.measurement.replicated import replicate
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
 from benchmark_ops.pipeline.execution.pools import pool_for
@@ -28,7 +28,7 @@ def measure(run: Run, shard: int, hosts: Hosts | None = None) -> None:
 
 
 def measure_on(pool: WorkerPool, run: Run, shard: int, hosts: Hosts | None = None) -> None:
-    """Shards that follow each other in one process share a pool, and so its warm parent."""
+    """Measure the shard in a pool that the next shard may share, and with it its warm parent."""
     hosts = hosts or MpiHosts(pool.environment.machines)
     cases = run.plan.cases_of(shard)
     positions = dict(zip((case.id for case in cases), run.plan.shards[shard].cases, strict=True))
@@ -50,8 +50,13 @@ def _finish_batch(
 ) -> list[Result]:
     """Return the batch's results: those that were there, and those that are measured now."""
     attempts = {case.id: run.results(case.id) for case in batch}
-    pending = [case for case in batch if attempts[case.id].is_pending]
-    results = [it.latest for it in attempts.values() if it.latest and not it.is_pending]
+    pending, results = [], []
+    for case in batch:
+        latest = attempts[case.id].latest
+        if latest is None or attempts[case.id].is_pending:
+            pending.append(case)
+        else:
+            results.append(latest)
     if not pending:
         return results
     if cause := _waits_for_data(run, pending[0]):
@@ -60,7 +65,7 @@ def _finish_batch(
     log.info("measure %s: %s", progress, title_of(pending))
     for result in _measure_batch(run, pending, pool, hosts):
         if result.failed:
-            check_cause(result.cause, pool.folder)
+            check_cause(result.cause or "", pool.folder)
         own_attempts = attempts[result.id]
         results.append(result.model_copy(update={"attempt": own_attempts.next}))
         own_attempts.add(results[-1])
@@ -99,6 +104,6 @@ def _waits_for_data(run: Run, case: Case) -> str | None:
         stagings = run.stagings(need)
         if stagings.damage:
             return str(stagings.damage)
-        if stagings.latest and says_no_room(stagings.latest.error):
+        if stagings.latest and stagings.latest.is_disk_full:
             return f"data set {need}: {stagings.latest.error}"
     return None

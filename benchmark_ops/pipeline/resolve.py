@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
-from benchmark_ops.disk.space import says_no_room
+from benchmark_ops.disk.space import check_cause
 from benchmark_ops.errors import StepFailed, Unavailable, listed
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.pipeline.execution.file_watch import FileWatch
@@ -37,16 +37,23 @@ def resolve(run: Run, name: str) -> None:
 
 
 def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False) -> Pin:
+    """Return the environment's build, with its commits and its listings, or why there is none."""
     log.info("resolve: %s", name)
-    environment, code = selection.suite.environments[name], selected_code(selection, name)
+    environment = selection.suite.environments[name]
+    code = selected_code(selection, name)
     try:
-        pin = (pin_in_image if in_pod else pin_environment)(name, environment, folder)
+        if in_pod:
+            pin = pin_in_image(name, environment, folder)
+        else:
+            pin = pin_environment(name, environment, folder)
         if pin.skipped:
             return pin
-        commits = {key: pin_repository(it, folder) for key, it in environment.repositories.items()}
-        pool = WorkerPool(
-            name, pin.model_copy(update={"commits": commits}), environment, folder, code
-        )
+        commits = {
+            repository_name: pin_repository(repository, folder)
+            for repository_name, repository in environment.repositories.items()
+        }
+        pin = pin.model_copy(update={"commits": commits})
+        pool = WorkerPool(name, pin, environment, folder, code)
         workplace = pool.workplace
         installed: tuple[str, ...] = ()
         # A lock or an image cannot change, and a suite that installs packages means to.
@@ -56,16 +63,15 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
         raise
     except (StepFailed, OSError) as error:
         cause = scrub(str(error), environment.env)
-        if says_no_room(cause):
-            raise Unavailable(f"environment {name}: {cause}") from None
+        check_cause(f"environment {name}: {cause}", folder)
         log.error("environment %s: %s", name, cause)
         return Pin(environment=name, error=cause)
     if workplace.layout:
         _log_layout(name, workplace.layout)
     with pool:
         listings = _list_cases(selection, pool)
-    found = {"commits": commits, "installed": installed, "borrowed": workplace.borrowed}
-    return pin.model_copy(update=found | {"listings": listings})
+    found = {"installed": installed, "borrowed": workplace.borrowed, "listings": listings}
+    return pin.model_copy(update=found)
 
 
 def _list_cases(selection: Selection, pool: WorkerPool) -> dict[str, Listing]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmark_ops.datasets.files import stage_file, stage_weights
 from benchmark_ops.datasets.imagenet import stage_imagenet
 from benchmark_ops.disk.locations import data_root
-from benchmark_ops.disk.space import says_no_room
+from benchmark_ops.disk.space import is_disk_full
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.pipeline.execution.suite_folder import suite_folder
 from benchmark_ops.pipeline.start import selection_of
@@ -14,13 +14,14 @@ from benchmark_ops.records import Dataset, Staging
 from benchmark_ops.redaction import scrub
 from benchmark_ops.runtime.machine.gpus import visible_gpus
 from benchmark_ops.schema.datasets import Need, source_named
-from benchmark_ops.storage.runs import Run
+from benchmark_ops.storage.runs import Attempts, Run
 from benchmark_ops.suite.cases import needs_of, requirements_of
 
 log = logging.getLogger(__name__)
 
 
 def datasets_of(run: Run) -> list[Need]:
+    """Return the data sets and weights that the cases that will run need."""
     suite = selection_of(run).suite
     cases = [case for case in run.plan.cases if any(needs_of(suite, case))]
     if not run.request.on_cluster and any(requirements_of(suite, case).gpus for case in cases):
@@ -32,17 +33,25 @@ def datasets_of(run: Run) -> list[Need]:
 def stage(run: Run) -> None:
     for need in datasets_of(run):
         stagings = run.stagings(need)
-        staged = stagings.latest and stagings.latest.dataset
-        had_no_room = stagings.latest and says_no_room(stagings.latest.error)
-        if stagings.is_pending or had_no_room or (staged and not Path(staged.path).exists()):
-            log.info("stage: %s", need)
-            folder = suite_folder(run)  # if the store fails here, the data set is not at fault
-            try:
-                staging = Staging(dataset=_stage(run, need, folder))
-            except (BadInput, StepFailed, OSError) as error:
-                staging = Staging(error=scrub(str(error), {}))
-                log.error("data set %s: %s", need, staging.error)
-            stagings.add(staging)
+        if not _needs_staging(stagings):
+            continue
+        log.info("stage: %s", need)
+        folder = suite_folder(run)  # if the store fails here, the data set is not at fault
+        try:
+            staging = Staging(dataset=_stage(run, need, folder))
+        except (BadInput, StepFailed, OSError) as error:
+            staging = Staging(error=scrub(str(error), {}), is_disk_full=is_disk_full(error))
+            log.error("data set %s: %s", need, staging.error)
+        stagings.add(staging)
+
+
+def _needs_staging(stagings: Attempts[Staging]) -> bool:
+    latest = stagings.latest
+    if latest is None or stagings.is_pending:
+        return True
+    if latest.dataset:
+        return not Path(latest.dataset.path).exists()
+    return latest.is_disk_full
 
 
 def _stage(run: Run, need: Need, folder: Path) -> Dataset:

@@ -30,9 +30,11 @@ class Pairing(Record):
 
     @property
     def sides(self) -> dict[str, Side]:
-        """By the names of their environments in the run, the baseline first."""
-        again = " again" if self.baseline.title == self.candidate.title else ""
-        return {self.baseline.title: self.baseline, self.candidate.title + again: self.candidate}
+        """The two sides by the names of their environments in the run, the baseline first."""
+        candidate_name = self.candidate.title
+        if candidate_name == self.baseline.title:
+            candidate_name += " again"
+        return {self.baseline.title: self.baseline, candidate_name: self.candidate}
 
 
 class Options(Record):
@@ -143,6 +145,7 @@ class Staging(Stored):
 
     dataset: Dataset | None = None
     error: str | None = None
+    is_disk_full: bool = False  # if so, it is tried again when the run resumes
 
 
 class Case(Record):
@@ -175,4 +178,4 @@ class Plan(Stored):
     cases_without_history: int
 
     def cases_of(self, shard: int) -> list[Case]:
-        return [self.cases[at] for at in self.shards[shard].cases]
+        return [self.cases[position] for position in self.shards[shard].cases]

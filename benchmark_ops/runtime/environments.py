@@ -21,6 +21,8 @@ from benchmark_ops.schema.environment import Environment
 log = logging.getLogger(__name__)
 
 _WORKER_NEEDS = ["numpy", "pillow"]
+_SECONDS_BETWEEN_NOTICES = 10
+_LONGEST_ERROR = 1000  # characters from the end of uv's output, where it gives the cause
 _PIP_SETTINGS = {
     "PIP_FIND_LINKS": "UV_FIND_LINKS",
     "PIP_INDEX_URL": "UV_INDEX_URL",
@@ -29,7 +31,7 @@ _PIP_SETTINGS = {
 
 
 def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
-    """Resolves `packages` afresh and builds them, or finds the supplied interpreter."""
+    """Return the pin of `packages`, resolved afresh and built, or of the supplied interpreter."""
     remember(environment.env)
     if skipped := _skipped(name, environment):
         return skipped
@@ -42,7 +44,7 @@ def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
 
 
 def pin_in_image(name: str, environment: Environment, folder: Path) -> Pin:
-    """In a pod, the image stands in for `packages`."""
+    """Return the pin for a pod, where the image stands in for `packages`."""
     remember(environment.env)
     python = environment.python or os.environ.get("BENCHMARK_OPS_IMAGE_PYTHON") or sys.executable
     found = _supplied_python(Environment(python=python), folder)
@@ -56,8 +58,11 @@ def _skipped(name: str, environment: Environment) -> Pin | None:
 
 
 def interpreter(pin: Pin, environment: Environment, folder: Path) -> str:
+    """Return the path of the pin's interpreter, whose packages are installed first if need be."""
     assert pin.python
-    return pin.python if pin.lock is None else _build(pin.python, pin.lock, environment, folder)
+    if pin.lock is None:
+        return pin.python
+    return _build(pin.python, pin.lock, environment, folder)
 
 
 def _supplied_python(environment: Environment, folder: Path) -> str:
@@ -91,7 +96,8 @@ def _lock(environment: Environment, python: str, folder: Path) -> str:
         arguments.append("--prerelease=allow")
     lock = _uv(arguments, folder, "\n".join(requirements), environment.index)
     for line in lock.replace("\\\n", "").splitlines():
-        if "--hash" not in line and "git+" not in line and (folder / _local_path(line)).is_dir():
+        is_pinned = "--hash" in line or "git+" in line
+        if not is_pinned and (folder / _local_path(line)).is_dir():
             raise StepFailed(
                 f"{line} is a folder, which can change without its lock changing: "
                 "give a wheel or a git URL, or an interpreter as `python`"
@@ -118,13 +124,24 @@ def _build(python: str, lock: str, environment: Environment, folder: Path) -> st
     return str(venv / "bin/python")
 
 
-def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None = None) -> str:
-    variables = {ours: os.environ[pip] for pip, ours in _PIP_SETTINGS.items() if pip in os.environ}
+def _uv_variables(index: str | None) -> dict[str, str]:
+    """Return our own variables, with pip's settings translated for uv."""
+    variables = {
+        uv_name: os.environ[pip_name]
+        for pip_name, uv_name in _PIP_SETTINGS.items()
+        if pip_name in os.environ
+    }
     if links := variables.get("UV_FIND_LINKS"):
         variables["UV_FIND_LINKS"] = ",".join(links.split())  # pip parts them by spaces
     variables |= {"UV_PYTHON_DOWNLOADS": "manual", **os.environ}
     if index:  # not an argument, which other users could read
         variables["UV_INDEX"] = f"{index} {variables.get('UV_INDEX', '')}".strip()
+    return variables
+
+
+def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None = None) -> str:
+    """Return what uv prints, or raise `StepFailed`."""
+    variables = _uv_variables(index)
     command = [find_uv_bin(), "--color", "never", *arguments]
     pipe = subprocess.PIPE
     with subprocess.Popen(
@@ -133,10 +150,10 @@ def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None =
         unsent: str | None = stdin
         while process.returncode is None:
             try:
-                output, errors = process.communicate(unsent, timeout=10)
+                output, errors = process.communicate(unsent, timeout=_SECONDS_BETWEEN_NOTICES)
             except subprocess.TimeoutExpired:
                 unsent = None
                 log.info("uv is still downloading or installing")
     if process.returncode:
-        raise StepFailed(f"uv failed: {' '.join(last_part(errors, 1000).split())}")
+        raise StepFailed(f"uv failed: {' '.join(last_part(errors, _LONGEST_ERROR).split())}")
     return output

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from benchmark_ops.disk.space import check_room, says_no_room
+from benchmark_ops.disk.space import check_room, is_disk_full
 from benchmark_ops.errors import Unavailable
 from benchmark_ops.records import Case, Result
 from benchmark_ops.runtime.case_setup import CaseSetup
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
     """What became of one case in one trial."""
 
     case: Case
-    seen: Observation | CaseFailed
+    observed: Observation | CaseFailed
     seconds: float
 
 
@@ -69,13 +69,13 @@ class Runner:
         for case in cases:
             started = time.monotonic()
             self.context.output.write(f"[trial {self._trials}]\n".encode())
-            seen: Observation | CaseFailed
+            observed: Observation | CaseFailed
             try:
                 with self.hooks.around_trial():
-                    seen = self.run_trial(case)
+                    observed = self.run_trial(case)
             except (CaseFailed, OSError) as error:
-                seen = self.own_failure(error)
-            yield Outcome(case, seen, time.monotonic() - started)
+                observed = self.own_failure(error)
+            yield Outcome(case, observed, time.monotonic() - started)
 
     def pooled_metrics(self, case: Case) -> Observation | None:
         """Return the metrics that come from the samples of all the case's trials together."""
@@ -103,7 +103,9 @@ class Runner:
         """Return the error as the case's. Raise what is no fault of it, such as a full disk."""
         if isinstance(error, Unavailable):
             raise error
-        if isinstance(error, OSError) and says_no_room(error):  # our own write, not the trial's
+        if isinstance(error, OSError) and is_disk_full(error):  # our own write, not the trial's
             raise Unavailable(f"{error.filename or self.context.scratch.parent}: {error}") from None
         check_room(self.context.scratch)
-        return error if isinstance(error, CaseFailed) else CaseFailed("failed", str(error))
+        if isinstance(error, CaseFailed):
+            return error
+        return CaseFailed("failed", str(error))

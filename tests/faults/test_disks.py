@@ -91,3 +91,21 @@ def test_a_damaged_table_is_read_even_where_it_cannot_be_written_again(night):
     status, said = call(night.project, ["query", "trend"], READ_ONLY, night.project.store)
     assert (status, file.read_bytes()) == (0, b"PAR1"), said
     TALLY["read-only store"] += 1
+
+
+def test_a_checkout_that_does_not_fit_is_made_when_there_is_room(project):
+    """Git gives no error number, and its words follow the locale."""
+    repository = project.root / "repository"
+    repository.mkdir()
+    (repository / "large").write_bytes(b"x" * (5 << 20))  # zeros would make a sparse file
+    git = ["git", "-C", repository, "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for arguments in (["init"], ["add", "large"], ["commit", "-m", "Add a file"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    environments = {"default": {"repositories": {"code": {"url": str(repository)}}}}
+    project.write(command("case", "true"), environments=environments)
+    cache = project.root / "cache"
+    project.variables |= {"BENCHMARK_OPS_CACHE": str(cache), "LANGUAGE": "de", "LC_ALL": "C.UTF-8"}
+    status, said = call(project, ["run", project.file, "--run-id", "r"], NEARLY_FULL, cache, 600)
+    assert (status, "[Errno 28]" in said, "--run-id=r" in said) == (1, True, True), said
+    assert project.run("--run-id", "r")["case"]["status"] == "ok"
+    TALLY["full cache"] += 1

@@ -19,42 +19,72 @@ from benchmark_ops.storage.store import Store
 
 log = logging.getLogger(__name__)
 
+_GZIP_LEVEL = 3  # traces are large, and higher levels cost much time for little room
+
 
 def capture_trace(run: Run, result: Result, pool: WorkerPool, hosts: Hosts) -> None:
-    """In a process of its own, since a profiler slows the steps. If it fails, the timing stands."""
-    key, trace_key = f"{result.artifacts}/capture.json", f"{result.artifacts}/trace.json.gz"
-    if intact_record(run.store, f"{result.artifacts}/profile.json", Profile):
+    """Store a trace of the case, or why there is none. Either way, its timing stands."""
+    if not _needs_trace(run.store, result):
         return
-    earlier = intact_record(run.store, key, Capture)
-    if earlier and (earlier.error or _is_whole(run.store, trace_key)):
-        return
-    if not (samples := intact_record(run.store, f"{result.artifacts}/samples.json", Samples)):
+    samples = intact_record(run.store, f"{result.artifacts}/samples.json", Samples)
+    if not samples:
         log.warning(
             "no trace of %s: its samples, which tell its warm-up, are damaged", result.title
         )
         return
-    warmup = max(trial.warmup_steps for trial in samples.trials)
+    warmup_steps = max(trial.warmup_steps for trial in samples.trials)
     log.info("trace: %s", result.title)
-    started = time.monotonic()
     try:
-        with open_runner(run, result, pool, hosts) as runner:
-            context = runner.context
-            file = context.scratch / "trace.json"
-            categories = runner.trace(result, warmup, file)
-            if not categories:
-                return  # there is nothing in it that we can profile
-            trace = gzip.compress(file.read_bytes(), 3)
-            if not run.store.create(trace_key, trace) and not _is_whole(run.store, trace_key):
-                run.store.replace(trace_key, trace)
-            keep_files(run.store, f"{result.artifacts}", context.scratch / KEPT, None)
-        steps, seconds = TRACED_STEPS if warmup else 1, time.monotonic() - started
-        capture = Capture(steps=steps, kernel_categories=categories, seconds=seconds)
+        capture = _trace(run, result, pool, hosts, warmup_steps)
     except CaseFailed as failure:
-        check_cause(failure, pool.folder)
+        check_cause(str(failure), pool.folder)
         capture = Capture(error=pool.scrub(str(failure)))
+    if capture is None:
+        return
+    key = _capture_key(result)
     content = capture.model_dump_json().encode()
     if not run.store.create(key, content) and not intact_record(run.store, key, Capture):
         run.store.replace(key, content)
+
+
+def _needs_trace(store: Store, result: Result) -> bool:
+    if intact_record(store, f"{result.artifacts}/profile.json", Profile):
+        return False
+    earlier = intact_record(store, _capture_key(result), Capture)
+    if earlier is None:
+        return True
+    return not earlier.error and not _is_whole(store, _trace_key(result))
+
+
+def _trace(
+    run: Run, result: Result, pool: WorkerPool, hosts: Hosts, warmup_steps: int
+) -> Capture | None:
+    """Store the trace and return its record, or None if it has nothing that we can profile.
+
+    It has a process of its own, since a profiler slows the steps.
+    """
+    started = time.monotonic()
+    with open_runner(run, result, pool, hosts) as runner:
+        scratch = runner.context.scratch
+        file = scratch / "trace.json"
+        categories = runner.trace(result, warmup_steps, file)
+        if not categories:
+            return None
+        key = _trace_key(result)
+        trace = gzip.compress(file.read_bytes(), _GZIP_LEVEL)
+        if not run.store.create(key, trace) and not _is_whole(run.store, key):
+            run.store.replace(key, trace)
+        keep_files(run.store, f"{result.artifacts}", scratch / KEPT, None)
+    steps = TRACED_STEPS if warmup_steps else 1
+    return Capture(steps=steps, kernel_categories=categories, seconds=time.monotonic() - started)
+
+
+def _capture_key(result: Result) -> str:
+    return f"{result.artifacts}/capture.json"
+
+
+def _trace_key(result: Result) -> str:
+    return f"{result.artifacts}/trace.json.gz"
 
 
 def _is_whole(store: Store, trace_key: str) -> bool:
