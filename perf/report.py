@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.parquet import table_key, write_tables
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore
 from perf import TOOL, Figure, quietly, seconds
 
 NIGHTS = 365

@@ -15,8 +15,8 @@ from benchmark_ops.pipeline.start import start
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.pipeline.verdict import verdict
 from benchmark_ops.records import Options
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore
 from benchmark_ops.storage.warehouse import open_warehouse
 from perf import TOOL, Figure, quietly, seconds
 from perf.report import write_year

@@ -16,8 +16,9 @@ from fastapi.responses import HTMLResponse
 from benchmark_ops.airflow.pages import Pages
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore, Store
+from benchmark_ops.storage.store import Store
 
 _PART = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,254}"  # of a path; never `..`
 _CASE_FILE = re.compile(f"runs/{_PART}/{_PART}/cases(/{_PART})+")

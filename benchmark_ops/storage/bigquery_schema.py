@@ -12,6 +12,7 @@ from benchmark_ops.storage.parquet import column_types
 from benchmark_ops.storage.rows import TABLES
 
 _TYPES = {str: "STRING", int: "INTEGER", float: "FLOAT", bool: "BOOLEAN", datetime: "TIMESTAMP"}
+_UPDATE_TRIES = 5  # a try fails only if another publisher changed the table just then
 
 
 def schema_of(table: str) -> list[bigquery.SchemaField]:
@@ -19,7 +20,7 @@ def schema_of(table: str) -> list[bigquery.SchemaField]:
 
 
 def ensure_schema(client: bigquery.Client, dataset: str, call: dict[str, Any]) -> str:
-    """Changes only what differs: a table takes 5 updates in 10 s. Returns the location."""
+    """Return the data set's location. Change only what differs: a table takes 5 updates in 10 s."""
     try:
         location = client.get_dataset(dataset, **call).location
     except NotFound:
@@ -37,7 +38,7 @@ def ensure_schema(client: bigquery.Client, dataset: str, call: dict[str, Any]) -
 
 
 def _ensure(client: bigquery.Client, wanted: bigquery.Table, call: dict[str, Any]) -> None:
-    for _ in range(5):
+    for _ in range(_UPDATE_TRIES):
         try:
             found = client.get_table(wanted, **call)
         except NotFound:

@@ -31,7 +31,7 @@ _PASSING_FAULTS = {
     *("jobBackendError", "jobInternalError", "jobRateLimitExceeded"),
 }
 _QUERY_TRIES = 4
-_PAUSES = (2, 5, 10, 30)
+_PAUSES = (2, 5, 10, 30)  # seconds between loads that fail for a passing fault
 
 
 def connect(project: str) -> bigquery.Client:
@@ -63,10 +63,11 @@ class BigQueryWarehouse:
     def load(self, summary: Summary) -> None:
         with as_unavailable(self.address):
             location = self._location
-            *others, mark = [t for t in TABLES if self._store.exists(table_key(t, summary))]
+            tables = [table for table in TABLES if self._store.exists(table_key(table, summary))]
+            load = partial(self._load_once, summary=summary, location=location)
             with ThreadPoolExecutor() as pool:
-                list(pool.map(lambda table: self._load_once(table, summary, location), others))
-            self._load_once(mark, summary, location)
+                list(pool.map(load, tables[:-1]))
+            load(tables[-1])  # whose row commits the others
 
     def publications(self) -> set[str]:
         with as_unavailable(self.address):
@@ -84,8 +85,9 @@ class BigQueryWarehouse:
             return rows.to_arrow(create_bqstorage_client=False)
 
     def _load_once(self, table: str, summary: Summary, location: str) -> None:
-        """Every publisher walks the same job ids, so no two loads of one file can both succeed.
+        """Load the summary's rows of one table, unless they are there.
 
+        Every publisher walks the same job ids, so no two loads of one file can both succeed.
         It passes an id only once that job has ended and the rows are still missing: the job
         failed, or the table was emptied since. Job ids outlive tables, so they alone cannot tell.
         """
@@ -95,22 +97,27 @@ class BigQueryWarehouse:
                 return
             job_id = f"benchmark_ops_{self._name[:200]}_{table}_{publication_id(summary)}_{number}"
             try:
-                job, is_ours = self._submit(table, summary, job_id, location), True
+                job = self._submit(table, summary, job_id, location)
             except Conflict:
-                job, is_ours = self._client.get_job(job_id, location=location, **self._call), False
-            try:
-                job.result(retry=self._retry, timeout=_JOB_SECONDS)
-            except GoogleAPICallError:
-                if not job.error_result:  # we could not ask, so the job may yet succeed
-                    raise
-                if is_ours:
-                    pause = job.error_result.get("reason") in _PASSING_FAULTS and next(pauses, 0)
-                    if not pause:
-                        raise
-                    time.sleep(pause)
-            else:
-                if is_ours:
-                    return
+                self._wait_for(self._client.get_job(job_id, location=location, **self._call))
+                continue
+            failure = self._wait_for(job)
+            if failure is None:
+                return
+            pause = next(pauses, None)
+            if pause is None or job.error_result.get("reason") not in _PASSING_FAULTS:
+                raise failure
+            time.sleep(pause)
+
+    def _wait_for(self, job: Any) -> GoogleAPICallError | None:
+        """Return why the job failed, or None if it succeeded."""
+        try:
+            job.result(retry=self._retry, timeout=_JOB_SECONDS)
+        except GoogleAPICallError as error:
+            if not job.error_result:  # we could not ask, so the job may yet succeed
+                raise
+            return error
+        return None
 
     def _submit(self, table: str, summary: Summary, job_id: str, location: str) -> Any:
         key, target = table_key(table, summary), f"{self._dataset}.stored_{table}"

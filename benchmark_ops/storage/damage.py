@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from pydantic import ValidationError
 
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.records import Summary
+from benchmark_ops.records import Stored, Summary
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.store import Store
 
@@ -27,31 +27,41 @@ class Damaged(StepFailed):
 
 
 def create_with_spare(store: Store, key: str, content: bytes) -> bool:
-    """For a choice that could come out otherwise if it were made again, such as a pin."""
+    """Write a file and its spare. Return false if another process wrote the file first.
+
+    It is for a choice that could come out otherwise if it were made again, such as a pin.
+    """
     is_ours = store.create(key, content)
     store.create(f"{key}.spare", content if is_ours else store.read(key))
     return is_ours
 
 
 def other_copy(store: Store, key: str) -> bytes | None:
-    """JSON with all of the record's fields, and perhaps more."""
+    """Return JSON with all of the record's fields and perhaps more, if there is any."""
     with suppress(FileNotFoundError):
         return store.read(f"{key}.spare")
     match key.removesuffix(".json").split("/"):
         case ["runs", suite, run, *_]:
-            for each in reversed(store.keys(f"summaries/{suite}/{run}")):
-                summary = _summary(store, each)
-                for it in summary.results if summary else ():
-                    own = f"runs/{suite}/{run}/results/{it.id}/{it.attempt:06}.json"
-                    if key == own and it.status != "lost":
-                        return it.model_dump_json().encode()
-                    if key == f"{it.artifacts}/profile.json" and it.profile:
-                        return it.profile.model_dump_json().encode()
+            for summary_key in reversed(store.keys(f"summaries/{suite}/{run}")):
+                summary = _summary(store, summary_key)
+                if summary and (record := _record_in(summary, key, f"runs/{suite}/{run}")):
+                    return record.model_dump_json().encode()
+    return None
+
+
+def _record_in(summary: Summary, key: str, run_folder: str) -> Stored | None:
+    """Return the summary's copy of the result or the kernel table that is stored at `key`."""
+    for result in summary.results:
+        result_key = f"{run_folder}/results/{result.id}/{result.attempt:06}.json"
+        if key == result_key and result.status != "lost":
+            return result
+        if key == f"{result.artifacts}/profile.json" and result.profile:
+            return result.profile
     return None
 
 
 def put_back(store: Store, key: str, content: bytes) -> bool:
-    """Returns false if the store takes no writes, which need not stop a reader."""
+    """Write the file again. Return false if the store takes no writes, which stops no reader."""
     try:
         store.replace(key, content)
     except OSError:
@@ -62,6 +72,7 @@ def put_back(store: Store, key: str, content: bytes) -> bool:
 
 
 def summary_of(store: Store, suite: str, publication: str) -> Summary | None:
+    """Return the summary that a publication was made from, if it is intact."""
     try:
         time, _, revision = publication.split("-")
         started = datetime.strptime(time, "%Y%m%dT%H%M%S%f").replace(tzinfo=UTC)
@@ -75,8 +86,11 @@ def summary_of(store: Store, suite: str, publication: str) -> Summary | None:
         return publication_id(guess) != publication
 
     keys = [key for key in store.keys(f"summaries/{suite}") if key.endswith(f"/{revision}.json")]
-    found = (_summary(store, key) for key in sorted(keys, key=is_unlikely))
-    return next((it for it in found if it and publication_id(it) == publication), None)
+    for key in sorted(keys, key=is_unlikely):
+        summary = _summary(store, key)
+        if summary and publication_id(summary) == publication:
+            return summary
+    return None
 
 
 def _summary(store: Store, key: str) -> Summary | None:

@@ -25,18 +25,12 @@ class DuckDB:
             try:
                 database.execute("SET TimeZone = 'UTC'")
                 database.execute("SET parquet_metadata_cache = true")
+                # Only these, since each costs a look at its files.
                 for name in _tables_read(query.expression):
                     database.execute(f"CREATE VIEW {name} AS {self._view(database, name, query)}")
                 return database.sql(_in_duckdb(query.expression)).to_arrow_table()
             except (duckdb.Error, sqlglot.errors.SqlglotError) as error:
-                if ".parquet" in str(error):
-                    remedy = "delete the damaged file, and `benchmark-ops publish` writes it again"
-                    raise StepFailed(f"{error}\n{remedy}") from None
-                if unknown := re.search(r"Table with name (\S+) does not", str(error)):
-                    raise BadInput(
-                        f"no table {unknown[1]}; {suggest(unknown[1], sql.views())}"
-                    ) from None
-                raise BadInput(f"bad SQL: {error}") from None
+                raise _explained(error) from None
 
     def _view(self, database: duckdb.DuckDBPyConnection, name: str, query: sql.Query) -> str:
         if name in sql.views():
@@ -56,8 +50,17 @@ class DuckDB:
         return f"FROM empty_{table} UNION ALL BY NAME FROM read_parquet([{paths}], {options})"
 
 
+def _explained(error: Exception) -> Exception:
+    if ".parquet" in str(error):
+        remedy = "delete the damaged file, and `benchmark-ops publish` writes it again"
+        return StepFailed(f"{error}\n{remedy}")
+    if unknown := re.search(r"Table with name (\S+) does not", str(error)):
+        return BadInput(f"no table {unknown[1]}; {suggest(unknown[1], sql.views())}")
+    return BadInput(f"bad SQL: {error}")
+
+
 def _tables_read(query: exp.Expr) -> dict[str, None]:
-    """Each after those that it reads. Only these are defined: each costs a look at its files."""
+    """Return the tables and views that the query needs, each after those that it reads."""
     names: dict[str, None] = {}
     for name in (table.name.lower() for table in query.find_all(exp.Table)):
         if name in sql.views():

@@ -15,8 +15,8 @@ from google.cloud.storage.retry import DEFAULT_RETRY
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import BadInput
 from benchmark_ops.storage import google_errors
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.google_errors import as_unavailable
-from benchmark_ops.storage.store import FolderStore
 
 _CONNECTIONS = 10  # the size of the client's pool
 
@@ -59,7 +59,7 @@ class GCSStore:
             blob.upload_from_string(content, _content_type(key), **self._call)
 
     def copy_in(self, key: str, file: Path) -> None:
-        """For a file too large to hold. It replaces what is there, so it is not for the store."""
+        """Upload a file too large to hold. It replaces what is there, so no run's step may."""
         with as_unavailable(self.address):
             self._bucket.blob(self._prefix + key).upload_from_filename(file, **self._call)
 
@@ -96,7 +96,7 @@ class GCSStore:
             self._bucket.blob(self._prefix + key).delete(**self._call)
 
     def local_files(self, keys: list[str]) -> list[Path]:
-        """Files never change, so each is fetched once."""
+        """Return copies in the cache. Files never change, so each is fetched once."""
         missing = [key for key in keys if not self._copy.exists(key)]
         for key, content in zip(missing, self.read_all(missing), strict=True):
             self._copy.create(key, content)
@@ -106,4 +106,6 @@ class GCSStore:
 def _content_type(key: str) -> str | None:
     if re.search(r"^[^/]+/[^/]+/[^/]+/report-\d+\.html$", key):
         return "text/html; charset=utf-8"
-    return "text/plain; charset=utf-8" if key.endswith((".txt", ".json")) else None
+    if key.endswith((".txt", ".json")):
+        return "text/plain; charset=utf-8"
+    return None

@@ -1,3 +1,5 @@
+"""How long Google's clients may try, and what their failures become."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 

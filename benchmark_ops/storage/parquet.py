@@ -15,9 +15,10 @@ from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
 from benchmark_ops.storage.damage import put_back, summary_of
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.order import RunOrder
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
-from benchmark_ops.storage.store import FolderStore, Store, check_format
+from benchmark_ops.storage.store import Store, check_format
 
 _ARROW_TYPES = {
     str: pa.string(),
@@ -32,8 +33,12 @@ _SHORTEST = 12  # it begins with the same four bytes
 
 
 def column_types(table: str) -> dict[str, type]:
-    hints = typing.get_type_hints(TABLES[table])
-    return {name: (*typing.get_args(hint), hint)[0] for name, hint in hints.items()}
+    """Return each column's type, which for `str | None` is `str`."""
+    types = {}
+    for name, hint in typing.get_type_hints(TABLES[table]).items():
+        alternatives = typing.get_args(hint) or (hint,)
+        types[name] = alternatives[0]
+    return types
 
 
 def arrow_schema(table: str) -> pa.Schema:
@@ -48,19 +53,21 @@ def table_key(table: str, summary: Summary) -> str:
 def write_tables(store: Store, summary: Summary) -> None:
     for table, rows in rows_of(summary).items():
         key = table_key(table, summary)
-        if rows and not store.exists(key):
+        if not rows:
+            continue
+        if not store.exists(key):
             store.create(key, _encoded(table, rows))
-        elif rows and not _is_whole(io.BytesIO(store.read(key))):
+        elif not _is_whole(io.BytesIO(store.read(key))):
             store.replace(key, _encoded(table, rows))
 
 
 def whole_files(store: Store, keys: list[str]) -> list[Path]:
-    """The tables' files on this machine. One that was cut short is made again from its summary."""
+    """Return the tables' files on this machine, each made again if it was cut short."""
     files = store.local_files(keys)
-    for at, key in enumerate(keys):
-        with files[at].open("rb", buffering=0) as file:
+    for index, key in enumerate(keys):
+        with files[index].open("rb", buffering=0) as file:
             if not _is_whole(file):
-                files[at] = _rebuilt(store, key)
+                files[index] = _rebuilt(store, key)
     return files
 
 
@@ -90,7 +97,7 @@ def _is_whole(file: typing.BinaryIO) -> bool:
 
 
 def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dict[str, Any]]:
-    """Rows of the suite's last few runs, oldest first, without those of ad hoc runs."""
+    """Yield the rows of the suite's last few runs, oldest first, except for ad hoc runs."""
     recent = publications_of(store, suite)[-_RUNS_OF_HISTORY:]
     for file in table_files(store, "results", suite, recent).values():
         rows = read_table(file, [*columns, "ad_hoc"]).to_pylist()
@@ -98,19 +105,19 @@ def recent_results(store: Store, suite: str, columns: list[str]) -> Iterator[dic
 
 
 def publications_of(store: Store, suite: str) -> list[str]:
-    """The suite's committed runs, oldest first, each at its latest revision."""
+    """Return the suite's committed runs, oldest first, each at its latest revision."""
     return RunOrder(store, suite).publications()
 
 
 def table_files(store: Store, table: str, suite: str, publications: list[str]) -> dict[str, Path]:
-    """For each publication that has rows in the table, in the order given."""
+    """Return the file of each publication that has rows in the table, in the order given."""
     stored = {publication_in(key): key for key in store.keys(f"tables/{table}/{suite}")}
     names = [name for name in publications if name in stored]
     return dict(zip(names, whole_files(store, [stored[name] for name in names]), strict=True))
 
 
 def read_table(file: Path, columns: list[str]) -> pa.Table:
-    """Without the columns that were added after the file was written."""
+    """Return the columns, except those that were added after the file was written."""
     try:
         opened = pq.ParquetFile(file)
         check_format(int(opened.metadata.metadata[b"format"]), file)

@@ -16,19 +16,32 @@ class Prunable(NamedTuple):
 
 
 def prunable(store: Store, before: datetime, suite: str | None) -> Iterator[Prunable]:
-    """Of runs that were summarized. An unfinished one may yet be resumed."""
+    """Yield the files that may go, of the runs that started before a time and were summarized."""
     below = f"/{suite}" if suite else ""
     sizes = store.sizes(f"runs{below}")
-    summarized = {"/".join(key.split("/")[1:3]) for key in store.keys(f"summaries{below}")}
-    keys = [key for run in summarized if (key := f"runs/{run}/request.json") in sizes]
-    requests = zip(keys, read_records(store, keys, Request), strict=True)
-    old = {key.rpartition("/")[0] for key, request in requests if request.started < before}
+    # An unfinished run may yet be resumed.
+    summarized = {_run_of(key) for key in store.keys(f"summaries{below}")}
+    request_keys = [f"runs/{run}/request.json" for run in summarized]
+    request_keys = [key for key in request_keys if key in sizes]
+    requests = zip(request_keys, read_records(store, request_keys, Request), strict=True)
+    old_runs = {_run_of(key) for key, request in requests if request.started < before}
     for key, size in sizes.items():
-        parts = key.split("/")
-        kind = _kind(parts[3:]) if "/".join(parts[:3]) in old else None
-        # A trace stays until its kernel table is made.
-        if kind and (kind != "traces" or "/".join([*parts[:6], "profile.json"]) in sizes):
+        run = _run_of(key)
+        if run not in old_runs:
+            continue
+        path_in_run = key.split("/")[3:]
+        kind = _kind(path_in_run)
+        if kind == "traces":
+            attempt = "/".join(path_in_run[:3])
+            if f"runs/{run}/{attempt}/profile.json" not in sizes:
+                continue  # a trace stays until its kernel table is made
+        if kind:
             yield Prunable(key, kind, size)
+
+
+def _run_of(key: str) -> str:
+    """Return SUITE/RUN for a key below runs/ or summaries/."""
+    return "/".join(key.split("/")[1:3])
 
 
 def _kind(parts: list[str]) -> str | None:

@@ -115,7 +115,7 @@ TABLES: dict[str, type] = {
 
 
 def publication_id(summary: Summary) -> str:
-    """Sorts by the run's start, and is safe in file names and BigQuery job ids."""
+    """Return an id that sorts by the run's start, and is safe in file names and job ids."""
     run = short_digest([summary.suite, summary.run_id, summary.started.isoformat()])
     return f"{summary.started:%Y%m%dT%H%M%S%f}-{run}-{summary.revision:06}"
 
@@ -125,14 +125,14 @@ def publication_in(table_key: str) -> str:
 
 
 def series_of(suite: str, result: Result, metric: str) -> str:
-    """Package and driver versions are left out of its identity: they are what is under test."""
+    """Return the series' id. It leaves out package and driver versions, which are under test."""
     hardware = result.provenance.hardware.kind if result.provenance else None
     dataset = result.dataset.digest if result.dataset else None
     return short_digest([suite, result.id, hardware, dataset, result.version, metric])
 
 
 def rows_of(summary: Summary) -> dict[str, list[Any]]:
-    """In the order of `TABLES`."""
+    """Return the rows of each table, in the order of `TABLES`."""
     run = InRun(
         started=summary.started,
         suite=summary.suite,
@@ -140,41 +140,44 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
         ad_hoc=summary.ad_hoc,
         publication=publication_id(summary),
     )
-    cases = [(_of_case(run, result), result) for result in summary.results]
-    return {
-        "results": [_result_row(case, result) for case, result in cases],
-        "metrics": [
-            row for case, result in cases for row in _metric_rows(case, result, summary.series_ids)
-        ],
-        "kernels": [
-            case | kernel.model_dump()
-            for case, result in cases
-            for kernel in (result.profile.kernels if result.profile else ())
-        ],
-        "changes": [_change_row(run, change) for change in summary.changes],
-        "runs": [
-            RunRow(
-                **run,
-                revision=summary.revision,
-                format=summary.format,
-                labels=canonical_json(summary.labels),
-                builds=canonical_json(_builds(summary)),
-                cases=len(summary.results),
-                failed=len(summary.failures),
-                skipped=sum(result.status == "skipped" for result in summary.results),
-                seconds=sum(result.machine_seconds or 0 for result in summary.results)
-                + summary.confirm_seconds,
-            )
-        ],
-    }
+    rows: dict[str, list[Any]] = {table: [] for table in TABLES}
+    for result in summary.results:
+        case = _of_case(run, result)
+        rows["results"].append(_result_row(case, result))
+        rows["metrics"].extend(_metric_rows(case, result, summary.series_ids))
+        if result.profile:
+            rows["kernels"].extend(case | kernel.model_dump() for kernel in result.profile.kernels)
+    rows["changes"] = [_change_row(run, change) for change in summary.changes]
+    rows["runs"] = [_run_row(run, summary)]
+    return rows
+
+
+def _run_row(run: InRun, summary: Summary) -> RunRow:
+    measuring_seconds = sum(result.machine_seconds or 0 for result in summary.results)
+    return RunRow(
+        **run,
+        revision=summary.revision,
+        format=summary.format,
+        labels=canonical_json(summary.labels),
+        builds=canonical_json(_builds(summary)),
+        cases=len(summary.results),
+        failed=len(summary.failures),
+        skipped=sum(result.status == "skipped" for result in summary.results),
+        seconds=measuring_seconds + summary.confirm_seconds,
+    )
 
 
 def _builds(summary: Summary) -> dict[str, dict[str, str]]:
+    """Return each environment's image, driver, commits and packages."""
+    provenances = {
+        result.environment: result.provenance for result in summary.results if result.provenance
+    }
     builds = {}
-    for name, it in {r.environment: r.provenance for r in summary.results if r.provenance}.items():
-        commits = {repository: commit.hash[:12] for repository, commit in it.commits.items()}
-        facts = {"image": it.image, "driver": it.hardware.driver, **commits, **it.packages}
-        builds[name] = {key: text for key, text in facts.items() if text}
+    for environment, provenance in provenances.items():
+        facts = {"image": provenance.image, "driver": provenance.hardware.driver}
+        facts |= {name: commit.hash[:12] for name, commit in provenance.commits.items()}
+        facts |= provenance.packages
+        builds[environment] = {name: text for name, text in facts.items() if text}
     return builds
 
 
@@ -211,7 +214,7 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
         provenance=result.provenance.model_dump_json() if result.provenance else None,
         artifacts=result.artifacts,
         telemetry=canonical_json(
-            {name: r and r.model_dump() for name, r in result.telemetry.items()}
+            {name: reading and reading.model_dump() for name, reading in result.telemetry.items()}
         ),
         throttled=any(flag.startswith("throttled") for flag in result.flags),
         shared=any(flag.startswith("shared") for flag in result.flags),

@@ -31,6 +31,9 @@ log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Stored)
 
+_LONGEST_QUOTED_NAME = 150  # well within the 255 bytes of a file's name
+_LONGEST_RUN_ID = 250  # as in Airflow
+
 
 class _Versioned(BaseModel):
     format: int
@@ -46,7 +49,7 @@ def read_records(store: Store, keys: list[str], kind: type[R]) -> list[R]:
 
 
 def intact_records(store: Store, keys: list[str], kind: type[R]) -> Iterator[tuple[str, R]]:
-    """Without those that are damaged beyond mending, for a step that can make them again."""
+    """Yield each key with its record, except those that are damaged beyond mending."""
     for key, content in zip(keys, store.read_all(keys), strict=True):
         with suppress(Damaged):
             yield key, _mended(store, key, content, kind)
@@ -76,15 +79,16 @@ def _parse(store: Store, key: str, content: bytes, kind: type[R]) -> R:
         return kind.model_validate_json(content)
     except ValidationError as error:
         # Whole JSON that says something else may be another version's, and is never written over.
-        if (first := error.errors()[0])["type"] == "json_invalid":
+        first = error.errors()[0]
+        if first["type"] == "json_invalid":
             raise Damaged(store, key) from None
         raise StepFailed(f"{store.address}/{key} is damaged: {first['msg']}") from None
 
 
 def path_name(name: str) -> str:
-    """`name` as one part of a path. Distinct names stay distinct."""
+    """Return `name` as one part of a path. Distinct names stay distinct."""
     quoted = quote(name, safe=":+")
-    if len(quoted) > 150 or quoted.startswith("."):
+    if len(quoted) > _LONGEST_QUOTED_NAME or quoted.startswith("."):
         return f"%{hashlib.sha256(name.encode()).hexdigest()[:32]}"
     return quoted
 
@@ -99,18 +103,20 @@ class Attempts(Generic[R]):
         self._store, self._folder, self._has_spares = store, folder, has_spares
         keys = store.keys(folder)
         files = [key for key in keys if key.endswith(".json")]
-        numbers = [name for key in files if (name := key[len(folder) + 1 : -5]).isdecimal()]
-        self.next = max(map(int, numbers), default=0) + 1
+        names = [key.removeprefix(f"{folder}/").removesuffix(".json") for key in files]
+        numbers = [int(name) for name in names if name.isdecimal()]
+        self.next = max(numbers, default=0) + 1
         self.latest: R | None = None
         self.damage: Damaged | None = None
         try:
-            self.latest = read_record(store, files[-1], kind) if files else None
+            if files:
+                self.latest = read_record(store, files[-1], kind)
         except Damaged as damage:
             self.damage = damage
         self.is_pending = not self.latest or self._retry_mark() in keys
 
     def add(self, record: R) -> bool:
-        """Returns false if another process added this attempt first."""
+        """Store the next attempt. Return false if another process added it first."""
         key, content = f"{self._folder}/{self.next:06}.json", record.model_dump_json().encode()
         if self.damage:
             log.warning("%s is damaged, and the next attempt takes its place", self.damage.key)
@@ -128,8 +134,8 @@ class Attempts(Generic[R]):
 
 class Run:
     def __init__(self, store: Store, suite_name: str, run_id: str) -> None:
-        if not run_id.strip() or len(run_id) > 250 or not run_id.isprintable():
-            raise BadInput("a run id is one line of 1 to 250 characters")
+        if not run_id.strip() or len(run_id) > _LONGEST_RUN_ID or not run_id.isprintable():
+            raise BadInput(f"a run id is one line of 1 to {_LONGEST_RUN_ID} characters")
         self.store, self.suite_name, self.id = store, suite_name, run_id
         self._name = f"{suite_name}/{path_name(run_id)}"
         self.folder = f"runs/{self._name}"
@@ -199,6 +205,6 @@ class Run:
 
 
 def latest_keys(store: Store, folder: str) -> list[str]:
-    """The latest attempt in each folder of attempts below `folder`."""
+    """Return the key of the latest attempt in each folder of attempts below `folder`."""
     keys = (key for key in store.keys(folder) if key.endswith(".json"))
     return list({key.rpartition("/")[0]: key for key in keys}.values())

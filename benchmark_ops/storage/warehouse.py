@@ -17,10 +17,10 @@ class Warehouse(Protocol):
     address: str
 
     def load(self, summary: Summary) -> None:
-        """Takes in the summary's tables from the store, exactly once however often it is called."""
+        """Take in the summary's tables from the store, exactly once however often it is called."""
 
     def publications(self) -> set[str]:
-        """Those that are committed."""
+        """Return the ids of the publications that are committed."""
 
     def query(self, query: "Query") -> "pa.Table": ...
 

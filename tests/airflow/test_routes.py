@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from benchmark_ops.airflow.routes import trends_app
 from benchmark_ops.report.page import document
-from benchmark_ops.storage.store import FolderStore
+from benchmark_ops.storage.folder_store import FolderStore
 
 CASE = "runs/demo/a:b+c/cases/one/1"
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmark_ops.storage import claims
-from benchmark_ops.storage.store import FolderStore
+from benchmark_ops.storage.folder_store import FolderStore
 
 NOBODY = 65534
 

@@ -14,8 +14,8 @@ from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
 from benchmark_ops.regressions.settling import SuspectEvidence
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore
 from benchmark_ops.storage.warehouse import open_warehouse
 from benchmark_ops.suite.cases import make_case
 

@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 
 from benchmark_ops.records import Change, Metric
 from benchmark_ops.report.page.document import build_report
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore
 from tests.history import night, result
 from tests.project import command
 from tests.report.season import HOSTILE, write_season
