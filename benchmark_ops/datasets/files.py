@@ -41,10 +41,11 @@ def stage_file(root: Path, spec: DatasetSource, folder: Path) -> Dataset:
 
 
 def stage_weights(root: Path, name: str, folder: Path) -> Dataset:
-    """A model on the Hugging Face hub, or a safetensors file, as one NumPy file."""
+    """Return a Hugging Face model's weights, or a safetensors file's, as one NumPy file."""
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    is_file = name.endswith(".safetensors")
-    address = _located(name, folder) if is_file else f"{hub}/{name}/resolve/main/model.safetensors"
+    address = f"{hub}/{name}/resolve/main/model.safetensors"
+    if name.endswith(".safetensors"):
+        address = _located(name, folder)
 
     def build(target: Path, downloads: Path) -> dict[str, Any]:
         import numpy as np
@@ -64,7 +65,9 @@ def stage_weights(root: Path, name: str, folder: Path) -> Dataset:
 
 def _located(address: str, folder: Path) -> str:
     address = address.removeprefix("file://")
-    return address if is_remote(address) else str((folder / from_home(address)).resolve())
+    if is_remote(address):
+        return address
+    return str((folder / from_home(address)).resolve())
 
 
 def _local(address: str, downloads: Path) -> Path:

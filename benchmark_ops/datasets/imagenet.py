@@ -18,7 +18,7 @@ _VARIANT = {"shorter_side", "resize", "quality", "copies"}
 def stage_imagenet(
     root: Path, spec: DatasetSource, split: str, layout: str, folder: Path
 ) -> Dataset:
-    """A relative source starts from `folder`."""
+    """Return the split, staged under `root`. A relative source starts from `folder`."""
     source = spec.source
     if source and not is_remote(source):
         source = str((folder / from_home(source)).resolve())
@@ -45,19 +45,21 @@ def stage_imagenet(
                 "generated": True,
             }
         local = _fetch(source, split, layout, downloads) if is_remote(source) else Path(source)
-        if converted := _converted_files(local, split, layout):
+        converted = _converted_files(local, split, layout)
+        if converted:
             if variant:
                 raise BadInput(
                     f"{local.name} is already converted, so it cannot have {', '.join(variant)}"
                 )
-            (images, contents), classes = _adopt(converted, layout, target, is_remote(source)), None
-            if not (found := images):
+            images, contents = _adopt(converted, layout, target, are_ours=is_remote(source))
+            if not images:
                 raise BadInput(f"{converted[0].name} has no images")
+            source_images, classes = images, None
         else:
             catalog = sources.catalog_of(local, split)
             images, contents = convert(catalog, spec, split, layout, target)
-            found, classes = len(catalog), len(catalog.classes)
-        subset = found < sources.FULL_SIZE[split] or spec.copies < 1
+            source_images, classes = len(catalog), len(catalog.classes)
+        subset = source_images < sources.FULL_SIZE[split] or spec.copies < 1
         return {
             "images": images,
             "classes": classes,
@@ -86,7 +88,8 @@ def _wanted(remote: Remote, address: str, split: str, layout: str) -> _Wanted:
     from benchmark_ops.datasets.sources import ARCHIVES, DEVKIT
 
     files = remote.files([ARCHIVES[split], DEVKIT])
-    own = [f for f in files if LAYOUTS[layout].is_own(f.name.removeprefix(f"{split}/"), split)]
+    is_own = LAYOUTS[layout].is_own
+    own = [file for file in files if is_own(file.name.removeprefix(f"{split}/"), split)]
     tree = [file for file in files if file.name.startswith(f"{split}/")]
     archive = [file for file in files if file.name == ARCHIVES[split]]
     devkit = [file for file in files if file.name == DEVKIT]
@@ -118,11 +121,14 @@ def _fetch(address: str, split: str, layout: str, downloads: Path) -> Path:
 def _converted_files(source: Path, split: str, layout: str) -> list[Path]:
     from benchmark_ops.datasets.layouts import LAYOUTS
 
-    candidates = [source] if source.is_file() else [*source.glob("*"), *source.glob(f"{split}/*")]
+    candidates = [source]
+    if not source.is_file():
+        candidates = [*source.glob("*"), *source.glob(f"{split}/*")]
     return sorted(path for path in candidates if LAYOUTS[layout].is_own(path.name, split))
 
 
 def _adopt(files: list[Path], layout: str, target: Path, are_ours: bool) -> tuple[int, str]:
+    """Put converted files in `target`. Return how many images they hold, and their digest."""
     from benchmark_ops.datasets.layouts import LAYOUTS
     from benchmark_ops.datasets.transfers import checksum
 
@@ -131,6 +137,6 @@ def _adopt(files: list[Path], layout: str, target: Path, are_ours: bool) -> tupl
             (target / file.name).hardlink_to(file)
         else:
             shutil.copyfile(file, target / file.name)
-    return LAYOUTS[layout].adopt(target), digest_of(
-        [checksum(target / f.name, "sha256") for f in files]
-    )
+    images = LAYOUTS[layout].adopt(target)
+    checksums = [checksum(target / file.name, "sha256") for file in files]
+    return images, digest_of(checksums)

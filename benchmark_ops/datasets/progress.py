@@ -11,6 +11,7 @@ from rich.console import Console
 log = logging.getLogger(__name__)
 
 _LOG_SECONDS = 10
+_REDRAW_SECONDS = 0.2  # as often as an eye can follow
 
 
 class Progress:
@@ -25,7 +26,7 @@ class Progress:
             disable=not sys.stderr.isatty(),
         )
         self._task = self._bar.add_task(doing, total=total or None, state="")
-        self._total, self._done = total, 0
+        self._total, self._completed = total, 0
         self._started = self._shown = self._logged = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -37,16 +38,23 @@ class Progress:
             self._bar.stop()
 
     def advance(self, amount: int) -> None:
-        self._done += amount
+        self._completed += amount
         now = time.monotonic()
-        if now - self._shown < 0.2 or not self._done:
+        if now - self._shown < _REDRAW_SECONDS or not self._completed:
             return
-        self._shown, rate = now, self._done / (now - self._started)
-        state = f"{rate / 1e6:,.0f} MB/s" if self._unit == "B" else f"{rate:,.0f} {self._unit}/s"
-        if self._total:
-            minutes, seconds = divmod(int(max(0, self._total - self._done) / rate), 60)
-            state = f"{self._done / self._total:.0%}, {state}, {minutes}:{seconds:02} left"
-        self._bar.update(self._task, completed=self._done, state=state)
+        self._shown = now
+        state = self._describe(rate=self._completed / (now - self._started))
+        self._bar.update(self._task, completed=self._completed, state=state)
         if self._bar.disable and now - self._logged > _LOG_SECONDS:
             self._logged = now
             log.info("  %s: %s", self._doing, state)
+
+    def _describe(self, rate: float) -> str:
+        speed = f"{rate:,.0f} {self._unit}/s"
+        if self._unit == "B":
+            speed = f"{rate / 1e6:,.0f} MB/s"
+        if not self._total:
+            return speed
+        remaining = max(0, self._total - self._completed)
+        minutes, seconds = divmod(int(remaining / rate), 60)
+        return f"{self._completed / self._total:.0%}, {speed}, {minutes}:{seconds:02} left"

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
 
 from benchmark_ops.errors import BadInput, StepFailed
 
-_CHUNK = 1 << 20
+_S3_CHUNK = 1 << 20
+_WEB_CHUNK = 64 << 10  # small, since a dropped connection loses the one being read
+_BUCKET_CHUNK = 16 << 20  # large, since each is a request
+_SILENT_SECONDS = 60  # after which a web server counts as gone
 
 
 class RemoteFile(NamedTuple):
@@ -20,7 +24,7 @@ class RemoteFile(NamedTuple):
 
 class Remote(Protocol):
     def files(self, guesses: list[str]) -> list[RemoteFile]:
-        """The address's one file, or those below it. A web server is asked for `guesses`."""
+        """Return the address's file, or those below it. A web server is asked for `guesses`."""
 
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]: ...
 
@@ -45,13 +49,21 @@ class _Web:
     def files(self, guesses: list[str]) -> list[RemoteFile]:
         path = PurePosixPath(self._url.path)
         is_file = not guesses or path.suffix in (".tar", ".rec")
+        candidates = [path]
+        if not is_file:
+            candidates = [path / name for name in guesses]
         found = []
-        for each in [path] if is_file else [path / name for name in guesses]:
-            name = unquote(each.name) or "download"
-            self._urls[name] = self._url._replace(path=str(each)).geturl()
+        for candidate in candidates:
+            name = unquote(candidate.name) or "download"
+            self._urls[name] = self._url._replace(path=str(candidate)).geturl()
             # Not HEAD, which a signed URL refuses.
-            with self._session.get(self._urls[name], stream=True, timeout=60) as answer:
-                if answer.status_code in (403, 404) and not is_file:
+            with self._session.get(
+                self._urls[name], stream=True, timeout=_SILENT_SECONDS
+            ) as answer:
+                if (
+                    answer.status_code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+                    and not is_file
+                ):
                     continue
                 answer.raise_for_status()
             size = answer.headers.get("Content-Length")
@@ -63,11 +75,13 @@ class _Web:
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]:
         headers = {"Range": f"bytes={offset}-"} if offset else {}
         with self._session.get(
-            self._urls[file.name], headers=headers, stream=True, timeout=60
+            self._urls[file.name], headers=headers, stream=True, timeout=_SILENT_SECONDS
         ) as answer:
             answer.raise_for_status()
-            repeated = 0 if answer.status_code == 206 else offset  # a server may ignore the range
-            for chunk in answer.raw.stream(_CHUNK // 16, decode_content=False):
+            repeated = offset  # if the server ignores the range
+            if answer.status_code == HTTPStatus.PARTIAL_CONTENT:
+                repeated = 0
+            for chunk in answer.raw.stream(_WEB_CHUNK, decode_content=False):
                 yield chunk[repeated:]
                 repeated = max(0, repeated - len(chunk))
 
@@ -116,8 +130,9 @@ class _Bucket(_Objects):
         blob = self._client.bucket(self._bucket).blob(
             self._prefix + file.name, generation=int(file.version)
         )
-        for start in range(offset, file.size or 0, 16 * _CHUNK):
-            end = min(start + 16 * _CHUNK, file.size or 0) - 1
+        size = file.size or 0
+        for start in range(offset, size, _BUCKET_CHUNK):
+            end = min(start + _BUCKET_CHUNK, size) - 1
             yield blob.download_as_bytes(start=start, end=end, raw_download=True, checksum=None)
 
 
@@ -129,13 +144,12 @@ class _S3(_Objects):
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self._bucket, Prefix=self._key
         )
-        for item in (item for page in pages for item in page.get("Contents", [])):
-            yield RemoteFile(
-                item["Key"], item["Size"], item["ETag"], item["LastModified"].timestamp()
-            )
+        for page in pages:
+            for item in page.get("Contents", []):
+                modified = item["LastModified"].timestamp()
+                yield RemoteFile(item["Key"], item["Size"], item["ETag"], modified)
 
     def read(self, file: RemoteFile, offset: int) -> Iterator[bytes]:
         where = {"Bucket": self._bucket, "Key": self._prefix + file.name, "IfMatch": file.version}
-        yield from self._client.get_object(**where, Range=f"bytes={offset}-")["Body"].iter_chunks(
-            _CHUNK
-        )
+        answer = self._client.get_object(**where, Range=f"bytes={offset}-")
+        yield from answer["Body"].iter_chunks(_S3_CHUNK)

@@ -5,6 +5,7 @@ import os
 import re
 import tarfile
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from benchmark_ops.datasets.catalog import Catalog
 from benchmark_ops.datasets.progress import Progress
@@ -21,41 +22,47 @@ OFFICIAL = {
     6_744_924_160: "29b22e2961454d5413ddabcf34fc5622",
     2_568_145: "fa75699e90414af021442c21a62c3abf",
 }
-_DEVKIT_MIB = 256
+_DEVKIT_MIB = 256  # unpacked; far more than the official one, and little enough to hold
+_CLASSES = 1000  # the devkit's later ids are WordNet's inner nodes
 _IMAGE_ENDINGS = (".jpeg", ".jpg", ".png")
 
 
+class _Devkit(NamedTuple):
+    classes: set[str]  # WordNet ids
+    val_classes: list[str]  # that of each validation image, in the order of their numbers
+
+
 def catalog_of(source: Path, split: str) -> Catalog:
-    """`source` is a folder, or the split's archive."""
-    folder, archive = (
-        (source, source / ARCHIVES[split]) if source.is_dir() else (source.parent, source)
-    )
-    catalog = Catalog()
-    by_id, truth = _read_devkit(folder / DEVKIT) if (folder / DEVKIT).exists() else ({}, [])
-    trees = {name: _class_folders(folder / name) for name in ARCHIVES} if source.is_dir() else {}
+    """Return where the split's images are. `source` is a folder, or the split's archive."""
+    if source.is_dir():
+        folder, archive = source, source / ARCHIVES[split]
+        class_folders = {name: _class_folders(folder / name) for name in ARCHIVES}
+    else:
+        folder, archive = source.parent, source
+        class_folders = {}
+    devkit = _Devkit(classes=set(), val_classes=[])
+    if (folder / DEVKIT).exists():
+        devkit = _read_devkit(folder / DEVKIT)
     if archive.name != ARCHIVES[split] and archive.name in ARCHIVES.values():
         raise BadInput(f"{archive.name} is not the {split} split")
-    if trees.get(split) and not archive.is_file():  # beside it, a tree may be half extracted
-        for wnid in trees[split]:
-            place = folder / split / wnid
-            for name in sorted(filter(_is_image, os.listdir(place))):  # noqa: PTH208
-                catalog.add(name, wnid, place)
-    elif archive.is_file():
+
+    catalog = Catalog()
+    if archive.is_file():  # first, since a tree beside it may be half extracted
         _check_official(archive)
-        _index_archive(
-            archive, catalog, [by_id[number] for number in truth] if split == "val" else None
-        )
+        _index_archive(archive, catalog, devkit.val_classes if split == "val" else None)
+        for wnid in catalog.wnids:
+            if not re.fullmatch(r"n\d+", wnid):
+                raise BadInput(f"{archive} is no {split} archive: {wnid} is not a WordNet id")
+    elif class_folders.get(split):
+        _index_tree(folder / split, catalog, class_folders[split])
     else:
         raise BadInput(f"{source} has neither {ARCHIVES[split]} nor {split}/WNID/ folders")
     if not len(catalog):
         raise BadInput(f"{source} has no {split} images")
-    if archive.is_file() and (
-        odd := [wnid for wnid in catalog.wnids if not re.fullmatch(r"n\d+", wnid)]
-    ):
-        raise BadInput(f"{archive} is no {split} archive: {odd[0]} is not a WordNet id")
-    classes = set(by_id.values()) or {*catalog.wnids, *(w for tree in trees.values() for w in tree)}
-    for wnid in set(catalog.wnids) - classes:
-        raise BadInput(f"{source}: the class {wnid} is not in {DEVKIT}")
+
+    classes = devkit.classes or set(catalog.wnids).union(*class_folders.values())
+    if unknown := set(catalog.wnids) - classes:
+        raise BadInput(f"{source}: the class {min(unknown)} is not in {DEVKIT}")
     catalog.finish(list(classes))
     return catalog
 
@@ -74,25 +81,31 @@ def _check_official(archive: Path) -> None:
         raise StepFailed(f"{archive} is damaged: its MD5 is {found}, not {expected}")
 
 
+def _index_tree(tree: Path, catalog: Catalog, wnids: list[str]) -> None:
+    for wnid in wnids:
+        place = tree / wnid
+        for name in sorted(filter(_is_image, os.listdir(place))):  # noqa: PTH208
+            catalog.add(name, wnid, place)
+
+
 def _index_archive(archive: Path, catalog: Catalog, val_classes: list[str] | None) -> None:
-    """The train archive is a tar of tars, one a class. Nothing is extracted."""
+    """Add the archive's images without extracting them. The train one has a tar for each class."""
     size = archive.stat().st_size
     with archive.open("rb") as file, Progress(f"reading {archive.name}", size, "B") as progress:
         for outer in members(file, 0, size, str(archive)):
             path = PurePosixPath(outer.name)
             if path.suffix == ".tar" and not path.name.startswith("."):
                 where = f"{outer.name} in {archive}"
-                for inner in members(
-                    file, outer.offset_data, outer.offset_data + outer.size, where
-                ):
-                    if _is_image(name := inner.name.rpartition("/")[2]):
+                end = outer.offset_data + outer.size
+                for inner in members(file, outer.offset_data, end, where):
+                    name = inner.name.rpartition("/")[2]
+                    if _is_image(name):
                         catalog.add(name, path.stem, archive, inner.offset_data, inner.size)
             elif _is_image(path.name):
-                wnid = (
-                    path.name.split("_")[0]
-                    if val_classes is None
-                    else _val_class(path, val_classes, archive)
-                )
+                if val_classes is None:
+                    wnid = path.name.split("_")[0]
+                else:
+                    wnid = _val_class(path, val_classes, archive)
                 catalog.add(path.name, wnid, archive, outer.offset_data, outer.size)
             progress.advance(outer.size)
 
@@ -106,29 +119,37 @@ def _val_class(image: PurePosixPath, val_classes: list[str], archive: Path) -> s
     return val_classes[int(number) - 1]
 
 
-def _read_devkit(devkit: Path) -> tuple[dict[int, str], list[int]]:
-    """The WordNet id of each ILSVRC id, and each validation image's ILSVRC id."""
+def _read_devkit(devkit: Path) -> _Devkit:
     from scipy.io import loadmat
     from scipy.io.matlab import MatReadError
 
     _check_official(devkit)
     try:
-        with tarfile.open(devkit) as archive:
-            files, size = {}, 0
-            for member in archive:
-                if (size := size + member.size) > _DEVKIT_MIB << 20:
-                    raise ValueError(f"it holds more than the limit of {_DEVKIT_MIB} MiB")
-                if member.isfile() and (file := archive.extractfile(member)):
-                    files[Path(member.name).name] = file.read()
-            check_end(archive)  # first, since SciPy can crash on a damaged file
+        files = _files_in(devkit)
         synsets = loadmat(io.BytesIO(files["meta.mat"]), squeeze_me=True)["synsets"].reshape(-1)
-        # Ids past 1,000 are WordNet's inner nodes.
-        by_id = {
-            int(s["ILSVRC2012_ID"]): str(s["WNID"]) for s in synsets if s["ILSVRC2012_ID"] <= 1000
+        wnids = {
+            int(synset["ILSVRC2012_ID"]): str(synset["WNID"])
+            for synset in synsets
+            if synset["ILSVRC2012_ID"] <= _CLASSES
         }
         truth = list(map(int, files["ILSVRC2012_validation_ground_truth.txt"].split()))
     except (*DAMAGE, MatReadError, OSError, LookupError, TypeError, ValueError) as error:
         raise StepFailed(f"{devkit} is truncated or damaged: {error!r}") from None
-    for number in set(truth) - by_id.keys():
-        raise StepFailed(f"{devkit} is damaged: meta.mat has no class {number}")
-    return by_id, truth
+    if unknown := set(truth) - wnids.keys():
+        raise StepFailed(f"{devkit} is damaged: meta.mat has no class {min(unknown)}")
+    return _Devkit(set(wnids.values()), [wnids[number] for number in truth])
+
+
+def _files_in(devkit: Path) -> dict[str, bytes]:
+    """Return each file's content by its name without folders."""
+    files = {}
+    size = 0
+    with tarfile.open(devkit) as archive:
+        for member in archive:
+            size += member.size
+            if size > _DEVKIT_MIB << 20:
+                raise ValueError(f"it holds more than the limit of {_DEVKIT_MIB} MiB")
+            if member.isfile() and (file := archive.extractfile(member)):
+                files[Path(member.name).name] = file.read()
+        check_end(archive)  # before SciPy reads any, since it can crash on a damaged file
+    return files

@@ -15,8 +15,8 @@ from benchmark_ops.disk.folders import build_once, locked
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Dataset, Manifest
 from benchmark_ops.redaction import scrub
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import read_record
-from benchmark_ops.storage.store import FolderStore
 
 log = logging.getLogger(__name__)
 
@@ -167,8 +167,9 @@ def _write_manifest(folder: Path, fields: dict[str, Any]) -> None:
 
 
 def _is_same(folder: Path, other: Path) -> bool:
-    """A digest leaves out names, such as those of the class folders, so they are compared too."""
-    names, other_names = ({path.name for path in each.iterdir()} for each in (folder, other))
+    """Return whether both hold the same data, and the same names, which a digest leaves out."""
+    names = {path.name for path in folder.iterdir()}
+    other_names = {path.name for path in other.iterdir()}
     return names == other_names and _manifest(folder) == _manifest(other)
 
 

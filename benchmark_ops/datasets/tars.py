@@ -11,9 +11,11 @@ from typing import IO
 from benchmark_ops.errors import StepFailed
 
 DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
+_CHUNK = 1 << 20
 
 
 def members(file: IO[bytes], start: int, end: int, where: str) -> Iterator[tarfile.TarInfo]:
+    """Yield the files of the tar that lies from `start` to `end`. Errors call it `where`."""
     file.seek(start)
     try:
         with tarfile.TarFile(fileobj=file) as archive:
@@ -21,17 +23,13 @@ def members(file: IO[bytes], start: int, end: int, where: str) -> Iterator[tarfi
                 archive.members.clear()  # type: ignore[attr-defined]  # or it keeps every one
                 if not 0 <= member.size <= end - member.offset_data:
                     raise StepFailed(f"{where} is truncated, in {member.name}")
-                if (
-                    member.name.startswith("/")
-                    or ".." in member.name.split("/")
-                    or member.issym()
-                    or member.islnk()
-                ):
+                if _points_outside(member):
                     raise StepFailed(f"{where} has a member that points outside it: {member.name}")
                 if member.isfile():
                     yield member
             # tarfile takes a cut between two members, or a damaged header, for the end.
-            if archive.offset + 512 > end or any(os.pread(file.fileno(), 512, archive.offset)):
+            last_block = os.pread(file.fileno(), tarfile.BLOCKSIZE, archive.offset)
+            if archive.offset + tarfile.BLOCKSIZE > end or any(last_block):
                 raise StepFailed(
                     f"{where} is truncated or damaged at byte {archive.offset - start:,}"
                 )
@@ -41,11 +39,17 @@ def members(file: IO[bytes], start: int, end: int, where: str) -> Iterator[tarfi
         raise StepFailed(f"{where} has a damaged header") from None
 
 
+def _points_outside(member: tarfile.TarInfo) -> bool:
+    if member.issym() or member.islnk():
+        return True
+    return member.name.startswith("/") or ".." in member.name.split("/")
+
+
 def check_end(archive: tarfile.TarFile) -> None:
-    """After the last member: tarfile takes a damaged header for it, and skips gzip's checksum."""
+    """Raise unless the archive ends after the last member read, and its checksum is right."""
     assert archive.fileobj
     archive.fileobj.seek(archive.offset)
-    if archive.fileobj.read(512) != bytes(512):
+    if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError("it is truncated or damaged")
-    while archive.fileobj.read(1 << 20):
+    while archive.fileobj.read(_CHUNK):
         pass

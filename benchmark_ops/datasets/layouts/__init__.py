@@ -12,10 +12,10 @@ class Layout(Protocol):
     def write(self, target: Path, split: str, examples: Iterable[Example], count: int) -> None: ...
 
     def is_own(self, name: str, split: str) -> bool:
-        """Whether a source's file is already part of the split in this layout."""
+        """Return whether a source's file is already part of the split in this layout."""
 
     def adopt(self, target: Path) -> int:
-        """Counts the images in such files, once they are in `target`, and adds what they lack."""
+        """Return how many images such files in `target` hold, and add what they lack."""
 
 
 LAYOUTS: dict[str, Layout] = {

@@ -1,3 +1,5 @@
+"""Shares a split's examples out evenly among files."""
+
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -9,8 +11,10 @@ _FEWEST = 8  # so that readers have something to share out
 
 
 def shards(examples: Iterable[Example], count: int) -> Iterator[tuple[int, int, Iterator[Example]]]:
-    """Each shard's number, how many there are, and its examples."""
-    total, rest = min(count, max(_FEWEST, math.ceil(count / _IMAGES_A_SHARD))), iter(examples)
+    """Yield each shard's number, how many there are, and its examples."""
+    wanted = max(_FEWEST, math.ceil(count / _IMAGES_A_SHARD))
+    total = min(wanted, count)
+    rest = iter(examples)
     for number in range(total):
         size = count * (number + 1) // total - count * number // total
         yield number, total, itertools.islice(rest, size)

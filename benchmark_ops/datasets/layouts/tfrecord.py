@@ -3,7 +3,6 @@
 import re
 import struct
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
 import google_crc32c
@@ -11,15 +10,32 @@ import google_crc32c
 from benchmark_ops.datasets.images import Example
 from benchmark_ops.datasets.layouts.shards import shards
 from benchmark_ops.errors import StepFailed
+from benchmark_ops.records.protobuf import message_classes
 
 _PREFIXES = {"train": "train", "val": "validation"}
+# A record is its length, the length's checksum, its bytes, and their checksum.
+_LENGTH = struct.Struct("<Q")
+_CHECKSUM = struct.Struct("<I")
+_MASK_DELTA = 0xA282EAD8  # TensorFlow's, so that data that holds checksums is checked well too
+
+# TensorFlow's example.proto, as far as an image fills it. Its map is declared as the list of
+# entries that it is on the wire, since a map has no fixed order, and these bytes get digests.
+_MESSAGES = {
+    "Example": ["Features features = 1"],
+    "Features": ["repeated Entry feature = 1"],
+    "Entry": ["string key = 1", "Feature value = 2"],
+    "Feature": ["BytesList bytes_list = 1", "Int64List int64_list = 3"],
+    "BytesList": ["repeated bytes value = 1"],
+    "Int64List": ["repeated int64 value = 1"],
+}
+_ExampleMessage = message_classes("example.proto", _MESSAGES)["Example"]
 
 
 def write(target: Path, split: str, examples: Iterable[Example], count: int) -> None:
     for number, total, shard in shards(examples, count):
         with (target / f"{_PREFIXES[split]}-{number:05}-of-{total:05}").open("wb") as file:
             for record in map(_encoded, shard):
-                length = struct.pack("<Q", len(record))
+                length = _LENGTH.pack(len(record))
                 file.writelines([length, _masked_crc(length), record, _masked_crc(record)])
 
 
@@ -28,32 +44,41 @@ def is_own(name: str, split: str) -> bool:
 
 
 def adopt(target: Path) -> int:
-    count, paths = 0, sorted(target.glob("*-of-*"))
-    if len(paths) != int(paths[0].stem.rpartition("-")[2]):
+    paths = sorted(target.glob("*-of-*"))
+    expected_shards = int(paths[0].stem.rpartition("-")[2])
+    if len(paths) != expected_shards:
         raise StepFailed(
             f"the source has {len(paths)} of the shards that {paths[0].name} belongs to"
         )
-    for path in paths:
-        if not (end := path.stat().st_size):
-            raise StepFailed(f"{path.name} is empty")
-        with path.open("rb") as file:
-            while header := file.read(12):
-                if header[8:] != _masked_crc(header[:8]):
-                    raise StepFailed(f"{path.name} is damaged at byte {file.tell():,}")
-                if (size := struct.unpack("<Q", header[:8])[0] + 4) > end - file.tell():
-                    raise StepFailed(f"{path.name} is truncated")
-                file.seek(size, 1)
-                count += 1
+    return sum(map(_count_records, paths))
+
+
+def _count_records(path: Path) -> int:
+    end = path.stat().st_size
+    if not end:
+        raise StepFailed(f"{path.name} is empty")
+    count = 0
+    with path.open("rb") as file:
+        while length := file.read(_LENGTH.size):
+            if file.read(_CHECKSUM.size) != _masked_crc(length):
+                raise StepFailed(f"{path.name} is damaged at byte {file.tell():,}")
+            next_record = file.tell() + _LENGTH.unpack(length)[0] + _CHECKSUM.size
+            if next_record > end:
+                raise StepFailed(f"{path.name} is truncated")
+            file.seek(next_record)
+            count += 1
     return count
 
 
 def _masked_crc(data: bytes) -> bytes:
     crc = google_crc32c.value(data)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+    rotated = crc >> 15 | crc << 17
+    return _CHECKSUM.pack((rotated + _MASK_DELTA) & 0xFFFFFFFF)
 
 
 def _encoded(example: Example) -> bytes:
-    """Example > Features > a map of Feature. The image is last, so that it is copied only once."""
+    """Return the image and its label as a serialized `tf.train.Example`."""
+    width, height = example.size
     features: dict[str, int | bytes] = {
         "image/class/label": example.label + 1,  # TensorFlow keeps 0 for the background
         "image/class/synset": example.wnid.encode(),
@@ -61,32 +86,17 @@ def _encoded(example: Example) -> bytes:
         "image/format": b"JPEG",
         "image/colorspace": b"RGB",
         "image/channels": 3,
-        "image/width": example.size[0],
-        "image/height": example.size[1],
+        "image/width": width,
+        "image/height": height,
+        "image/encoded": example.jpeg,
     }
-    small = b"".join(
-        _entry(name, 3, len(number := _varint(value))) + number
-        if isinstance(value, int)
-        else _entry(name, 1, len(value)) + value
-        for name, value in features.items()
-    )
-    head = small + _entry("image/encoded", 1, len(example.jpeg))
-    return _field(1, len(head) + len(example.jpeg)) + head + example.jpeg
-
-
-@lru_cache(maxsize=1024)
-def _entry(name: str, kind: int, size: int) -> bytes:
-    """All of a map entry but its `size` bytes of value. `kind` is 1 for bytes, 3 for integers."""
-    head = b""
-    for field in (1, kind, 2):
-        head = _field(field, len(head) + size) + head
-    head = _field(1, len(name)) + name.encode() + head
-    return _field(1, len(head) + size) + head
-
-
-def _field(number: int, size: int) -> bytes:
-    return bytes([number << 3 | 2]) + _varint(size)
-
-
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+    message = _ExampleMessage()
+    entries = message.features.feature
+    for name, value in features.items():
+        feature = entries.add(key=name).value
+        if isinstance(value, int):
+            feature.int64_list.value.append(value)
+        else:
+            feature.bytes_list.value.append(value)
+    record: bytes = message.SerializeToString()
+    return record

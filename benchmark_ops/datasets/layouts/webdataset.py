@@ -31,7 +31,7 @@ def adopt(target: Path) -> int:
     count = 0
     for path in target.glob("*.tar"):
         with path.open("rb") as file:
-            count += sum(
-                it.name.endswith(".cls") for it in members(file, 0, path.stat().st_size, path.name)
-            )
+            for member in members(file, 0, path.stat().st_size, path.name):
+                if member.name.endswith(".cls"):
+                    count += 1
     return count

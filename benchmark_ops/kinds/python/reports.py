@@ -3,27 +3,32 @@
 import functools
 from typing import Any
 
-from google.protobuf import descriptor_pb2, json_format, message_factory
 from google.protobuf.message import DecodeError
 
+from benchmark_ops.records.protobuf import message_classes
 from benchmark_ops.runtime.processes.failures import CaseFailed
 
-# TensorFlow's test_log.proto, as far as a benchmark fills it: each message's fields by number.
+# TensorFlow's test_log.proto, as far as a benchmark fills it.
 _MESSAGES = {
-    "Entries": ["repeated Entry entry"],
+    "Entries": ["repeated Entry entry = 1"],
     "Entry": [
-        *("string name", "int64 iters", "double cpu_time", "double wall_time", "double throughput"),
-        *("repeated Extra extras", "repeated Metric metrics"),
+        "string name = 1",
+        "int64 iters = 2",
+        "double cpu_time = 3",
+        "double wall_time = 4",
+        "double throughput = 5",
+        "repeated Extra extras = 6",
+        "repeated Metric metrics = 7",
     ],
-    "Extra": ["string name", "Value value"],
-    "Value": ["double double_value", "string string_value"],
-    "Metric": ["string name", "double value", "Bound min_value", "Bound max_value"],
-    "Bound": ["double value"],
+    "Extra": ["string name = 1", "Value value = 2"],
+    "Value": ["double double_value = 1", "string string_value = 2"],
+    "Metric": ["string name = 1", "double value = 2", "Bound min_value = 3", "Bound max_value = 4"],
+    "Bound": ["double value = 1"],
 }
 
 
 def read_reports(content: bytes) -> list[dict[str, Any]]:
-    """In the shape of PerfZero's `benchmark_result`. A field that was not reported is absent."""
+    """Return each report as PerfZero's `benchmark_result`, without the fields that it left out."""
     try:
         entries = _entries_class().FromString(content).entry
     except DecodeError:
@@ -38,32 +43,19 @@ def read_reports(content: bytes) -> list[dict[str, Any]]:
             for extra in sorted(entry.extras, key=lambda extra: extra.name)
             for _, value in extra.value.ListFields()
         ]
-        report["metrics"] = [
-            {"name": metric.name, "value": metric.value}
-            | {
-                k: getattr(metric, k).value
-                for k in ("min_value", "max_value")
-                if metric.HasField(k)
-            }
-            for metric in entry.metrics
-        ]
+        report["metrics"] = [_metric(metric) for metric in entry.metrics]
         reports.append(report)
     return reports
 
 
+def _metric(message: Any) -> dict[str, Any]:
+    metric = {"name": message.name, "value": message.value}
+    for bound in ("min_value", "max_value"):
+        if message.HasField(bound):
+            metric[bound] = getattr(message, bound).value
+    return metric
+
+
 @functools.cache
 def _entries_class() -> Any:
-    def field(number: int, declaration: str) -> dict[str, object]:
-        *repeated, kind, name = declaration.split()
-        typed = {"type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}
-        label = "LABEL_REPEATED" if repeated else "LABEL_OPTIONAL"
-        return {"name": name, "number": number, "label": label, **typed}
-
-    messages = [
-        {"name": name, "field": [field(*numbered) for numbered in enumerate(fields, 1)]}
-        for name, fields in _MESSAGES.items()
-    ]
-    file = {"name": "test_log.proto", "message_type": messages}
-    file |= {"syntax": "editions", "edition": "EDITION_2023"}  # in which text must be UTF-8
-    described = json_format.ParseDict(file, descriptor_pb2.FileDescriptorProto())
-    return message_factory.GetMessages([described])["Entries"]
+    return message_classes("test_log.proto", _MESSAGES)["Entries"]
