@@ -22,25 +22,31 @@ def print_comparisons(comparisons: list[Comparison]) -> None:
 
 
 def as_markdown(comparisons: list[Comparison]) -> str:
-    """A long table has what did not change folded away."""
-
-    def table(some: list[Comparison]) -> str:
-        rows = [_headings(comparisons), *_rows(some)]
-        lines = [f"| {' | '.join(map(inert_in_markdown, row))} |" for row in rows]
-        return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
-
+    """Return the conclusion and a table. If that is long, what did not change is folded away."""
     is_long = len(comparisons) > _MOST_UNFOLDED
-    folded = [it for it in comparisons if is_long and it.verdict in ("same", "skipped")]
-    shown = [it for it in comparisons if not (is_long and it.verdict in ("same", "skipped"))]
-    parts = [
-        f"**{inert_in_markdown(_conclusion(comparisons))}**",
-        *([table(shown)] if shown else []),
-    ]
+    shown, folded = [], []
+    for comparison in comparisons:
+        if is_long and comparison.verdict in ("same", "skipped"):
+            folded.append(comparison)
+        else:
+            shown.append(comparison)
+    headings = _headings(comparisons)
+    parts = [f"**{inert_in_markdown(_conclusion(comparisons))}**"]
+    if shown:
+        parts.append(_markdown_table(headings, shown))
     if folded:
-        parts.append(
-            f"<details><summary>{len(folded)} more</summary>\n\n{table(folded)}\n\n</details>"
-        )
+        table = _markdown_table(headings, folded)
+        parts.append(f"<details><summary>{len(folded)} more</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(parts) + "\n"
+
+
+def _markdown_table(headings: list[str], comparisons: list[Comparison]) -> str:
+    rule = "|---" * len(headings) + "|"
+    return "\n".join([_markdown_row(headings), rule, *map(_markdown_row, _rows(comparisons))])
+
+
+def _markdown_row(cells: list[str]) -> str:
+    return f"| {' | '.join(map(inert_in_markdown, cells))} |"
 
 
 def _headings(comparisons: list[Comparison]) -> list[str]:
@@ -49,32 +55,42 @@ def _headings(comparisons: list[Comparison]) -> list[str]:
 
 
 def _rows(comparisons: list[Comparison]) -> list[list[str]]:
-    rows = []
-    for it in sorted(
-        comparisons, key=lambda it: (_ORDER.index(it.verdict), -abs((it.ratio or 1) - 1))
-    ):
-        params = ", ".join(f"{key}={value}" for key, value in (it.params | it.spellings).items())
-        values = (it.baseline_value, it.candidate_value)
-        rows.append(
-            [
-                it.verdict,
-                f"{it.benchmark} [{params}]" if params else it.benchmark,
-                f"{it.metric} ({it.better} is better)" if it.better else it.metric or "",
-                *("" if value is None else quantity(value, it.unit) for value in values),
-                percent_change(it) or it.cause or "",
-            ]
-        )
-    return rows
+    return [_row(comparison) for comparison in sorted(comparisons, key=_worst_first)]
+
+
+def _worst_first(comparison: Comparison) -> tuple[int, float]:
+    size = abs((comparison.ratio or 1) - 1)
+    return _ORDER.index(comparison.verdict), -size
+
+
+def _row(comparison: Comparison) -> list[str]:
+    case = comparison.benchmark
+    if params := comparison.params | comparison.spellings:
+        pairs = ", ".join(f"{key}={value}" for key, value in params.items())
+        case += f" [{pairs}]"
+    metric = comparison.metric or ""
+    if comparison.better:
+        metric += f" ({comparison.better} is better)"
+    values = [
+        "" if value is None else quantity(value, comparison.unit)
+        for value in (comparison.baseline_value, comparison.candidate_value)
+    ]
+    change = percent_change(comparison) or comparison.cause or ""
+    return [comparison.verdict, case, metric, *values, change]
 
 
 def _conclusion(comparisons: list[Comparison]) -> str:
-    counts, first = Counter(str(it.verdict) for it in comparisons), comparisons[0]
-    said = ", ".join(
-        f"{counts[verdict]} {verdict}{'s' * (counts[verdict] > 1 and verdict in NOUNS)}"
-        for verdict in _ORDER
-        if counts[verdict]
-    )
-    margin = next(
-        (f" Same is within ±{it.margin:.0%}." for it in comparisons if it.verdict == "same"), ""
-    )
-    return f"{first.candidate} against {first.environment}: {said}.{margin}"
+    counts = Counter(str(comparison.verdict) for comparison in comparisons)
+    tally = ", ".join(_counted(counts[verdict], verdict) for verdict in _ORDER if counts[verdict])
+    first = comparisons[0]
+    conclusion = f"{first.candidate} against {first.environment}: {tally}."
+    for comparison in comparisons:
+        if comparison.verdict == "same":
+            return f"{conclusion} Same is within ±{comparison.margin:.0%}."
+    return conclusion
+
+
+def _counted(count: int, verdict: str) -> str:
+    if count > 1 and verdict in NOUNS:
+        return f"{count} {verdict}s"
+    return f"{count} {verdict}"

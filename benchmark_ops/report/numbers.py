@@ -1,4 +1,4 @@
-"""Numbers as a person would write them."""
+"""Numbers as a person would write them, in text. The page's script has page/assets/numbers.js."""
 
 import math
 
@@ -11,17 +11,28 @@ SCALES: dict[str | None, dict[str, float]] = {
     "B": {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10},
 }
 _STOPS = {"trials": "as asked", "tolerance": "interval tight", "budget": "budget ended"}
+_SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-4, 1e15  # beyond them, an exponent is shorter
+_PRECISE_DIGITS = 7
+_BARS = "▁▂▃▄▅▆▇█"
 
 
 def rounded(value: float, digits: int = 4) -> str:
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+    if value == 0 or not _SMALLEST_PLAIN <= abs(value) < _LARGEST_PLAIN:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
     return f"{value:,.{decimals}f}"
 
 
+def precise(value: float) -> str:
+    """Return more digits than a measurement has, without zeros at the end."""
+    text = rounded(value, _PRECISE_DIGITS)
+    if "." in text and "e" not in text:
+        return text.rstrip("0").rstrip(".")
+    return text
+
+
 def scale_for(value: float, unit: str | None) -> tuple[float, str]:
-    """The size and the name of the unit in which `value` reads best."""
+    """Return the size and the name of the unit in which `value` reads best."""
     for name, size in SCALES.get(unit, {}).items():
         if abs(value) >= size:
             return size, name
@@ -34,7 +45,7 @@ def quantity(value: float, unit: str | None, digits: int = 4) -> str:
 
 
 def interval(metric: Metric) -> str:
-    """In the same unit as the value."""
+    """Return the ends of the metric's interval, in the same unit as its value."""
     if metric.value is None or metric.low is None or metric.high is None:
         return ""
     size, _ = scale_for(metric.value, metric.unit)
@@ -42,12 +53,14 @@ def interval(metric: Metric) -> str:
 
 
 def trial_count(result: Result) -> str:
-    count = f"{result.trials} trial{'' if result.trials == 1 else 's'}"
-    return f"{count}, {_STOPS[result.stopped_by]}" if result.stopped_by else count
+    count = "1 trial" if result.trials == 1 else f"{result.trials} trials"
+    if result.stopped_by:
+        return f"{count}, {_STOPS[result.stopped_by]}"
+    return count
 
 
 def outcome(result: Result) -> str:
-    """A result in one line."""
+    """Return a result in one line."""
     if result.status != "ok":
         return f"{result.status}: {result.cause}"
     name = result.main_metric or ""
@@ -57,12 +70,18 @@ def outcome(result: Result) -> str:
 
 
 def sparkline(values: list[float | None], width: int = 40) -> str:
-    """The last values, from the lowest to the highest of them. A gap is a dot."""
+    """Return a bar for each of the last values, the lowest shortest. A gap is a dot."""
     known = [value for value in values[-width:] if value is not None]
     if len(known) < 2:
         return ""
-    low, span = min(known), max(known) - min(known)
-    return "".join(
-        "·" if value is None else "▁▂▃▄▅▆▇█"[round(7 * (value - low) / span) if span else 3]
-        for value in values[-width:]
-    )
+    low, high = min(known), max(known)
+    return "".join(_bar(value, low, high) for value in values[-width:])
+
+
+def _bar(value: float | None, low: float, high: float) -> str:
+    if value is None:
+        return "·"
+    tallest = len(_BARS) - 1
+    if low == high:
+        return _BARS[tallest // 2]
+    return _BARS[round(tallest * (value - low) / (high - low))]

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from rich.padding import Padding
 from rich.table import Table
 
-from benchmark_ops.report.numbers import quantity, rounded, scale_for, sparkline
+from benchmark_ops.report.numbers import precise, quantity, rounded, scale_for, sparkline
 from benchmark_ops.report.terminal import console, new_table
 from benchmark_ops.report.text import inert_in_spreadsheets, printable
 
@@ -79,7 +79,7 @@ def _table(rows: list[Row], show: Callable[[str, Any, Row], str]) -> Table:
 
 
 def _compact(row: Row) -> Row:
-    """A ready query's row with the columns that identify a series in one, to fit a terminal."""
+    """Return a ready query's row with one column for its series, so that it fits a terminal."""
     if "params" not in row:
         return row
     params = [f"{key}={value}" for key, value in json.loads(row["params"]).items()]
@@ -91,30 +91,28 @@ def _compact(row: Row) -> Row:
 
 
 def _rows(rows: pa.Table) -> list[tuple[Any, ...]]:
-    columns = (
-        column.cast(pa.float64())
-        if pa.types.is_decimal(column.type) and column.type.scale
-        else column
-        for column in rows.columns
-    )
-    return [
-        tuple(int(value) if isinstance(value, Decimal) else value for value in row)
-        for row in zip(*(column.to_pylist() for column in columns), strict=True)
-    ]
+    return list(zip(*map(_values, rows.columns), strict=True))
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    """Return the column's values, with decimals as floats or, if they are whole, integers."""
+    if pa.types.is_decimal(column.type) and column.type.scale:
+        column = column.cast(pa.float64())
+    return [int(value) if isinstance(value, Decimal) else value for value in column.to_pylist()]
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A join can repeat a column's name, and an object cannot."""
-    return [
-        f"{name}_{earlier}" if (earlier := names[:at].count(name)) else name
-        for at, name in enumerate(names)
-    ]
+    """Return the names with repeats numbered: a join can repeat one, and an object cannot."""
+    distinct = []
+    for index, name in enumerate(names):
+        repeats = names[:index].count(name)
+        distinct.append(f"{name}_{repeats}" if repeats else name)
+    return distinct
 
 
 def _exact(name: str, value: Any, row: Row) -> str:
     if isinstance(value, float):
-        text = rounded(value, 7)
-        return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+        return precise(value)
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
     return "" if value is None else str(value)

@@ -17,6 +17,8 @@ from benchmark_ops.report.text import printable
 
 _MOST_IN_DETAIL = 20
 _MOST_LISTED = 200
+_MOST_KERNELS = 3
+_PIPE_WIDTH = 10_000  # wider than any line
 _VERDICT_COLOURS = {
     "regression": "red",
     "new_failure": "red",
@@ -27,7 +29,7 @@ _VERDICT_COLOURS = {
 
 def console() -> Console:
     # Never wrap for a pipe, where it would split the paths and values that people search for.
-    width = None if sys.stdout.isatty() else 10_000
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
@@ -40,8 +42,8 @@ def print_summary(summary: Summary, store_address: str) -> None:
     in_detail = len(summary.results) <= _MOST_IN_DETAIL
     # Failures come last, where the eye lands.
     for result in sorted(summary.results, key=lambda result: result.failed):
-        colour = "red" if result.failed else "green" if result.status == "ok" else "yellow"
-        heading = Text.assemble((result.status, colour), "  ", (printable(result.title), "bold"))
+        status = (result.status, _colour_of(result))
+        heading = Text.assemble(status, "  ", (printable(result.title), "bold"))
         name = result.main_metric
         if not in_detail and result.status == "ok" and name:
             metric = result.metrics[name]
@@ -53,14 +55,23 @@ def print_summary(summary: Summary, store_address: str) -> None:
             out.print(Padding.indent(_metric_table(result), 2))
         _print_details(out, _details(result, store_address))
     for name, image in summary.images.items():
-        unmoved = image.unmoved_since and f" Its tag has not moved since run {image.unmoved_since}."
-        out.print(printable(f"{name} ran {image.pinned}.{unmoved or ''}"), soft_wrap=True)
+        line = f"{name} ran {image.pinned}."
+        if image.unmoved_since:
+            line += f" Its tag has not moved since run {image.unmoved_since}."
+        out.print(printable(line), soft_wrap=True)
     _print_changes(out, summary)
     counts = Counter(result.status for result in summary.results)
     said = ", ".join(f"{count} {status}" for status, count in counts.items())
-    said += f"; {tally(summary.changes)}" if summary.changes else ""
+    if summary.changes:
+        said += f"; {tally(summary.changes)}"
     kind = "Ad hoc run" if summary.ad_hoc else "Run"
     out.print(f"{kind} {summary.run_id} of {summary.suite}: {said}", style="bold", soft_wrap=True)
+
+
+def _colour_of(result: ProfiledResult) -> str:
+    if result.failed:
+        return "red"
+    return "green" if result.status == "ok" else "yellow"
 
 
 def _print_changes(out: Console, summary: Summary) -> None:
@@ -71,11 +82,10 @@ def _print_changes(out: Console, summary: Summary) -> None:
         out.print(line, style="bold", soft_wrap=True)
         _print_details(out, finding_details(finding))
     lines = [
-        f"still open: {change_line(it)}, since {it.first_bad_run}" for it in summary.open_changes
+        f"still open: {change_line(change)}, since {change.first_bad_run}"
+        for change in summary.open_changes[:_MOST_IN_DETAIL]
     ]
-    lines = lines[:_MOST_IN_DETAIL] + [
-        f"unsettled: {it}" for it in summary.unsettled[:_MOST_IN_DETAIL]
-    ]
+    lines += [f"unsettled: {suspect}" for suspect in summary.unsettled[:_MOST_IN_DETAIL]]
     lines += [f"new series: {note}" for note in summary.new_series[:_MOST_IN_DETAIL]]
     if len(summary.new_series) > _MOST_IN_DETAIL:
         lines.append(f"new series: {len(summary.new_series) - _MOST_IN_DETAIL:,} more")
@@ -95,9 +105,11 @@ def print_plan(plan: Plan) -> None:
     table = new_table()
     table.add_column("shard", justify="right")
     table.add_column("case", overflow="fold")
-    rows = [(number, at) for number, shard in enumerate(plan.shards) for at in shard.cases]
-    for number, at in rows[:_MOST_LISTED]:
-        table.add_row(str(number), printable(plan.cases[at].title))
+    rows = [
+        (number, position) for number, shard in enumerate(plan.shards) for position in shard.cases
+    ]
+    for number, position in rows[:_MOST_LISTED]:
+        table.add_row(str(number), printable(plan.cases[position].title))
     if len(rows) > _MOST_LISTED:
         table.add_row("", f"and {len(rows) - _MOST_LISTED:,} more; --json lists them all")
     prediction = "no history yet"
@@ -122,22 +134,25 @@ def _metric_table(result: ProfiledResult) -> Table:
 
 
 def _details(result: ProfiledResult, store_address: str) -> list[tuple[str, str]]:
-    profile = result.profile
-    kernels = profile and ", ".join(f"{k.name} {k.share:.0%}" for k in profile.kernels[:3])
-    details = {
-        "cause": result.cause,
-        "owner": result.failed and result.owner,
-        "quarantined": result.quarantine,
-        "measured": result.trials and trial_count(result),
-        "data": result.dataset and result.dataset.generated and "generated stand-in, not ImageNet",
-        "labels": ", ".join(f"{key}={value}" for key, value in result.labels.items()),
-        "flagged": "; ".join(result.flags),
-        "note": "; ".join(result.notes),
-        "top kernels": kernels,
-        "no profile": profile and profile.error,
-        "trace": profile
-        and profile.trace
-        and shlex.join(["benchmark-ops", "trace", f"{store_address}/{profile.trace}"]),
-        "log": result.failed and result.artifacts and f"{store_address}/{result.artifacts}/log.txt",
-    }
-    return [(label, str(text)) for label, text in details.items() if text]
+    """Return the lines below a result's metrics, each as a label and a text."""
+    details = {"cause": result.cause}
+    if result.failed:
+        details["owner"] = result.owner
+    details["quarantined"] = result.quarantine
+    if result.trials:
+        details["measured"] = trial_count(result)
+    if result.dataset and result.dataset.generated:
+        details["data"] = "generated stand-in, not ImageNet"
+    details["labels"] = ", ".join(f"{key}={value}" for key, value in result.labels.items())
+    details["flagged"] = "; ".join(result.flags)
+    details["note"] = "; ".join(result.notes)
+    if profile := result.profile:
+        top = profile.kernels[:_MOST_KERNELS]
+        details["top kernels"] = ", ".join(f"{kernel.name} {kernel.share:.0%}" for kernel in top)
+        details["no profile"] = profile.error
+        if profile.trace:
+            trace = f"{store_address}/{profile.trace}"
+            details["trace"] = shlex.join(["benchmark-ops", "trace", trace])
+    if result.failed and result.artifacts:
+        details["log"] = f"{store_address}/{result.artifacts}/log.txt"
+    return [(label, text) for label, text in details.items() if text]

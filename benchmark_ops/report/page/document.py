@@ -15,12 +15,14 @@ from benchmark_ops.report.findings import NOUNS
 from benchmark_ops.report.numbers import SCALES
 from benchmark_ops.report.page.data import SERIES_IN_A_CHUNK, suite_data
 from benchmark_ops.report.page.recent_runs import STATUSES
+from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.parquet import publications_of
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.storage.store import FolderStore, Store
+from benchmark_ops.storage.store import Store
 
-RUNS = 400
+RUNS = 400  # over a year of nights
+_ZLIB_LEVEL = 3  # higher levels cost much time for little room
 _ASSETS = Path(__file__).parent / "assets"
 
 
@@ -31,7 +33,7 @@ def build_report(
     is_served: bool = False,
     runs: int = RUNS,
 ) -> str:
-    """Of one suite or all. It opens on `run_id`, or else on the last night.
+    """Return the page of one suite or all. It opens on `run_id`, or else on the last night.
 
     A page that is served finds the store's files at `files/KEY`, and another run at `?suite=&run=`.
     """
@@ -52,7 +54,10 @@ def build_report(
         "is_served": is_served,
         "machine_drift": MACHINE_DRIFT,
         "built": datetime.now(UTC).timestamp() * 1000,
-        **{"scales": SCALES, "nouns": NOUNS, "statuses": STATUSES, "chunk": SERIES_IN_A_CHUNK},
+        "scales": SCALES,
+        "nouns": NOUNS,
+        "statuses": STATUSES,
+        "chunk": SERIES_IN_A_CHUNK,
     }
     # Everything that users wrote is packed, so none of it can be taken for markup.
     blobs["settings"] = json.dumps(settings).encode()
@@ -68,26 +73,29 @@ def build_report(
 
 
 def _window(store: Store, suite: str, run_id: str | None, runs: int) -> list[str]:
-    """The latest runs, or those around the one that is asked for."""
+    """Return the latest publications, or those around the one that is asked for."""
     publications = publications_of(store, suite)
     if not run_id:
         return publications[-runs:]
     summary = Run(store, suite, run_id).summaries().latest
-    name = summary and publication_id(summary).rpartition("-")[0]
-    found = [at for at, each in enumerate(publications) if name and each.startswith(name)]
-    return publications[: found[0] + 1 + runs // 2][-runs:] if found else []
+    if summary is None:
+        return []
+    without_revision = publication_id(summary).rpartition("-")[0]
+    for position, publication in enumerate(publications):
+        if publication.startswith(without_revision):
+            end = position + 1 + runs // 2
+            return publications[:end][-runs:]
+    return []
 
 
 def _packed(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, 3)).decode()
+    return base64.b64encode(zlib.compress(content, _ZLIB_LEVEL)).decode()
 
 
 def _vega() -> str:
-    """Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
-    cache, name = (
-        FolderStore(cache_folder()),
-        f"vega-{importlib.metadata.version('vl-convert-python')}.js",
-    )
+    """Return Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once."""
+    cache = FolderStore(cache_folder())
+    name = f"vega-{importlib.metadata.version('vl-convert-python')}.js"
     if not cache.exists(name):
         import vl_convert
 

@@ -24,7 +24,7 @@ _LONGEST_CAUSE = 400
 
 @dataclass
 class Rows:
-    """Numbers each key when it is first seen, and keeps what that row said about it."""
+    """Numbers each key when it first comes, and keeps what that row said about it."""
 
     key: str
     described_by: list[str]
@@ -63,33 +63,36 @@ class MetricRows(Rows):
 class RecentRuns:
     def __init__(self, store: Store, suite: str, publications: list[str]) -> None:
         self._store, self._suite, self._publications = store, suite, publications
-        self.runs = [read_table(file, _RUN).to_pylist()[0] for _, file in self._files("runs")][::-1]
+        oldest_first = reversed(self._files("runs"))
+        self.runs = [read_table(file, _RUN).to_pylist()[0] for _, file in oldest_first]
         self.causes: dict[str, int] = {}
         self.failures: list[tuple[int, int, int]] = []  # a run, a case and a cause
         self.cases, self.statuses = self._read_results()
         self.series, self.points = self._read_metrics()
 
     def build_changes(self) -> list[list[Any]]:
-        """Each as a run, an environment, a name, and its version before and after."""
-        changes, latest = [], dict[str, dict[str, str]]()
+        """Return each as a run, an environment, a name, and its version before and after."""
+        changes = []
+        latest: dict[str, dict[str, str]] = {}
         for number, run in enumerate(self.runs):
-            for name, build in (
-                {} if run["ad_hoc"] else json.loads(run.get("builds") or "{}")
-            ).items():
-                if (before := latest.get(name, build)) != build:
-                    keys = (key for key in before | build if before.get(key) != build.get(key))
-                    changes += [
-                        [number, name, key, before.get(key), build.get(key)] for key in keys
-                    ]
-                latest[name] = build
+            if run["ad_hoc"]:
+                continue
+            for environment, build in json.loads(run.get("builds") or "{}").items():
+                before = latest.get(environment, build)
+                latest[environment] = build
+                if before == build:
+                    continue
+                for name in before | build:
+                    if before.get(name) != build.get(name):
+                        versions = [before.get(name), build.get(name)]
+                        changes.append([number, environment, name, *versions])
         return changes
 
     def _files(self, table: str) -> list[tuple[int, Path]]:
-        """The newest first, so that it is the newest owner and unit that are kept."""
+        """Return runs' numbers and files, newest first, so the newest owner and unit are kept."""
         files = table_files(self._store, table, self._suite, self._publications)
-        return [(n, files[name]) for n, name in enumerate(self._publications) if name in files][
-            ::-1
-        ]
+        numbered = list(enumerate(self._publications))
+        return [(number, files[name]) for number, name in reversed(numbered) if name in files]
 
     def _read_results(self) -> tuple[list[dict[str, Any]], NDArray[np.uint8]]:
         rows, columns = Rows("case_id", _CASE), []
@@ -97,10 +100,12 @@ class RecentRuns:
             numbers, table = rows.read(file, ["status", "cause"])
             codes = pc.index_in(table["status"], pa.array(STATUSES)).to_numpy()
             columns.append((run, numbers, codes))
-            unwell = np.flatnonzero(codes > 1)
-            for at, cause in zip(unwell, table["cause"].take(unwell).to_pylist(), strict=True):
+            not_ok = np.flatnonzero(codes > STATUSES.index("ok"))
+            for position, cause in zip(
+                not_ok, table["cause"].take(not_ok).to_pylist(), strict=True
+            ):
                 known = self.causes.setdefault((cause or "")[:_LONGEST_CAUSE], len(self.causes))
-                self.failures.append((run, int(numbers[at]), known))
+                self.failures.append((run, int(numbers[position]), known))
         statuses = np.zeros((len(rows.found), len(self.runs)), np.uint8)
         for run, numbers, codes in columns:
             statuses[numbers, run] = codes
@@ -115,7 +120,8 @@ class RecentRuns:
         names = ["value", "low", "high", "unit_size"]
         for run, file in self._files("metrics"):
             numbers, table = rows.read(file, names)
-            columns.append((run, numbers, np.stack([table[n].to_numpy() for n in names], axis=1)))
+            values = np.stack([table[name].to_numpy() for name in names], axis=1)
+            columns.append((run, numbers, values))
         points = np.full((len(rows.found), len(self.runs), 3), np.nan)
         latest_sizes = np.array([row["unit_size"] for row in rows.found])
         while columns:
@@ -123,4 +129,6 @@ class RecentRuns:
             factors = values[:, 3] / latest_sizes[numbers]
             points[numbers, run] = values[:, :3] * factors[:, np.newaxis]
         has_numbers = ~np.isnan(points[:, :, 0]).all(axis=1)
-        return [rows.found[at] for at in np.flatnonzero(has_numbers)], points[has_numbers]
+        return [rows.found[position] for position in np.flatnonzero(has_numbers)], points[
+            has_numbers
+        ]

@@ -56,19 +56,19 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
   const shown = points.filter((point) => within(point.run));
   if (!shown.length) return h("p.card.quiet", "It has no successful measurement in these runs.");
   const { size, y } = axisFor(shown.map((point) => point.value), series.name, series.unit);
-  const at = (run) => ({ x: run.started, run: when(run.started), id: run.id });
+  const placeOf = (run) => ({ x: run.started, run: when(run.started), id: run.id });
   const values = shown.map((point) => ({
-    ...at(point.run), y: point.value / size, low: (point.low ?? point.value) / size, high: (point.high ?? point.value) / size,
+    ...placeOf(point.run), y: point.value / size, low: (point.low ?? point.value) / size, high: (point.high ?? point.value) / size,
     value: quantity(point.value, series.unit), "95% interval": interval(point, series.unit) || "none",
   }));
   const failures = suite.nights.filter((run) => within(run) && hasFailed(suite.status(series.case, run)))
-    .map((run) => ({ ...at(run), cause: suite.cause(series.case, run) }));
-  const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...at(run), changed }));
-  const changes = series.changes.filter((it) => within(suite.runById.get(it.first_bad_run))).map((it) => ({
-    x: suite.runById.get(it.first_bad_run).started, change: it.id, tone: colour(VERDICTS[it.verdict][0]),
-    label: `${VERDICTS[it.verdict][1]} ${it.ratio == null ? "" : percent(it.ratio)}`, verdict: verdictName(it.verdict),
+    .map((run) => ({ ...placeOf(run), cause: suite.cause(series.case, run) }));
+  const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...placeOf(run), changed }));
+  const changes = series.changes.filter((change) => within(suite.runById.get(change.first_bad_run))).map((change) => ({
+    x: suite.runById.get(change.first_bad_run).started, change: change.id, tone: colour(VERDICTS[change.verdict][0]),
+    label: `${VERDICTS[change.verdict][1]} ${change.ratio == null ? "" : percentChange(change.ratio)}`, verdict: verdictName(change.verdict),
   }));
-  const days = (shown.at(-1).run.started - shown[0].run.started) / 864e5;
+  const days = (shown.at(-1).run.started - shown[0].run.started) / DAY_MS;
   const format = days > 3 ? "%-d %b" : days > 0.01 ? "%-d %b %H:%M" : "%H:%M:%S";
   const x = { field: "x", type: "temporal", title: null, scale: { type: "utc", padding: 16 }, axis: { format, tickCount: 8 } };
   const tone = { field: "tone", type: "nominal", scale: null };
@@ -81,7 +81,7 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
     { data: { values: changes }, mark: { type: "text", y: -8, fontSize: 12, fontWeight: 600, cursor }, encoding: { x, text: { field: "label" }, color: tone, tooltip: tooltips("verdict") } },
     { data: { values: builds }, mark: { type: "point", shape: "triangle-up", filled: true, y: { expr: "height - 4" }, size: 50, color: colour("quiet"), cursor }, encoding: { x, tooltip: tooltips("run", "changed") } },
     { data: { values: failures }, mark: { type: "point", shape: "cross", angle: 45, filled: true, y: { expr: "height - 16" }, size: 90, opacity: 1, color: colour("bad"), cursor }, encoding: { x, tooltip: tooltips("run", "cause") } },
-  ].filter((it) => it.data.values.length);
+  ].filter((part) => part.data.values.length);
   const key = ["The band is the 95% interval", changes.length && "a dashed line is a confirmed change", failures.length && "✖ at the foot is a failed night", builds.length && "▲ is a new build"];
   return chart(`${series.name}, ${direction(series.better)}`, { layer }, {
     height,
@@ -93,10 +93,10 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
 }
 
 // For each run in which the case's environment changed: what changed.
-function buildsOf(suite, it) {
-  const own = suite.builds.filter(([, environment]) => environment === it.environment);
+function buildsOf(suite, aCase) {
+  const own = suite.builds.filter(([, environment]) => environment === aCase.environment);
   return new Map([...Map.groupBy(own, ([run]) => suite.runs[run])].map(([run, changed]) => {
     const texts = changed.map(([, , name, before, after]) => `${name} ${before?.slice(-24) ?? "none"} → ${after?.slice(-24) ?? "none"}`);
-    return [run, texts.slice(0, 6).join(", ") + (texts.length > 6 ? `, and ${texts.length - 6} more` : "")];
+    return [run, firstFew(texts, 6, ", ")];
   }));
 }

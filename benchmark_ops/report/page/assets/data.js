@@ -1,6 +1,7 @@
 // Unpacks what report/page/data.py packed, each part when it is first needed.
 
 let settings;
+const MINUTE_MS = 60 * 1000;
 const unpacked = new Map();
 
 function once(key, make) {
@@ -11,7 +12,7 @@ function once(key, make) {
 async function bytesOf(name) {
   const text = atob(document.getElementById(name).textContent);
   const packed = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
+  for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
@@ -23,24 +24,24 @@ const openSuite = (name) => once(`suite ${name}`, async () => {
   const suite = { name, ...(await jsonOf(`${name}/index`)) };
   const statuses = await bytesOf(`${name}/statuses`);
   suite.runs.forEach((run, number) => {
-    const isCrowded = [-1, 1].some((step) => Math.abs(suite.runs[number + step]?.started - run.started) < 60e3);
+    const isCrowded = [-1, 1].some((step) => Math.abs(suite.runs[number + step]?.started - run.started) < MINUTE_MS);
     Object.assign(run, { number, isCrowded });
   });
   suite.nights = suite.runs.filter((run) => !run.ad_hoc);
   suite.runById = new Map(suite.runs.map((run) => [run.id, run]));
-  suite.caseById = new Map(suite.cases.map((it) => [it.id, it]));
-  suite.seriesById = new Map(suite.series.map((it) => [it.series, it]));
-  suite.cases.forEach((it, number) => Object.assign(it, { number, series: [] }));
+  suite.caseById = new Map(suite.cases.map((aCase) => [aCase.id, aCase]));
+  suite.seriesById = new Map(suite.series.map((series) => [series.series, series]));
+  suite.cases.forEach((aCase, number) => Object.assign(aCase, { number, series: [] }));
   const changes = Map.groupBy(suite.changes, (change) => change.series);
-  suite.series.forEach((it, number) => {
-    Object.assign(it, { number, case: suite.caseById.get(it.case_id), changes: changes.get(it.series) ?? [] });
-    it.case.series.push(it);
+  suite.series.forEach((series, number) => {
+    Object.assign(series, { number, case: suite.caseById.get(series.case_id), changes: changes.get(series.series) ?? [] });
+    series.case.series.push(series);
   });
   // An imported result, or one of 0.2.0, may not say what it was measured for.
-  for (const it of suite.cases) if (it.series.length && !it.series.some(isMain)) it.series[0].role = "primary";
-  suite.status = (it, run) => settings.statuses[statuses[it.number * suite.runs.length + run.number]];
-  const causes = new Map(suite.failures.map(([run, it, cause]) => [`${run} ${it}`, suite.causes[cause]]));
-  suite.cause = (it, run) => causes.get(`${run.number} ${it.number}`);
+  for (const aCase of suite.cases) if (aCase.series.length && !aCase.series.some(isMain)) aCase.series[0].role = "primary";
+  suite.status = (aCase, run) => settings.statuses[statuses[aCase.number * suite.runs.length + run.number]];
+  const causes = new Map(suite.failures.map(([run, caseNumber, cause]) => [`${run} ${caseNumber}`, suite.causes[cause]]));
+  suite.cause = (aCase, run) => causes.get(`${run.number} ${aCase.number}`);
   return suite;
 });
 
@@ -52,14 +53,14 @@ const hasFailed = (status) => !["", "ok", "skipped"].includes(status);
 async function pointsFor(suite, someSeries) {
   const chunks = new Map();
   const count = suite.runs.length;
-  for (const number of new Set(someSeries.map((it) => Math.floor(it.number / settings.chunk)))) {
+  for (const number of new Set(someSeries.map((series) => Math.floor(series.number / settings.chunk)))) {
     const name = `${suite.name}/points-${number}`;
     chunks.set(number, await once(name, async () => {
       const bytes = await bytesOf(name);
       const rows = bytes.length / (8 + 12 * count), size = 3 * rows * count;
       const joined = new Uint8Array(4 * size);
       for (let plane = 0; plane < 4; plane++)
-        for (let at = 0; at < size; at++) joined[4 * at + plane] = bytes[8 * rows + plane * size + at];
+        for (let index = 0; index < size; index++) joined[4 * index + plane] = bytes[8 * rows + plane * size + index];
       return { rows, scales: new Float64Array(bytes.slice(0, 8 * rows).buffer), shares: new Float32Array(joined.buffer) };
     }));
   }
@@ -98,7 +99,7 @@ function inUnitOf({ unit, unit_size }, point) {
 
 // Each of the cases' judged series that was measured in the run, with its point.
 async function judgedPoints(suite, cases, run) {
-  const series = cases.flatMap((it) => it.series.filter(isJudged));
-  const pointAt = await pointsFor(suite, series);
-  return series.map((it) => ({ series: it, ...pointAt(it, run) })).filter((it) => it.isOk);
+  const judged = cases.flatMap((aCase) => aCase.series.filter(isJudged));
+  const pointAt = await pointsFor(suite, judged);
+  return judged.map((series) => ({ series, ...pointAt(series, run) })).filter((point) => point.isOk);
 }

@@ -20,14 +20,14 @@ const address = (view, suite, more = {}) =>
 const link = (href, ...children) => h("a", { href }, children);
 const quiet = (...children) => h("span.quiet", children);
 const section = (title, ...children) => [h("h2", title), children];
-const caseName = (it) => [it.benchmark, " ", quiet(detailOf(it))];
-const caseLink = (suite, it, run) => link(address("case", suite, { id: it.id, run: run.id }), caseName(it));
+const caseName = (aCase) => [aCase.benchmark, " ", quiet(detailOf(aCase))];
+const caseLink = (suite, aCase, run) => link(address("case", suite, { id: aCase.id, run: run.id }), caseName(aCase));
 const seriesLink = (suite, series, ...children) => link(address("series", suite, { id: series.series }), children);
 const runLink = (suite, id) =>
   suite.runById.has(id) ? link(address("night", suite, { run: id }), runName(suite.runById.get(id))) : id;
 const tile = (name, value, note) => h("div.card", h("span.quiet.small", name), h("b", value), h("span.quiet.small", note));
 const facts = (entries) =>
-  h("dl", Object.entries(entries).filter(([, it]) => it?.length ?? it).map(([name, it]) => [h("dt", name), h("dd", it)]));
+  h("dl", Object.entries(entries).filter(([, value]) => value?.length ?? value).map(([name, value]) => [h("dt", name), h("dd", value)]));
 const bar = (share) => h("span.bars", h("span.bar", { style: `width: ${100 * Math.max(0, share)}%` }));
 
 const VERDICTS = {
@@ -44,8 +44,8 @@ const statusBadge = (status) =>
 function movement(ratio, better, { isConfirmed = false, isRise = ratio > 1 } = {}) {
   if (ratio == null || !Number.isFinite(ratio)) return "";
   const isBetter = isRise === (better === "higher");
-  const word = better && percent(ratio) !== "0.0%" ? (isBetter ? " better" : " worse") : "";
-  return h(`span.${isConfirmed && word ? (isBetter ? "good" : "bad") : "quiet"}`, percent(ratio), word);
+  const word = better && !roundsToNoChange(ratio) ? (isBetter ? " better" : " worse") : "";
+  return h(`span.${isConfirmed && word ? (isBetter ? "good" : "bad") : "quiet"}`, percentChange(ratio), word);
 }
 
 // The movement from one point to another. It is called better or worse only if they are apart.
@@ -64,7 +64,7 @@ async function inPages(container, items, draw, size) {
     const added = await draw(items.slice(shown, (shown += size)));
     container.append(...added);
     if (isAsked) (added[0].closest("a") ?? added[0].querySelector("a"))?.focus({ preventScroll: true });
-    button.textContent = `Show more (${(items.length - shown).toLocaleString("en-US")} left)`;
+    button.textContent = `Show more (${wholeNumber(items.length - shown)} left)`;
     button.hidden = shown >= items.length;
   }
   await more(false);
@@ -73,11 +73,11 @@ async function inPages(container, items, draw, size) {
 
 // A heading that starts with # is that of a column of numbers.
 async function table(headings, items, cells, size = 50) {
-  const cell = (tag, at) => (headings[at].startsWith("#") ? `${tag}.number` : tag);
+  const cell = (tag, column) => (headings[column].startsWith("#") ? `${tag}.number` : tag);
   const body = h("tbody");
-  const row = async (item) => h("tr", (await cells(item)).map((content, at) => h(cell("td", at), content)));
+  const row = async (item) => h("tr", (await cells(item)).map((content, column) => h(cell("td", column), content)));
   const more = await inPages(body, items, (some) => Promise.all(some.map(row)), size);
-  const head = h("thead", h("tr", headings.map((text, at) => h(cell("th", at), { scope: "col" }, text.replace("#", "")))));
+  const head = h("thead", h("tr", headings.map((text, column) => h(cell("th", column), { scope: "col" }, text.replace("#", "")))));
   return h("div.card.scroll", h("table", head, body), more);
 }
 
@@ -93,11 +93,11 @@ function sparkline(points, changes) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // At least 10% high, or a steady series' noise would look like drama.
   const span = Math.max(high - low, 0.1 * Math.abs(high)) || 1;
-  const x = (at) => (points.length > 1 ? (100 * at) / (points.length - 1) : 50).toFixed(2);
-  const place = (at) => `${x(at)} ${(20 - (38 * (values[at] - (low + high) / 2)) / span).toFixed(1)}`;
+  const x = (index) => (points.length > 1 ? (100 * index) / (points.length - 1) : 50).toFixed(2);
+  const place = (index) => `${x(index)} ${(20 - (38 * (values[index] - (low + high) / 2)) / span).toFixed(1)}`;
   const marks = changes.map((change) => [change, points.findIndex((point) => point.run.id === change.first_bad_run)]);
   return h("svg.spark", { viewBox: "0 0 100 40", preserveAspectRatio: "none", "aria-hidden": "true" },
-    marks.filter(([, at]) => at > 0).map(([change, at]) =>
-      h(`line.${VERDICTS[change.verdict][0]}`, { x1: x(at - 0.5), x2: x(at - 0.5), y1: 0, y2: 40 })),
-    points.length && [h("path", { d: `M${values.map((_, at) => place(at)).join("L")}` }), h("path.last", { d: `M${place(points.length - 1)}h0` })]);
+    marks.filter(([, index]) => index > 0).map(([change, index]) =>
+      h(`line.${VERDICTS[change.verdict][0]}`, { x1: x(index - 0.5), x2: x(index - 0.5), y1: 0, y2: 40 })),
+    points.length && [h("path", { d: `M${values.map((_, index) => place(index)).join("L")}` }), h("path.last", { d: `M${place(points.length - 1)}h0` })]);
 }

@@ -18,7 +18,7 @@ async function render(isNewPlace) {
   const turn = ++latestRender, query = currentQuery(), main = document.querySelector("main");
   const views = { night: nightView, trends: trendsView, series: seriesView, change: changeView, case: caseView, side: sideView, runs: runsView };
   const view = Object.hasOwn(views, query.view ?? "") ? query.view : "night";
-  const chosen = settings.suites.find((it) => it.name === (query.suite ?? it.name));
+  const chosen = settings.suites.find((other) => other.name === (query.suite ?? other.name));
   const suite = settings.suites.length ? await openSuite((chosen ?? settings.suites[0]).name) : null;
   main.setAttribute("aria-busy", "true");
   const content = !suite ? emptyView() : (chosen && (await views[view](suite, query))) || absentView();
@@ -40,7 +40,7 @@ function headerOf(suite, tab) {
   const root = document.documentElement.style;
   const theme = Math.max(0, THEMES.indexOf(root.colorScheme));
   const switchTheme = () => ((root.colorScheme = THEMES[(theme + 1) % 3]), render(false));
-  const suites = settings.suites.map((it) => h("option", { value: it.name, selected: it.name === suite.name }, it.name, it.is_bad && " ✖"));
+  const suites = settings.suites.map((other) => h("option", { value: other.name, selected: other.name === suite.name }, other.name, other.is_bad && " ✖"));
   return [
     h("b", "benchmark-ops"),
     h("nav", suite && Object.entries(TABS).map(([view, text]) => h("a", { href: address(view, suite), "aria-current": view === tab && "page" }, text))),

@@ -8,31 +8,31 @@ const READINGS = [
 ];
 
 async function caseView(suite, query) {
-  const it = suite.caseById.get(query.id), run = runOf(suite, query.run);
-  if (!it || !run) return null;
-  const status = suite.status(it, run), pointAt = await pointsFor(suite, it.series);
-  const details = run.number === suite.focus ? (await jsonOf(`${suite.name}/cases`))[it.id] : null;
-  const measured = it.series.filter((series) => pointAt(series, run));
+  const aCase = suite.caseById.get(query.id), run = runOf(suite, query.run);
+  if (!aCase || !run) return null;
+  const status = suite.status(aCase, run), pointAt = await pointsFor(suite, aCase.series);
+  const details = run.number === suite.focus ? (await jsonOf(`${suite.name}/cases`))[aCase.id] : null;
+  const measured = aCase.series.filter((series) => pointAt(series, run));
   const main = measured.find(isMain) ?? measured[0], point = main && pointAt(main, run);
-  const changes = suite.changes.filter((change) => change.case_id === it.id && [change.found_in, change.first_bad_run].includes(run.id));
+  const changes = suite.changes.filter((change) => change.case_id === aCase.id && [change.found_in, change.first_bad_run].includes(run.id));
   const log = details?.log && section("The end of the log", h("pre.card", details.log));
   const kernels = details?.profile?.kernels ?? [];
   return [
     h("p", statusBadge(status), " ", changes.map((change) => [changeLink(suite, change, verdictBadge(change.verdict), ` ${change.metric ?? ""}`), " "])),
-    h("h1", caseName(it)),
-    h("p.quiet", "In the run of ", runLink(suite, run.id), it.owner && ` · owner ${it.owner}`, it.generated_data && " · generated stand-in data"),
-    status && status !== "ok" && h(`p.card.${hasFailed(status) ? "bad" : "quiet"}`, details?.cause ?? suite.cause(it, run)),
+    h("h1", caseName(aCase)),
+    h("p.quiet", "In the run of ", runLink(suite, run.id), aCase.owner && ` · owner ${aCase.owner}`, aCase.generated_data && " · generated stand-in data"),
+    status && status !== "ok" && h(`p.card.${hasFailed(status) ? "bad" : "quiet"}`, details?.cause ?? suite.cause(aCase, run)),
     details && [...details.flags, ...details.notes, details.quarantine && `quarantined: ${details.quarantine}`].filter(Boolean).map((text) => h("p.warn", `⚠ ${text}`)),
     main && h("div.tiles",
       tile(`${main.name}, ${direction(main.better)}`, quantity(point.value, main.unit), point.low != null && `95% interval ${interval(point, main.unit)}`),
-      details && tile("Trials", `${details.trials}`, STOPS[details.stopped_by]),
-      details?.seconds && tile("Machine time", quantity(details.seconds, "s", 2), main.hardware)),
-    status && !details && elsewhere(suite, it, run),
+      details && tile("Trials", wholeNumber(details.trials), STOPS[details.stopped_by]),
+      details?.seconds && tile("Machine time", machineTime(details.seconds), main.hardware)),
+    status && !details && elsewhere(suite, aCase, run),
     hasFailed(status) && log,
     main && details?.samples?.length && section("Samples", h("div.columns", sampleCharts(details, main))),
     details?.telemetry?.length > 1 && section("Telemetry", h("div.columns", telemetryCharts(details.telemetry))),
     kernels.length && section("Top kernels", await table(["Kernel", "#In a step", "#Calls", "#Share", ""], kernels, (kernel) => [
-      h("code", kernel.name), kernelTime(kernel.seconds), rounded(kernel.calls, 2), `${(100 * kernel.share).toFixed(1)}%`, bar(kernel.share / kernels[0].share),
+      h("code", kernel.name), kernelTime(kernel.seconds), rounded(kernel.calls, 2), percentage(kernel.share), bar(kernel.share / kernels[0].share),
     ], 8)),
     measured.length && section("Metrics", await table(["Metric", "#Value", "#95% interval", "Better"], measured, (series) => [
       seriesLink(suite, series, series.name), quantity(pointAt(series, run).value, series.unit), quiet(interval(pointAt(series, run), series.unit)), series.better,
@@ -43,24 +43,24 @@ async function caseView(suite, query) {
 }
 
 // The page holds the samples and logs of one run only.
-function elsewhere(suite, it, run) {
+function elsewhere(suite, aCase, run) {
   if (run.number === suite.focus) return h("p.card.quiet", "This run has more cases than the page keeps samples and logs for. They are in the store.");
   if (settings.is_served) {
     const page = `?${new URLSearchParams({ suite: suite.name, run: run.id })}`;
-    return h("p.card", link(page + address("case", suite, { id: it.id, run: run.id }), "Load this run's samples, telemetry and log"));
+    return h("p.card", link(page + address("case", suite, { id: aCase.id, run: run.id }), "Load this run's samples, telemetry and log"));
   }
   return h("p.card.quiet", "For this run's samples, telemetry and log: ", h("code", `benchmark-ops report --suite ${suite.name} --run-id ${shellWord(run.id)}`));
 }
 
 function sampleCharts({ samples: trials, unit_sizes }, main) {
   const factor = unit_sizes[main.name] / main.unit_size;
-  const measured = trials.map((trial, at) => [at + 1, trial.values[main.name]]).filter(([, value]) => value != null)
+  const measured = trials.map((trial, index) => [index + 1, trial.values[main.name]]).filter(([, value]) => value != null)
     .map(([trial, value]) => [trial, value * factor]);
   const byTrial = axisFor(measured.map(([, value]) => value), main.name, main.unit);
-  const steps = trials.flatMap((trial, at) => trial.steps.map(([step, seconds]) => ({
-    trial: at + 1, step: step + 1, seconds, phase: step < trial.warmup ? "warm-up, left out" : "counted", time: quantity(seconds, "s"),
+  const steps = trials.flatMap((trial, index) => trial.steps.map(([step, seconds]) => ({
+    trial: index + 1, step: step + 1, seconds, phase: step < trial.warmup ? "warm-up, left out" : "counted", time: quantity(seconds, "s"),
   })));
-  const times = steps.map((it) => it.seconds), isWide = Math.max(...times) > 5 * Math.min(...times) && Math.min(...times) > 0;
+  const times = steps.map((step) => step.seconds), isWide = Math.max(...times) > 5 * Math.min(...times) && Math.min(...times) > 0;
   const byStep = axisFor(times, "", "s", isWide ? { scale: { type: "log", nice: false, padding: 10 }, axis: { grid: false, tickCount: 12 } } : {});
   const phase = { field: "phase", type: "nominal", scale: { domain: ["counted", "warm-up, left out"] } };
   return [
@@ -70,7 +70,7 @@ function sampleCharts({ samples: trials, unit_sizes }, main) {
       encoding: { x: { field: "trial", type: "ordinal", axis: { labelAngle: 0 } }, y: byTrial.y, tooltip: tooltips("trial", "value") },
     }),
     steps.length && chart(`Time of each step${isWide ? ", on a log scale" : ""}`, {
-      data: { values: steps.map((it) => ({ ...it, y: it.seconds / byStep.size })) },
+      data: { values: steps.map((step) => ({ ...step, y: step.seconds / byStep.size })) },
       mark: { type: "point", filled: true, size: 30 },
       encoding: {
         x: { field: "step", type: "quantitative", axis: { tickMinStep: 1, format: "d" }, scale: { nice: false, padding: 10 } }, y: byStep.y,
@@ -85,11 +85,11 @@ function telemetryCharts(samples) {
     const values = samples.flatMap((sample) => Object.entries(sample.values)
       .filter(([name, value]) => pattern.test(name) && value != null)
       .map(([name, value]) => ({ name: name.replaceAll("_", " "), seconds: sample.seconds, raw: value, flags: sample.flags.join("; ") || "none" })));
-    if (!values.some((it) => it.raw)) return null;
-    const { size, y } = axisFor([Math.max(...values.map((it) => it.raw))], title, unit, { scale: { zero: true } });
-    const name = { field: "name", type: "nominal", ...(new Set(values.map((it) => it.name)).size > 1 ? {} : { legend: null }) };
+    if (!values.some((reading) => reading.raw)) return null;
+    const { size, y } = axisFor([Math.max(...values.map((reading) => reading.raw))], title, unit, { scale: { zero: true } });
+    const name = { field: "name", type: "nominal", ...(new Set(values.map((reading) => reading.name)).size > 1 ? {} : { legend: null }) };
     return chart(title, {
-      data: { values: values.map((it) => ({ ...it, y: it.raw / size, value: quantity(it.raw, unit) })) },
+      data: { values: values.map((reading) => ({ ...reading, y: reading.raw / size, value: quantity(reading.raw, unit) })) },
       mark: { type: "line", strokeWidth: 1.5 },
       encoding: { x: { field: "seconds", type: "quantitative", scale: { nice: false }, axis: { tickCount: 8 } }, y, color: name, strokeDash: name, tooltip: tooltips("name", "value", "flags") },
     }, { height: 180 });
@@ -103,18 +103,18 @@ function fileAddress(key) {
   return isBucket ? `https://storage.cloud.google.com/${quoted(`${settings.store.slice(5)}/${key}`)}` : `file://${quoted(`${settings.store}/${key}`)}`;
 }
 
-function provenanceOf({ provenance: it, profile, artifacts, files, node, labels, unmeasured }) {
+function provenanceOf({ provenance, profile, artifacts, files, node, labels, unmeasured }) {
   const pairs = (values, joint) => Object.entries(values ?? {}).map(([key, value]) => `${key}${joint}${asText(value)}`).join(", ");
   return facts({
-    Files: files.flatMap((name, at) => [at && " · ", link(fileAddress(`${artifacts}/${name}`), name)]),
+    Files: files.flatMap((name, index) => [index && " · ", link(fileAddress(`${artifacts}/${name}`), name)]),
     Trace: files.includes("trace.json.gz") ? h("code", `benchmark-ops trace ${shellWord(`${settings.store}/${artifacts}/trace.json.gz`)}`) : profile?.error,
-    Machine: [node, it?.hardware.kind, it?.hardware.driver && `driver ${it.hardware.driver}`, it?.hardware.system].filter(Boolean).join(" · "),
-    Image: it?.image,
-    Commits: Object.entries(it?.commits ?? {}).map(([name, commit]) => `${name} ${commit.hash.slice(0, 12)}`).join(", "),
-    Settings: pairs(it?.settings, "="),
-    Variables: pairs(it?.variables, "="),
+    Machine: [node, provenance?.hardware.kind, provenance?.hardware.driver && `driver ${provenance.hardware.driver}`, provenance?.hardware.system].filter(Boolean).join(" · "),
+    Image: provenance?.image,
+    Commits: Object.entries(provenance?.commits ?? {}).map(([name, commit]) => `${name} ${commit.hash.slice(0, 12)}`).join(", "),
+    Settings: pairs(provenance?.settings, "="),
+    Variables: pairs(provenance?.variables, "="),
     Labels: pairs(labels, "="),
     "Not measured": Object.entries(unmeasured).map(([name, reason]) => `${name}: ${reason}`).join("; "),
-    Packages: it?.python && h("details", h("summary.quiet", { style: "margin: 0" }, `Python ${it.python} and ${plural(Object.keys(it.packages).length, "package")}`), pairs(it.packages, " ")),
+    Packages: provenance?.python && h("details", h("summary.quiet", { style: "margin: 0" }, `Python ${provenance.python} and ${plural(Object.keys(provenance.packages).length, "package")}`), pairs(provenance.packages, " ")),
   });
 }

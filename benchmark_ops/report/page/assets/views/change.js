@@ -1,23 +1,23 @@
 // One change: before and after, its evidence, and what differs.
 
 const EVIDENCE = { interleaved: "compared with the last good build", history: "persisted when measured again" };
+const NIGHTS_AROUND = 30; // a month on each side shows the usual noise, and still the step
 
 const levels = (change) => `${quantity(change.before, change.unit)} → ${quantity(change.after, change.unit)}`;
-const versionText = (it, text) => (text == null ? "none" : it.kind === "commit" ? text.slice(0, 12) : text);
-const differenceText = (it) =>
-  it.kind === "code" ? `${it.name} was edited` : `${it.name} ${versionText(it, it.before).slice(-40)} → ${versionText(it, it.after).slice(-40)}`;
-const kernelTime = (seconds) => (seconds ? quantity(seconds, "s", 3) : "none");
-const kernelText = (it) => `${it.name.slice(0, 80)} ${kernelTime(it.before)} → ${kernelTime(it.after)}`;
+const versionText = (differing, text) => (text == null ? "none" : differing.kind === "commit" ? text.slice(0, 12) : text);
+const differenceText = (differing) =>
+  differing.kind === "code" ? `${differing.name} was edited` : `${differing.name} ${versionText(differing, differing.before).slice(-40)} → ${versionText(differing, differing.after).slice(-40)}`;
+const kernelText = (kernel) => `${kernel.name.slice(0, 80)} ${kernelTime(kernel.before)} → ${kernelTime(kernel.after)}`;
 const shellWord = (text) => (/^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 async function changeView(suite, query) {
-  const change = suite.changes.find((it) => it.id === query.id);
+  const change = suite.changes.find((other) => other.id === query.id);
   if (!change) return null;
-  const series = suite.seriesById.get(change.series), it = suite.caseById.get(change.case_id);
+  const series = suite.seriesById.get(change.series), aCase = suite.caseById.get(change.case_id);
   const points = series ? trendOf(suite, series, await pointsFor(suite, [series])) : [];
-  const began = Date.parse(change.first_bad_started), at = points.findIndex((point) => point.run.started >= began - 1);
+  const began = Date.parse(change.first_bad_started), firstBad = points.findIndex((point) => point.run.started >= began - 1);
   const others = suite.changes.filter((other) => other.finding === change.finding && other !== change);
-  const inRun = (id) => (it && suite.runById.has(id) ? link(address("case", suite, { id: it.id, run: id }), runName(suite.runById.get(id))) : id);
+  const inRun = (id) => (aCase && suite.runById.has(id) ? link(address("case", suite, { id: aCase.id, run: id }), runName(suite.runById.get(id))) : id);
   const isAccepted = change.verdict === "regression" && !change.state;
   const longest = Math.max(...change.kernels.map((kernel) => Math.abs(kernel.after - kernel.before)));
   return [
@@ -25,7 +25,7 @@ async function changeView(suite, query) {
     h("h1", caseName(change)),
     h("p", change.explanation),
     change.metric && h("div.tiles",
-      tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percent(change.low)} to ${percent(change.high)}`),
+      tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percentChange(change.low)} to ${percentChange(change.high)}`),
       tile("Before", quantity(change.before, change.unit), direction(change.better)),
       tile("After", quantity(change.after, change.unit), { tonight: "found on its first night", step: "an older step", drift: "a slow drift" }[change.shape])),
     section("What differs", h("div.card", facts({
@@ -36,15 +36,15 @@ async function changeView(suite, query) {
       "To accept": change.state === "open" && h("code", `benchmark-ops accept ${suite.name} ${change.id}`),
     })),
       change.differences.length
-        ? await table(["Kind", "Name", "Before", "After"], change.differences, (d) => [quiet(d.kind), d.name, versionText(d, d.before), h("b", versionText(d, d.after))], 12)
+        ? await table(["Kind", "Name", "Before", "After"], change.differences, (differing) => [quiet(differing.kind), differing.name, versionText(differing, differing.before), h("b", versionText(differing, differing.after))], 12)
         : h("p.card.quiet", "Nothing that is recorded differs between those runs.")),
     change.kernels.length && section("Kernels that moved most", await table(["Kernel", "#Before", "#After", "#In a step", ""], change.kernels, (kernel) => {
       const moved = kernel.after - kernel.before;
-      return [h("code", kernel.name), kernelTime(kernel.before), kernelTime(kernel.after), `${moved > 0 ? "+" : ""}${quantity(moved, "s", 3)}`, bar(Math.abs(moved) / longest)];
+      return [h("code", kernel.name), kernelTime(kernel.before), kernelTime(kernel.after), kernelTimeChange(moved), bar(Math.abs(moved) / longest)];
     })),
     series && section("Evidence", h("div.columns",
-      trendChart(suite, series, points, { from: points[Math.max(0, at - 30)]?.run.started, to: points[at + 30]?.run.started, height: 260 }),
-      confirmationChart(change, points.slice(Math.max(0, at - 30), Math.max(0, at)))),
+      trendChart(suite, series, points, { from: points[Math.max(0, firstBad - NIGHTS_AROUND)]?.run.started, to: points[firstBad + NIGHTS_AROUND]?.run.started, height: 260 }),
+      confirmationChart(change, points.slice(Math.max(0, firstBad - NIGHTS_AROUND), Math.max(0, firstBad)))),
       h("p", seriesLink(suite, series, "The whole series"))),
     others.length && section("With the same cause", await changeTable(suite, others)),
   ];
@@ -59,7 +59,7 @@ function confirmationChart(change, earlier) {
   };
   const { size, y } = axisFor([change.before, change.after], change.metric, change.unit);
   const values = Object.entries(groups).flatMap(([group, all]) =>
-    all.map((value, at) => ({ group, y: value / size, offset: (at + 0.5) / all.length, value: quantity(value, change.unit) })));
+    all.map((value, index) => ({ group, y: value / size, offset: (index + 0.5) / all.length, value: quantity(value, change.unit) })));
   return chart("The confirming measurements", {
     data: { values },
     mark: { type: "circle", size: 50, opacity: 0.8 },

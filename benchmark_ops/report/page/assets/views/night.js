@@ -1,5 +1,7 @@
 // One run: its verdict, its findings worst first, its failures and its coverage.
 
+const LATE_DAYS = 1.25; // a nightly run, and six hours for the next to finish
+
 const runOf = (suite, id) => (id ? suite.runById.get(id) : suite.runs[suite.focus]);
 const findingsIn = (changes) => [...Map.groupBy(changes, (change) => change.finding).values()];
 const changeLink = (suite, change, ...children) => link(address("change", suite, { id: change.id }), children);
@@ -8,46 +10,46 @@ async function nightView(suite, query) {
   const run = runOf(suite, query.run);
   if (!run) return null;
   const isFocus = run.number === suite.focus;
-  const changes = suite.changes.filter((it) => it.found_in === run.id);
-  const fresh = new Map(changes.filter((it) => it.verdict === "new_failure").map((it) => [it.case_id, it]));
-  const having = (test) => suite.cases.filter((it) => test(suite.status(it, run)));
+  const changes = suite.changes.filter((change) => change.found_in === run.id);
+  const fresh = new Map(changes.filter((change) => change.verdict === "new_failure").map((change) => [change.case_id, change]));
+  const having = (test) => suite.cases.filter((aCase) => test(suite.status(aCase, run)));
   const failing = having(hasFailed).toSorted((a, b) => fresh.has(b.id) - fresh.has(a.id));
   const [measured, skipped] = ["ok", "skipped"].map((wanted) => having((status) => status === wanted));
-  const open = suite.changes.filter((it) => it.state === "open" && suite.runById.get(it.found_in)?.number < run.number);
-  const findings = findingsIn(changes.filter((it) => it.verdict !== "new_failure"));
+  const open = suite.changes.filter((change) => change.state === "open" && suite.runById.get(change.found_in)?.number < run.number);
+  const findings = findingsIn(changes.filter((change) => change.verdict !== "new_failure"));
   const [worse, others] = [true, false].map((is) => findings.filter(([first]) => (first.verdict === "regression") === is));
   const isDoubtful = others.some(([first]) => VERDICTS[first.verdict][0] === "warn") || (isFocus && suite.unsettled.length) || !measured.length;
   const [tone, sign] = worse.length || failing.length ? ["bad", "✖ "] : isDoubtful ? ["warn", "◆ "] : ["good", "✔ "];
-  const age = (settings.built - run.started) / 864e5;
+  const age = (settings.built - run.started) / DAY_MS;
   const cards = async (some) => {
     const list = h("div");
-    return [list, await inPages(list, some, (page) => Promise.all(page.map((it) => findingCard(suite, it))), 10)];
+    return [list, await inPages(list, some, (page) => Promise.all(page.map((finding) => findingCard(suite, finding))), 10)];
   };
-  const neighbours = run.ad_hoc ? suite.runs : suite.nights, at = neighbours.indexOf(run);
+  const neighbours = run.ad_hoc ? suite.runs : suite.nights, position = neighbours.indexOf(run);
   const step = (other, text) => other && [" · ", link(address("night", suite, { run: other.id }), text)];
   const labels = Object.entries(run.labels).map(([key, value]) => ` · ${key}=${value}`);
   return [
     h("h1", h(`span.${tone}`, sign), run.headline),
-    h("p.quiet", `${runName(run)} · run ${run.id}`, labels, step(neighbours[at - 1], "previous"), step(neighbours[at + 1], "next")),
-    run === suite.nights.at(-1) && age > 1.25 && h("p.warn", `⚠ This is the latest run, and it began ${plural(Math.round(age * 24), "hour")} before this page was built.`),
+    h("p.quiet", `${runName(run)} · run ${run.id}`, labels, step(neighbours[position - 1], "previous"), step(neighbours[position + 1], "next")),
+    run === suite.nights.at(-1) && age > LATE_DAYS && h("p.warn", `⚠ This is the latest run, and it began ${plural(Math.round(age * 24), "hour")} before this page was built.`),
     h("div.tiles",
-      tile("Measured", `${measured.length.toLocaleString("en-US")} of ${plural(run.cases, "case")}`, `${run.skipped} skipped · ${run.failed} failed`),
-      tile("Machine time", run.seconds ? quantity(run.seconds, "s", 2) : "unknown",
-        isFocus && suite.confirm_seconds > 0 && `${quantity(suite.confirm_seconds, "s", 2)} of it to measure suspects again`),
+      tile("Measured", `${wholeNumber(measured.length)} of ${plural(run.cases, "case")}`, `${wholeNumber(run.skipped)} skipped · ${wholeNumber(run.failed)} failed`),
+      tile("Machine time", run.seconds ? machineTime(run.seconds) : "unknown",
+        isFocus && suite.confirm_seconds > 0 && `${machineTime(suite.confirm_seconds)} of it to measure suspects again`),
       isFocus && suite.tested != null && (suite.tested
-        ? tile("Tested against history", plural(suite.tested, "series", "series"), `${plural(suite.dismissed, "suspect")} dismissed · ${suite.unsettled.length} unsettled`)
-        : tile("History so far", plural(at + 1, "run"), "A series is tested from its ninth run"))),
+        ? tile("Tested against history", plural(suite.tested, "series", "series"), `${plural(suite.dismissed, "suspect")} dismissed · ${wholeNumber(suite.unsettled.length)} unsettled`)
+        : tile("History so far", plural(position + 1, "run"), "A series is tested from its ninth run"))),
     worse.length && section("Regressions", await cards(worse)),
-    failing.length && section("Failing cases", await table(["Case", "Status", "Cause", "Owner"], failing, (it) => [
-      caseLink(suite, it, run),
-      [statusBadge(suite.status(it, run)), " ", fresh.has(it.id) && changeLink(suite, fresh.get(it.id), badge("bad", "new"))],
-      suite.cause(it, run), it.owner,
+    failing.length && section("Failing cases", await table(["Case", "Status", "Cause", "Owner"], failing, (aCase) => [
+      caseLink(suite, aCase, run),
+      [statusBadge(suite.status(aCase, run)), " ", fresh.has(aCase.id) && changeLink(suite, fresh.get(aCase.id), badge("bad", "new"))],
+      suite.cause(aCase, run), aCase.owner,
     ])),
     others.length && section("Other changes", await cards(others)),
     open.length && section("Still open", await changeTable(suite, open)),
-    isFocus && suite.unsettled.length && section("Unsettled suspects", await table(["They are suspects again in the next run"], suite.unsettled, (it) => [it], 10)),
+    isFocus && suite.unsettled.length && section("Unsettled suspects", await table(["They are suspects again in the next run"], suite.unsettled, (suspect) => [suspect], 10)),
     measured.length && section("Results", await resultTable(suite, measured, run)),
-    skipped.length && section("Skipped", await table(["Case", "Why"], skipped, (it) => [caseLink(suite, it, run), suite.cause(it, run)], 10)),
+    skipped.length && section("Skipped", await table(["Case", "Why"], skipped, (aCase) => [caseLink(suite, aCase, run), suite.cause(aCase, run)], 10)),
   ];
 }
 
@@ -55,7 +57,7 @@ async function findingCard(suite, changes) {
   const [first] = changes, series = suite.seriesById.get(first.series);
   const points = series ? trendOf(suite, series, await pointsFor(suite, [series])) : [];
   const end = suite.runById.get(first.found_in).number;
-  const owners = [...new Set(changes.map((it) => it.owner).filter(Boolean))];
+  const owners = [...new Set(changes.map((change) => change.owner).filter(Boolean))];
   const differences = first.differences.map(differenceText);
   return h("div.card.finding", { style: `--tone: var(--${VERDICTS[first.verdict][0]})` },
     h("div",
@@ -63,7 +65,7 @@ async function findingCard(suite, changes) {
       h("h3", changeLink(suite, first, caseName(first))),
       first.metric ? h("p", `${first.metric} `, h("b", changeSize(first)), quiet(` · ${levels(first)}`)) : h("p", first.explanation),
       facts({
-        Differs: differences.slice(0, 3).join("; ") + (differences.length > 3 ? `; and ${differences.length - 3} more` : ""),
+        Differs: firstFew(differences, 3, "; "),
         Kernels: first.kernels.slice(0, 2).map(kernelText).join("; "),
         Also: changes.length > 1 && changeLink(suite, first, `${plural(changes.length - 1, "more change")} with the same cause`),
         Owner: owners.join(", "),
@@ -72,22 +74,22 @@ async function findingCard(suite, changes) {
       sparkline(points.filter((point) => point.run.number <= end).slice(-45), series.changes)));
 }
 
-const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Change", "Since", "Owner"], changes, (it) => [
-  verdictBadge(it.verdict), changeLink(suite, it, caseName(it)), it.metric, changeSize(it), runLink(suite, it.first_bad_run), it.owner,
+const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Change", "Since", "Owner"], changes, (change) => [
+  verdictBadge(change.verdict), changeLink(suite, change, caseName(change)), change.metric, changeSize(change), runLink(suite, change.first_bad_run), change.owner,
 ], 20);
 
 function resultTable(suite, cases, run) {
-  const earlier = suite.nights.filter((it) => it.number < run.number).slice(-7);
+  const earlier = suite.nights.filter((night) => night.number < run.number).slice(-7);
   const headings = ["Case", "Metric", "#Value", "#95% interval", ...(earlier.length ? [`#Against ${plural(earlier.length, "run")} before`] : [])];
-  return table(headings, cases, async (it) => {
-    const pointAt = await pointsFor(suite, it.series);
-    const own = it.series.filter((series) => pointAt(series, run)), series = own.find(isMain) ?? own[0];
-    if (!series) return [caseLink(suite, it, run)];
+  return table(headings, cases, async (aCase) => {
+    const pointAt = await pointsFor(suite, aCase.series);
+    const own = aCase.series.filter((series) => pointAt(series, run)), series = own.find(isMain) ?? own[0];
+    if (!series) return [caseLink(suite, aCase, run)];
     const point = pointAt(series, run);
     const before = earlier.map((night) => pointAt(series, night)).filter((other) => other?.isOk).map((other) => other.value);
     const usual = { value: median(before), low: Math.min(...before), high: Math.max(...before) };
     return [
-      caseLink(suite, it, run), seriesLink(suite, series, series.name), quantity(point.value, series.unit), quiet(interval(point, series.unit)),
+      caseLink(suite, aCase, run), seriesLink(suite, series, series.name), quantity(point.value, series.unit), quiet(interval(point, series.unit)),
       point.isOk && difference(series, usual, point),
     ].slice(0, headings.length);
   }, 25);

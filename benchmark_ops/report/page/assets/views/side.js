@@ -1,29 +1,31 @@
 // The cases of one model or operator side by side, and any two runs.
 
-const subjectOf = (it) => it.model ?? (it.params.operator ? `operator ${it.params.operator}` : it.benchmark);
-const settingsOf = (it) => ({ benchmark: it.benchmark, environment: it.environment, ...it.params });
+const MOST_CURVES = 7; // one for each colour of a chart
+
+const subjectOf = (aCase) => aCase.model ?? (aCase.params.operator ? `operator ${aCase.params.operator}` : aCase.benchmark);
+const settingsOf = (aCase) => ({ benchmark: aCase.benchmark, environment: aCase.environment, ...aCase.params });
 
 async function sideView(suite, query) {
   const run = runOf(suite, query.run);
   if (!run) return null;
-  const subjects = Map.groupBy(suite.cases.filter((it) => suite.status(it, run) === "ok"), subjectOf);
+  const subjects = Map.groupBy(suite.cases.filter((aCase) => suite.status(aCase, run) === "ok"), subjectOf);
   const names = [...subjects.keys()].sort((a, b) => (subjects.get(b).length > 1) - (subjects.get(a).length > 1));
   const subject = subjects.has(query.subject) ? query.subject : names[0];
   const all = (await judgedPoints(suite, subjects.get(subject) ?? [], run)).sort((a, b) => isMain(b.series) - isMain(a.series));
   const kinds = [...new Map(all.map(({ series }) => [`${series.name} ${series.base_unit}`, series])).values()];
-  const byMetric = Map.groupBy(all, (it) => metricName(it.series, kinds));
+  const byMetric = Map.groupBy(all, (point) => metricName(point.series, kinds));
   const metrics = [...byMetric.keys()], metric = byMetric.has(query.metric) ? query.metric : metrics[0];
   const chosen = byMetric.get(metric) ?? [];
-  const points = chosen.map((it) => ({ ...inUnitOf(chosen[0].series, it), settings: settingsOf(it.series.case) }));
-  const varying = [...new Set(points.flatMap((it) => Object.keys(it.settings)))]
-    .filter((key) => new Set(points.map((it) => asText(it.settings[key]))).size > 1);
+  const points = chosen.map((point) => ({ ...inUnitOf(chosen[0].series, point), settings: settingsOf(point.series.case) }));
+  const varying = [...new Set(points.flatMap((point) => Object.keys(point.settings)))]
+    .filter((key) => new Set(points.map((point) => asText(point.settings[key]))).size > 1);
   // What tells a case from the others, without the key that is on the axis.
   const labelOf = (point, without) => varying.filter((key) => key !== without && key in point.settings)
     .map((key) => (["benchmark", "environment"].includes(key) ? point.settings[key] : `${key}=${asText(point.settings[key])}`)).join(" · ") || subject;
-  const along = (key) => [...Map.groupBy(points.filter((it) => key in it.settings), (it) => labelOf(it, key))].filter(([, own]) => own.length > 1);
+  const along = (key) => [...Map.groupBy(points.filter((point) => key in point.settings), (point) => labelOf(point, key))].filter(([, own]) => own.length > 1);
   const curves = [["batch_size", "By batch size"], ["hosts", "Scaling across hosts"], ["processes_per_host", "Scaling within a host"]]
     .map(([key, title]) => curveChart(title, key, along(key))).filter(Boolean);
-  const caches = along("cache").map(([label, own]) => [label, ...["cold", "warm"].map((cache) => own.find((it) => it.settings.cache === cache))]).filter((row) => row.every(Boolean));
+  const caches = along("cache").map(([label, own]) => [label, ...["cold", "warm"].map((cache) => own.find((point) => point.settings.cache === cache))]).filter((row) => row.every(Boolean));
   return [
     h("h1", "Side by side"),
     h("div.controls",
@@ -48,32 +50,32 @@ function againstRival(rival, point) {
 // Only like is ranked against like: training is not slower inference.
 async function rankings(suite, run, points, labelOf) {
   const work = ["mode", "inputs", "shape", "data"];
-  const groups = Map.groupBy(points, (it) =>
-    [it.series.hardware, ...work.filter((key) => key in it.settings).map((key) => `${key}=${asText(it.settings[key])}`)].filter(Boolean).join(" · "));
+  const groups = Map.groupBy(points, (point) =>
+    [point.series.hardware, ...work.filter((key) => key in point.settings).map((key) => `${key}=${asText(point.settings[key])}`)].filter(Boolean).join(" · "));
   return Promise.all([...groups].map(async ([title, own]) => {
-    const { name, unit, better } = own[0].series, largest = Math.max(...own.map((it) => it.value));
+    const { name, unit, better } = own[0].series, largest = Math.max(...own.map((point) => point.value));
     own.sort((a, b) => (better === "lower" ? a.value - b.value : b.value - a.value));
-    return section([`${name}, ${direction(better)} `, quiet(title)], await table(["Case", "", "#Value", "#95% interval", "#Against the first"], own, (it) => [
-      link(address("case", suite, { id: it.series.case.id, run: run.id }), labelOf(it)), bar(it.value / largest),
-      quantity(it.value, unit), quiet(interval(it, unit)), it !== own[0] && againstRival(own[0], it),
+    return section([`${name}, ${direction(better)} `, quiet(title)], await table(["Case", "", "#Value", "#95% interval", "#Against the first"], own, (point) => [
+      link(address("case", suite, { id: point.series.case.id, run: run.id }), labelOf(point)), bar(point.value / largest),
+      quantity(point.value, unit), quiet(interval(point, unit)), point !== own[0] && againstRival(own[0], point),
     ], 20));
   }));
 }
 
 function curveChart(title, key, lines) {
-  lines = lines.map(([label, own]) => [label, own.filter((it) => typeof it.settings[key] === "number" && it.settings[key] > 0)]).filter(([, own]) => own.length > 1);
+  lines = lines.map(([label, own]) => [label, own.filter((point) => typeof point.settings[key] === "number" && point.settings[key] > 0)]).filter(([, own]) => own.length > 1);
   if (!lines.length) return null;
-  const { name, unit, better } = lines[0][1][0].series, shown = lines.slice(0, 7);
-  const { size, y } = axisFor(shown.flatMap(([, own]) => own.map((it) => it.value)), name, unit, { scale: { zero: true } });
+  const { name, unit, better } = lines[0][1][0].series, shown = lines.slice(0, MOST_CURVES);
+  const { size, y } = axisFor(shown.flatMap(([, own]) => own.map((point) => point.value)), name, unit, { scale: { zero: true } });
   const hasIdeal = key !== "batch_size" && better === "higher";
   const values = shown.flatMap(([label, own]) => {
     const least = own.reduce((a, b) => (a.settings[key] < b.settings[key] ? a : b));
-    return own.map((it) => {
-      const x = it.settings[key], ideal = (least.value * x) / least.settings[key];
-      return { case: label, x, y: it.value / size, ideal: ideal / size, value: quantity(it.value, unit), efficiency: `${Math.round((100 * it.value) / ideal)}%` };
+    return own.map((point) => {
+      const x = point.settings[key], ideal = (least.value * x) / least.settings[key];
+      return { case: label, x, y: point.value / size, ideal: ideal / size, value: quantity(point.value, unit), efficiency: percentage(point.value / ideal, 0) };
     });
   });
-  const ticks = [...new Set(values.map((it) => it.x))];
+  const ticks = [...new Set(values.map((point) => point.x))];
   const x = { field: "x", type: "quantitative", title: key.replaceAll("_", " "), axis: { values: ticks, format: "d" }, scale: { type: hasIdeal ? "linear" : "log", nice: false, padding: 12, ...(hasIdeal && { zero: false }) } };
   const color = { field: "case", type: "nominal" };
   return chart(title, {
@@ -84,20 +86,20 @@ function curveChart(title, key, lines) {
       { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, shape: color, tooltip: tooltips("case", "value", ...(hasIdeal ? ["efficiency"] : [])) } },
     ].filter(Boolean),
     resolve: { scale: { color: "independent", shape: "independent" } },
-  }, { height: 320, note: [`${name}, ${direction(better)}.`, hasIdeal && " Dashed: the ideal.", lines.length > 7 && ` The first 7 of ${lines.length} curves.`] });
+  }, { height: 320, note: [`${name}, ${direction(better)}.`, hasIdeal && " Dashed: the ideal.", lines.length > MOST_CURVES && ` The first ${MOST_CURVES} of ${lines.length} curves.`] });
 }
 
 async function runsView(suite, query) {
   const b = runOf(suite, query.b);
   const a = query.a ? suite.runById.get(query.a) : (suite.nights.findLast((run) => run.number < b?.number) ?? b);
   if (!a || !b) return null;
-  const before = new Map((await judgedPoints(suite, suite.cases, a)).map((it) => [it.series, it]));
+  const before = new Map((await judgedPoints(suite, suite.cases, a)).map((point) => [point.series, point]));
   const rows = (await judgedPoints(suite, suite.cases, b)).filter((to) => before.has(to.series)).map((to) => {
     const from = before.get(to.series);
     return { series: to.series, from, to, hasMoved: areApart(to.series, from, to), size: Math.abs(Math.log(to.value / from.value)) || 0 };
   });
   rows.sort((x, y) => y.hasMoved - x.hasMoved || y.size - x.size);
-  const unlike = suite.cases.filter((it) => suite.status(it, a) !== suite.status(it, b));
+  const unlike = suite.cases.filter((aCase) => suite.status(aCase, a) !== suite.status(aCase, b));
   return [
     h("h1", "Two runs"),
     h("div.controls", runChooser(suite, "From", "a", a), runChooser(suite, "To", "b", b)),
@@ -107,8 +109,8 @@ async function runsView(suite, query) {
         caseLink(suite, series.case, b), seriesLink(suite, series, series.name), quantity(from.value, series.unit), quantity(to.value, series.unit),
         difference(series, from, to),
       ], 25),
-      unlike.length && section("With another status", await table(["Case", "From", "To"], unlike, (it) => [
-        caseLink(suite, it, suite.status(it, b) ? b : a), statusBadge(suite.status(it, a)), statusBadge(suite.status(it, b)),
+      unlike.length && section("With another status", await table(["Case", "From", "To"], unlike, (aCase) => [
+        caseLink(suite, aCase, suite.status(aCase, b) ? b : a), statusBadge(suite.status(aCase, a)), statusBadge(suite.status(aCase, b)),
       ], 15)),
     ],
   ];

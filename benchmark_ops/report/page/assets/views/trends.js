@@ -6,18 +6,18 @@ const isFailing = (suite, series) => hasFailed(suite.status(series.case, suite.r
 
 async function trendsView(suite, query) {
   const words = (query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const textOf = (it) => (it.text ??= [it.case.benchmark, detailOf(it.case), it.name, it.hardware, it.case.model, it.case.owner].join(" ").toLowerCase());
+  const textOf = (series) => (series.text ??= [series.case.benchmark, detailOf(series.case), series.name, series.hardware, series.case.model, series.case.owner].join(" ").toLowerCase());
   const tests = {
-    metric: (it) => (query.metric ? query.metric === "*" || it.name === query.metric : isMain(it) || it.changes.length),
-    framework: (it) => !query.framework || it.case.framework === query.framework,
-    hardware: (it) => !query.hardware || it.hardware === query.hardware,
-    param: (it) => !query.param || paramsOf(it.case).includes(query.param),
-    words: (it) => words.every((word) => textOf(it).includes(word)),
+    metric: (series) => (query.metric ? query.metric === "*" || series.name === query.metric : isMain(series) || series.changes.length),
+    framework: (series) => !query.framework || series.case.framework === query.framework,
+    hardware: (series) => !query.hardware || series.hardware === query.hardware,
+    param: (series) => !query.param || paramsOf(series.case).includes(query.param),
+    words: (series) => words.every((word) => textOf(series).includes(word)),
   };
-  const urgency = (it) => 2 * it.changes.some((change) => change.state === "open") + isFailing(suite, it);
-  const found = suite.series.filter((it) => Object.values(tests).every((test) => test(it))).sort((a, b) => urgency(b) - urgency(a));
+  const urgency = (series) => 2 * series.changes.some((change) => change.state === "open") + isFailing(suite, series);
+  const found = suite.series.filter((series) => Object.values(tests).every((test) => test(series))).sort((a, b) => urgency(b) - urgency(a));
   const filter = (label, key, values, first = [["", "All"]]) =>
-    (values.length > 1 || query[key]) && chooser(label, key, query[key] ?? "", [...first, ...values.slice(0, 1000).map((it) => [it, it])]);
+    (values.length > 1 || query[key]) && chooser(label, key, query[key] ?? "", [...first, ...values.slice(0, 1000).map((value) => [value, value])]);
   // One element throughout, so that typing is not cut off by a redraw.
   const search = once("search", () => h("input", { id: "search", type: "search", placeholder: "Benchmark, param, owner…", input: (event) => go({ q: event.target.value }) }));
   if (document.activeElement !== search) search.value = query.q ?? "";
@@ -28,9 +28,9 @@ async function trendsView(suite, query) {
   }, 48);
   const controls = h("div.controls",
     h("label.wide", "Search"),
-    filter("Metric", "metric", distinct(suite.series.map((it) => it.name)), [["", "Main metrics"], ["*", "All"]]),
-    filter("Framework", "framework", distinct(suite.cases.map((it) => it.framework))),
-    filter("Hardware", "hardware", distinct(suite.series.map((it) => it.hardware))),
+    filter("Metric", "metric", distinct(suite.series.map((series) => series.name)), [["", "Main metrics"], ["*", "All"]]),
+    filter("Framework", "framework", distinct(suite.cases.map((aCase) => aCase.framework))),
+    filter("Hardware", "hardware", distinct(suite.series.map((series) => series.hardware))),
     filter("Param", "param", once(`params ${suite.name}`, () => distinct(suite.cases.flatMap(paramsOf)))));
   whenShown.push(() => controls.firstChild.append(search));
   const count = found.length ? `${plural(found.length, "series", "series")}, over ${plural(suite.nights.length, "run")}` : "No series matches.";
@@ -44,29 +44,29 @@ function seriesTile(suite, series, points) {
     h("div.quiet.small", detailOf(series.case)),
     h("div.quiet.small", `${metricName(series, series.case.series)}, ${direction(series.better)}`),
     h("div.spread", sparkline(points, series.changes), h("span",
-      isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percent(open.ratio) : "open"}`))));
+      isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percentChange(open.ratio) : "open"}`))));
 }
 
 async function seriesView(suite, query) {
   const series = suite.seriesById.get(query.id);
   if (!series) return null;
-  const it = series.case, pointAt = await pointsFor(suite, [series]), points = trendOf(suite, series, pointAt);
-  const builds = buildsOf(suite, it);
-  const runs = suite.runs.filter((run) => pointAt(series, run) || hasFailed(suite.status(it, run))).reverse();
-  const siblings = it.series.map((other) => [other.series, metricName(other, it.series) + (other.hardware === series.hardware ? "" : ` on ${other.hardware}`)]);
-  const from = Number(query.days) > 0 ? suite.runs.at(-1).started - query.days * 864e5 : -Infinity;
+  const aCase = series.case, pointAt = await pointsFor(suite, [series]), points = trendOf(suite, series, pointAt);
+  const builds = buildsOf(suite, aCase);
+  const runs = suite.runs.filter((run) => pointAt(series, run) || hasFailed(suite.status(aCase, run))).reverse();
+  const siblings = aCase.series.map((other) => [other.series, metricName(other, aCase.series) + (other.hardware === series.hardware ? "" : ` on ${other.hardware}`)]);
+  const from = Number(query.days) > 0 ? suite.runs.at(-1).started - query.days * DAY_MS : -Infinity;
   return [
-    h("h1", caseName(it)),
-    h("p.quiet", [series.hardware, it.owner && `owner ${it.owner}`, it.generated_data && "generated stand-in data"].filter(Boolean).join(" · ")),
+    h("h1", caseName(aCase)),
+    h("p.quiet", [series.hardware, aCase.owner && `owner ${aCase.owner}`, aCase.generated_data && "generated stand-in data"].filter(Boolean).join(" · ")),
     h("div.controls", chooser("Metric", "id", series.series, siblings), chooser("Period", "days", query.days ?? "", [["", "All"], ["90", "90 days"], ["30", "30 days"]])),
     trendChart(suite, series, points, { from }),
     series.changes.length && section("Changes", await changeTable(suite, series.changes.toReversed())),
     section("Runs", await table(["Run", "#Value", "#95% interval", "Note"], runs, (run) => {
-      const point = pointAt(series, run), status = suite.status(it, run);
+      const point = pointAt(series, run), status = suite.status(aCase, run);
       return [
-        link(address("case", suite, { id: it.id, run: run.id }), runName(run)),
+        link(address("case", suite, { id: aCase.id, run: run.id }), runName(run)),
         quantity(point?.value, series.unit), point && quiet(interval(point, series.unit)),
-        hasFailed(status) ? [statusBadge(status), " ", suite.cause(it, run)] : builds.get(run),
+        hasFailed(status) ? [statusBadge(status), " ", suite.cause(aCase, run)] : builds.get(run),
       ];
     }, 14)),
   ];
