@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmark_ops.stats.change_points import EVIDENCE, change_points
-from benchmark_ops.stats.suspects import SeriesHistory, suspicions
+from benchmark_ops.stats.series_history import SeriesHistory
+from benchmark_ops.stats.suspects import suspicions
 from perf import TOOL, Figure, quietly, seconds
 from perf._histories import MISSING, Labelled, labelled_histories
 

@@ -12,14 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmark_ops.stats.suspects import (
-    FEWEST_BASELINE_RUNS,
-    SeriesHistory,
-    Shift,
-    judge,
-    shift_of,
-    suspicions,
-)
+from benchmark_ops.stats.new_level import Shift, shift_of
+from benchmark_ops.stats.series_history import FEWEST_BASELINE_RUNS, SeriesHistory
+from benchmark_ops.stats.suspects import judge, suspicions
 from perf import Figure
 from perf._histories import MISSING, Labelled, labelled_histories
 

@@ -6,7 +6,8 @@ from typing import Any
 from benchmark_ops.records import Change, Comparison, Record
 from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.suspects import Suspect
-from benchmark_ops.stats.suspects import Judgement, Shift, judge, shift_of, suspicions
+from benchmark_ops.stats.new_level import Shift, shift_of
+from benchmark_ops.stats.suspects import Judgement, judge, suspicions
 
 
 class Settlement(Record):

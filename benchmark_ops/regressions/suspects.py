@@ -12,7 +12,8 @@ from benchmark_ops.regressions.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night, is_judged
 from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.series import Series, plain_id
-from benchmark_ops.stats.suspects import FEWEST_BASELINE_RUNS, SeriesHistory, suspicions
+from benchmark_ops.stats.series_history import FEWEST_BASELINE_RUNS, SeriesHistory
+from benchmark_ops.stats.suspects import suspicions
 
 MOST_POINTS = 365
 

@@ -5,126 +5,127 @@ See docs/method.md. A weight is a log likelihood ratio, for the new level agains
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
 from benchmark_ops.stats.change_points import change_points
-from benchmark_ops.stats.leads import (
+from benchmark_ops.stats.robust import Values, median
+from benchmark_ops.stats.series_history import (
     CLEAR_SIZE,
-    FEWEST_BASELINE_RUNS,
-    LATEST_NIGHTS,
     LEVEL_NIGHTS,
     SMALLEST_SIZE,
     SeriesHistory,
     Suspicion,
     differ,
-    largest_lead,
 )
-from benchmark_ops.stats.robust import Values, median, redundancy
+from benchmark_ops.stats.shifts import largest_shift
 
-__all__ = [
-    "FEWEST_BASELINE_RUNS",
-    "MOST_REPEATS",
-    "SeriesHistory",
-    "Judgement",
-    "Shift",
-    "Suspicion",
-    "judge",
-    "shift_of",
-    "suspicions",
-]
-
-FEWEST_REPEATS = 3
-MOST_REPEATS = 16
-# The weight that the bad nights need to be worth a repeat.
-HINT = 1.5
-# The weights at which repeats settle it.
-PROOF = 20.0
-DISPROOF = -2.0
+FEWEST_REPEATS = 3  # fewer have no median that ignores a spike
+MOST_REPEATS = 16  # about twice what a step of five times the noise takes
+# The weight that the bad nights need to be worth a repeat. It is low, since a repeat is cheap.
+SUSPECT_WEIGHT = 1.5
+# The weights at which repeats settle it. A false alert costs far more than waiting a night does.
+# `python -m perf replay` measures both.
+PROOF_WEIGHT = 20.0
+DISPROOF_WEIGHT = -2.0
+# A repeat that is a little off does not bear out a value that was far off. Unless it is clear in
+# itself, it must show this share of the shift.
+SMALLEST_SHARE_OF_SHIFT = 0.25
 # Repeats share their night's luck. So the history must also visit the level on at most this share
 # of its nights, or else the bad nights must be too many in a row for a visit.
-RARE = 0.1
+RARE_SHARE = 0.1
 UNLIKELY_VISIT = 0.01
 # A machine can stay in a slow mode for days, so only the bad nights after these add to the proof.
 SPELL_NIGHTS = 10
+# They raised the suspicion, so they count for this share, and supply at most this share of a proof.
+NIGHTS_SHARE = 0.5
+# Repeats that gather weight at under this share of the pace that a proof needs are given up.
+SLOWEST_PACE = 0.5
 
 Judgement = Literal["persists", "gone", "again", "unclear"]
 
 
-class Shift(NamedTuple):
-    before: float
-    after: float
-    low: float  # a 95% interval of `after`, widened by the uncertainty of `before`
-    high: float
-
-
 def suspicions(histories: Sequence[SeriesHistory]) -> list[Suspicion | None]:
-    """For each history, the shift that is worth measuring again tonight, if there is one."""
-    found = []
+    """Return, for each history, the shift that is worth measuring again tonight, or None."""
+    found: list[Suspicion | None] = []
     all_changes = change_points([history.values for history in histories])
     for history, changes in zip(histories, all_changes, strict=True):
-        lead = largest_lead(history, changes)
-        is_suspect = lead and _night_weights(history, lead, lead.after).sum() >= HINT
-        found.append(lead if is_suspect else None)
+        shift = largest_shift(history, changes)
+        if shift and _bad_night_weights(history, shift, shift.after).sum() >= SUSPECT_WEIGHT:
+            found.append(shift)
+        else:
+            found.append(None)
     return found
 
 
 def judge(history: SeriesHistory, suspicion: Suspicion, repeats: Sequence[float]) -> Judgement:
-    """Whether tonight's fresh measurements bear a suspicion out, or "again" for another one."""
-    fresh = np.array(repeats, dtype=np.float64)
-    if not len(fresh):
+    """Return whether tonight's repeats bear a suspicion out, or "again" to ask for another."""
+    values = np.array(repeats, dtype=np.float64)
+    if len(values) == 0:
         return "again"
-    if not np.isfinite(fresh).all():
+    if not np.isfinite(values).all():
         return "unclear"
-    noise, before, after = suspicion.noise, suspicion.before, median(fresh)
-    is_same_way = (after > before) == (suspicion.after > before)
-    if not (is_same_way and differ(history, noise, before, after, SMALLEST_SIZE)):
+    level = median(values)
+    if _is_back(history, suspicion, level):
         return "gone"
-    size = abs(noise.distance(after, before))
-    # A repeat that is a little off does not bear out a value that was far off.
-    if size < min(CLEAR_SIZE, abs(noise.distance(suspicion.after, before)) / 4):
+
+    most_per_repeat = _most_weight_of_a_repeat(suspicion, level)
+    weights = suspicion.noise.weights(values, suspicion.before, level)
+    weight = weights.clip(max=most_per_repeat).sum()
+    if weight < DISPROOF_WEIGHT:
         return "gone"
-    # A short history may not have shown all of its modes yet, least of all the near ones.
-    most = math.log(size * max(size, len(noise.residuals))) / 2
-    weight = noise.weights(fresh, before, after).clip(max=most).sum()
-    if weight < DISPROOF:
-        return "gone"
-    if len(fresh) < FEWEST_REPEATS:
+    if len(values) < FEWEST_REPEATS:
         return "again"
 
-    nights = _night_weights(history, suspicion, after)
-    needed = PROOF - np.clip(nights[SPELL_NIGHTS:].sum() / 2, 0, PROOF / 2)
+    night_weights = _bad_night_weights(history, suspicion, level)
+    needed = _weight_needed(night_weights)
     if weight >= needed:
-        visits = noise.share_near(noise.distance(after, before))
-        is_unusual = visits <= RARE or visits ** np.sum(nights > 0) <= UNLIKELY_VISIT
-        return "persists" if is_unusual else "unclear"
-    left = MOST_REPEATS - len(fresh)
-    is_on_course = weight / len(fresh) >= needed / MOST_REPEATS / 2
-    return "again" if left > 0 and is_on_course and weight + left * most >= needed else "unclear"
+        if _could_be_a_visit(suspicion, level, night_weights):
+            return "unclear"
+        return "persists"
+
+    repeats_left = MOST_REPEATS - len(values)
+    is_within_reach = weight + repeats_left * most_per_repeat >= needed
+    is_on_course = weight / len(values) >= SLOWEST_PACE * needed / MOST_REPEATS
+    if repeats_left > 0 and is_within_reach and is_on_course:
+        return "again"
+    return "unclear"
 
 
-def _night_weights(history: SeriesHistory, suspicion: Suspicion, after: float) -> Values:
-    nights = history.values[suspicion.start :][-LEVEL_NIGHTS:]
-    return suspicion.noise.weights(nights, suspicion.before, after)
+def _is_back(history: SeriesHistory, suspicion: Suspicion, level: float) -> bool:
+    """Return whether the repeats' level is near the old one, or on the other side of it."""
+    noise, before = suspicion.noise, suspicion.before
+    if (level > before) != (suspicion.after > before):
+        return True
+    if not differ(history, noise, before, level, SMALLEST_SIZE):
+        return True
+    size = abs(noise.distance(level, before))
+    return size < CLEAR_SIZE and size < SMALLEST_SHARE_OF_SHIFT * suspicion.size
 
 
-def shift_of(history: SeriesHistory, suspicion: Suspicion, repeats: Sequence[float]) -> Shift:
-    """The old level, and the new one with its interval."""
+def _most_weight_of_a_repeat(suspicion: Suspicion, level: float) -> float:
+    """Return a cap, since a short history may not have shown all its modes, least of all near."""
+    size = abs(suspicion.noise.distance(level, suspicion.before))
+    nights = len(suspicion.noise.residuals)
+    return math.log(size * max(size, nights)) / 2
+
+
+def _weight_needed(night_weights: Values) -> float:
+    """Return the weight that the repeats must supply, given what the bad nights already do."""
+    from_nights = NIGHTS_SHARE * float(night_weights[SPELL_NIGHTS:].sum())
+    from_nights = min(max(from_nights, 0), NIGHTS_SHARE * PROOF_WEIGHT)
+    return PROOF_WEIGHT - from_nights
+
+
+def _could_be_a_visit(suspicion: Suspicion, level: float, night_weights: Values) -> bool:
+    """Return whether the history is at this level often enough to explain the bad nights."""
     noise = suspicion.noise
-    nights = history.values[suspicion.start :][-LATEST_NIGHTS:]
-    measured = np.append(nights, [value for value in repeats if math.isfinite(value)])
-    after = median(measured)
-    # Far spikes do not move a median, so they do not widen its interval.
-    old_spread = float(noise.residuals.clip(-3, 3).std(ddof=1))
-    new_spread = 1.48 * median(np.abs(noise.distances(measured, after)))
-    weights = (LATEST_NIGHTS, len(measured) - 1)
-    variance = float(np.average([old_spread**2, new_spread**2], weights=weights))
-    alike = redundancy(noise.residuals)
-    # Half of the variance is taken to belong to the night, which no repeat averages away.
-    new_runs = (len(nights) - 1) / alike + (1 + len(repeats)) / (1 + len(repeats) / 2)
-    variance *= 1 / new_runs + alike / suspicion.baseline_runs
-    # A median varies more than a mean does, by up to π/2.
-    reach = float(stdtrit(len(noise.residuals) - 1, 0.975)) * math.sqrt(variance * math.pi / 2)
-    return Shift(suspicion.before, after, noise.moved(after, -reach), noise.moved(after, reach))
+    share = noise.share_near(noise.distance(level, suspicion.before))
+    bad_nights = int(np.sum(night_weights > 0))
+    return share > RARE_SHARE and share**bad_nights > UNLIKELY_VISIT
+
+
+def _bad_night_weights(history: SeriesHistory, suspicion: Suspicion, level: float) -> Values:
+    nights = history.values[suspicion.start :][-LEVEL_NIGHTS:]
+    return suspicion.noise.weights(nights, suspicion.before, level)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import t
 
+from benchmark_ops.stats.new_level import shift_of
 from benchmark_ops.stats.night_noise import Noise
-from benchmark_ops.stats.suspects import SeriesHistory, Suspicion, judge, shift_of
+from benchmark_ops.stats.series_history import SeriesHistory, Suspicion
+from benchmark_ops.stats.suspects import judge
 
 FAR = 1e6
 

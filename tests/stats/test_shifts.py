@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmark_ops.stats.leads import SeriesHistory, largest_lead
+from benchmark_ops.stats.series_history import SeriesHistory
+from benchmark_ops.stats.shifts import largest_shift
 from benchmark_ops.stats.suspects import suspicions
 
 # Each jump is the median one of normal noise with a deviation of 1, and the median is 0.
@@ -21,7 +22,7 @@ def shift(*stretches, changes=None, **more):
     """Return the kind, the start, and the two levels. Each stretch is a change, by default."""
     if changes is None:
         changes = np.cumsum([length for _, length in stretches])[:-1].tolist()
-    found = largest_lead(history(*stretches, **more), changes)
+    found = largest_shift(history(*stretches, **more), changes)
     return found and (found.kind, found.start, round(found.before, 2), round(found.after, 2))
 
 
@@ -48,14 +49,14 @@ def test_a_shift_must_reach_the_floor():
 @pytest.mark.parametrize(("tonight", "is_suspect"), [(1.55, False), (1.65, True)])
 def test_a_night_must_be_four_and_a_half_times_as_likely_at_its_own_level(tonight, is_suspect):
     series = history((0, 32), tonight=tonight)
-    [weight] = largest_lead(series, []).noise.weights(series.values[-1:], 0, tonight)
+    [weight] = largest_shift(series, []).noise.weights(series.values[-1:], 0, tonight)
     assert (np.exp(weight) > 4.5) == is_suspect
     assert bool(suspicions([series])[0]) == is_suspect
 
 
 @pytest.mark.parametrize(("nights", "runs"), [(29, 29), (30, 30), (31, 30)])
 def test_a_level_rests_on_its_last_30_nights(nights, runs):
-    assert largest_lead(history((0, nights), tonight=9), []).baseline_runs == runs
+    assert largest_shift(history((0, nights), tonight=9), []).baseline_runs == runs
 
 
 @pytest.mark.parametrize(("last_night", "start"), [(4.9, 21), (5.1, 20), (19.9, 20), (20.1, 21)])
@@ -86,7 +87,7 @@ def test_the_larger_of_a_step_and_tonights_shift_is_chosen():
 
 
 def test_the_noise_of_a_suspicion_is_that_of_the_nights_before_it():
-    found = largest_lead(history((0, 20), (10, 8), tonight=10), [20])
+    found = largest_shift(history((0, 20), (10, 8), tonight=10), [20])
     assert (found.noise.size, len(found.noise.residuals)) == (pytest.approx(1), 20)
 
 
@@ -127,7 +128,7 @@ def test_a_level_that_came_back_replaces_the_first_after_ten_nights(nights, leve
     [(4, 10.5, 10.5, 2), (5, 10.5, 10, 5), (8, 11.2, 10, 8), (8, 11.3, 11.3, 2)],
 )
 def test_five_nights_near_a_told_level_replace_it(nights, told, before, runs):
-    found = largest_lead(history((0, 20), (10, nights), tonight=30, known=((20, told),)), [20])
+    found = largest_shift(history((0, 20), (10, nights), tonight=30, known=((20, told),)), [20])
     assert (found.before, found.baseline_runs) == (pytest.approx(before), runs)
 
 
@@ -176,7 +177,7 @@ def test_drift_needs_twenty_nights():
 
 @pytest.mark.parametrize(("nights", "runs"), [(36, 10), (80, 20), (160, 30)])
 def test_drift_is_measured_from_the_first_quarter_of_10_to_30_nights(nights, runs):
-    found = largest_lead(history((0, nights - 31), *ramp(10, 30), tonight=10), [])
+    found = largest_shift(history((0, nights - 31), *ramp(10, 30), tonight=10), [])
     assert (found.kind, found.baseline_runs) == ("drift", runs)
 
 

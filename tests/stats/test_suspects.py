@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark_ops.stats.suspects import MOST_REPEATS, SeriesHistory, judge, shift_of, suspicions
+from benchmark_ops.stats.new_level import shift_of
+from benchmark_ops.stats.series_history import SeriesHistory
+from benchmark_ops.stats.suspects import MOST_REPEATS, judge, suspicions
 
 
 def history(values, known=(), floor=0):
