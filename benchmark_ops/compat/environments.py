@@ -7,11 +7,6 @@ from typing import Any
 from benchmark_ops.records import Result
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
-_PACKAGES = {
-    "pytorch": (["torch==2.13.0"], ["torch"]),
-    "tensorflow": (["tensorflow-cpu", "numpy<2.6"], ["tensorflow[and-cuda]", "numpy<2.6"]),
-    "mxnet": (["mxnet==1.9.1", "numpy<1.24"], ["mxnet-cu117==1.9.1", "numpy<1.24"]),
-}
 
 
 def interpreter(python: str) -> str:
@@ -22,8 +17,7 @@ def interpreter(python: str) -> str:
 def environment_for(framework: str, python: str | None, on_gpu: bool) -> dict[str, Any]:
     if python:
         return {"framework": framework, "python": interpreter(python)}
-    version = {"python_version": "3.11"} if framework == "mxnet" else {}
-    return {"framework": framework, "packages": _PACKAGES[framework][on_gpu], **version}
+    return {"framework": framework, **FRAMEWORKS[framework].default_environment(on_gpu)}
 
 
 def framework_packages(result: Result, framework: str) -> dict[str, str]:

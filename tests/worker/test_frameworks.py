@@ -39,8 +39,6 @@ ALLOWED = {
     "worker/operators/blocks.py": {"mxnet"},
     # A user's function may return JAX's arrays, and JAX has no folder.
     "worker/python/calls.py": {"jax"},
-    "worker/python/entering.py": {"pytorch"},
-    "storage/sql/queries/frameworks.sql": {"mxnet"},
 }
 
 

@@ -13,6 +13,7 @@ from benchmark_ops.metrics.drift import MACHINE_DRIFT
 from benchmark_ops.metrics.units import PARTS
 from benchmark_ops.storage.parquet import column_types
 from benchmark_ops.storage.rows import TABLES
+from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 # A run that is dated further ahead than this had a wrong clock.
 _HAS_BEGUN = "started <= TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 1 HOUR)"
@@ -38,6 +39,7 @@ def ready_queries() -> dict[str, str]:
         "points": (_FOLDER / "parts/points.sql").read_text(),
         "has_begun": _HAS_BEGUN,
         "machine_drift": MACHINE_DRIFT,
+        "whole_card_frameworks": _whole_card_frameworks(),
     }
     files = sorted(_FOLDER.glob("queries/*.sql"))
     return {file.stem: file.read_text().format(**parts) for file in files}
@@ -55,6 +57,12 @@ def views() -> dict[str, str]:
         columns=_columns("metrics"), unit_parts=_unit_parts()
     )
     return tables | ready_queries()
+
+
+def _whole_card_frameworks() -> str:
+    """Return, as SQL, the names of the frameworks whose `peak_gpu_memory` is the whole card's."""
+    names = [name for name, framework in FRAMEWORKS.items() if not framework.COUNTS_OWN_GPU_MEMORY]
+    return ", ".join(f"'{name}'" for name in names)
 
 
 def _columns(table: str) -> str:

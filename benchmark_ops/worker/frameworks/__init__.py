@@ -91,6 +91,9 @@ class Framework(Protocol):
     GPU_MEMORY_ERRORS: tuple[str, ...]
     HOST_MEMORY_ERRORS: tuple[str, ...]
 
+    def default_environment(self, on_gpu: bool) -> dict[str, Any]:
+        """Return the suite keys that install it, for a command that names only a framework."""
+
     def variables(self, params: dict[str, Any]) -> dict[str, str]:
         """Return what it reads while it is imported. Cases that differ get separate parents."""
 

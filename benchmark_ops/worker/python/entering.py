@@ -4,6 +4,7 @@ import os
 import sys
 
 from benchmark_ops.worker.channel import Message
+from benchmark_ops.worker.frameworks import frameworks_in_use
 
 
 def enter(job: Message) -> None:
@@ -14,5 +15,5 @@ def enter(job: Message) -> None:
     # Or every trial would draw the same numbers, and its interval would hide the seed's effect.
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
-    if "torch" in sys.modules:
-        sys.modules["torch"].default_generator.seed()
+    for framework in frameworks_in_use():
+        framework.reseed()

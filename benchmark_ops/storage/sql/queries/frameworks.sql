@@ -6,8 +6,8 @@ WITH chosen AS (
   FROM convertible_metrics
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY)
     AND better IS NOT NULL
-    -- MXNet's is the whole card's, and the others' is their allocator's.
-    AND NOT (name = 'peak_gpu_memory' AND COALESCE(framework, '') = 'mxnet')
+    -- The whole card's memory cannot be ranked against what an allocator counts.
+    AND NOT (name = 'peak_gpu_memory' AND COALESCE(framework, '') IN ({whole_card_frameworks}))
     AND publication IN (
       SELECT publication
       FROM runs

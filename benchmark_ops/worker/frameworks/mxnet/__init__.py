@@ -14,6 +14,11 @@ GPU_MEMORY_ERRORS = ("cudaMalloc.*out of memory",)
 HOST_MEMORY_ERRORS = ("Failed to allocate CPU Memory",)
 
 
+def default_environment(on_gpu: bool) -> dict[str, Any]:
+    package = "mxnet-cu117" if on_gpu else "mxnet"
+    return {"packages": [f"{package}==1.9.1", "numpy<1.24"], "python_version": "3.11"}
+
+
 def variables(params: dict[str, Any]) -> dict[str, str]:
     chosen = {}
     if params.get("precision", "tf32") != "tf32":

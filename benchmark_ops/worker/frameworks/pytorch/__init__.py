@@ -15,6 +15,10 @@ GPU_MEMORY_ERRORS = ("CUDA (error: )?out of memory",)
 HOST_MEMORY_ERRORS = ("can't allocate memory",)
 
 
+def default_environment(on_gpu: bool) -> dict[str, Any]:
+    return {"packages": ["torch" if on_gpu else "torch==2.13.0"]}
+
+
 def variables(params: dict[str, Any]) -> dict[str, str]:
     # Makes `torch.cuda.is_available()` ask NVML. Asking CUDA would break it in every forked child.
     return {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}

@@ -21,6 +21,10 @@ GPU_MEMORY_ERRORS = (
 HOST_MEMORY_ERRORS = ("OOM when allocating",)
 
 
+def default_environment(on_gpu: bool) -> dict[str, Any]:
+    return {"packages": ["tensorflow[and-cuda]" if on_gpu else "tensorflow-cpu", "numpy<2.6"]}
+
+
 def variables(params: dict[str, Any]) -> dict[str, str]:
     chosen = {"KERAS_BACKEND": "tensorflow", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
     if params.get("backend"):
