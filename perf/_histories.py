@@ -20,9 +20,12 @@ class Labelled(NamedTuple):
 
 
 def labelled_histories() -> list[Labelled]:
-    if not (name := os.environ.get("HISTORIES")):
+    name = os.environ.get("HISTORIES")
+    if not name:
         return []
-    path = Path(name) / "steps.jsonl" if Path(name).is_dir() else Path(name)
+    path = Path(name)
+    if path.is_dir():
+        path /= "steps.jsonl"
     rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
     return [
         Labelled(row["source"], np.array(row["values"], float), row["changes"], row["noise"])

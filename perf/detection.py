@@ -12,24 +12,36 @@ from benchmark_ops.stats.suspects import suspicions
 from perf import TOOL, Figure, quietly, seconds
 from perf._histories import MISSING, Labelled, labelled_histories
 
-MARGIN = 2
+MARGIN = 2  # points by which a claim may miss its change
 THRESHOLDS = (4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0)
-MOST_FALSE_ALARMS = 0.6
+MOST_FALSE_ALARMS = 0.6  # in 1,000 points
 SERIES, POINTS = 10_000, 365
 
 
 def _tally(series: Labelled, found: list[int]) -> tuple[int, int, int, int]:
-    """Hits, true changes, claimed changes and points. A claim matches one change at most."""
+    """Return the hits, true changes, claims and points. A claim matches one change at most."""
     unmatched = list(found)
     for change in series.changes:
-        if near := [claim for claim in unmatched if abs(claim - change) <= MARGIN]:
+        near = [claim for claim in unmatched if abs(claim - change) <= MARGIN]
+        if near:
             unmatched.remove(near[0])
     return len(found) - len(unmatched), len(series.changes), len(found), len(series.values)
 
 
 def _score(tallies: np.ndarray) -> tuple[float, float]:
+    """Return F1, and the false alarms in 1,000 points."""
     hits, real, claimed, points = tallies.sum(axis=0)
     return 2 * hits / (real + claimed), 1000 * (claimed - hits) / points
+
+
+def _best_threshold(tallies: dict[float, np.ndarray], is_training: np.ndarray) -> float:
+    """Return the threshold with the best F1 among those with few false alarms, or the strictest."""
+    allowed = {}
+    for threshold in THRESHOLDS:
+        f1, false_alarms = _score(tallies[threshold][is_training])
+        if false_alarms <= MOST_FALSE_ALARMS:
+            allowed[threshold] = f1
+    return max(allowed, key=allowed.get, default=max(THRESHOLDS))
 
 
 def _accuracy(histories: list[Labelled]) -> Iterator[Figure]:
@@ -41,10 +53,9 @@ def _accuracy(histories: list[Labelled]) -> Iterator[Figure]:
     sources = np.array([series.source for series in histories])
     held_out, chosen = [], []
     for source in np.unique(sources):
-        scores = {each: _score(tallies[each][sources != source]) for each in THRESHOLDS}
-        allowed = [each for each in THRESHOLDS if scores[each][1] <= MOST_FALSE_ALARMS]
-        chosen.append(max(allowed or THRESHOLDS[-1:], key=lambda each: scores[each][0]))
-        held_out.append(tallies[chosen[-1]][sources == source])
+        threshold = _best_threshold(tallies, sources != source)
+        chosen.append(threshold)
+        held_out.append(tallies[threshold][sources == source])
     shown = "F1 {:.3f}, {:.2f} false alarms per 1,000 points".format
     yield Figure(
         "each source held out in turn",
@@ -56,7 +67,7 @@ def _accuracy(histories: list[Labelled]) -> Iterator[Figure]:
 
 
 def _years(histories: list[Labelled]) -> np.ndarray:
-    """Real noise where there is some, repeated to fill a year. Half of the series have a step."""
+    """Return a year of noise for each series, real if there is some. Half have a step."""
     random = np.random.default_rng(0)
     flats = [series.values for series in histories if not series.changes]
     if flats:
@@ -70,7 +81,10 @@ def _years(histories: list[Labelled]) -> np.ndarray:
 
 def figures(scratch: Path) -> Iterator[Figure]:
     histories = labelled_histories()
-    yield from _accuracy(histories) if histories else [MISSING]
+    if histories:
+        yield from _accuracy(histories)
+    else:
+        yield MISSING
 
     years, file = _years(histories), scratch / "series.jsonl"
     lines = (json.dumps({"id": row, "values": year.tolist()}) for row, year in enumerate(years))

@@ -44,6 +44,7 @@ class Replay:
         self.repeats = 0
 
     def alert(self, night: int, first: int = 0) -> Shift | None:
+        """Return the shift that is told on a night, if any, given the history from `first`."""
         history = SeriesHistory(self.values[first : night + 1], self.known)
         [suspicion] = suspicions([history])
         if suspicion is None:
@@ -63,28 +64,30 @@ class Replay:
 
 
 def _factor(series: Labelled, random) -> float:
-    """The file gives the noise of the logarithms, so the step is taken on that scale too."""
+    """Return a step up or down. It is on a log scale, as the noise in the file is."""
     return np.exp(STEP * series.noise * random.choice([-1, 1]))
 
 
 def quiet_nights(flats: list[Labelled], scenario: Scenario, passes: int) -> tuple[int, int, int]:
-    """The nights, false alerts and repeats when nothing changes."""
+    """Return the nights, false alerts and repeats when nothing changes."""
     random = np.random.default_rng(0)
     nights = alerts = repeats = 0
     for series in flats * passes:
         replay = Replay(series.values, np.ones(len(series.values)), scenario.stickiness, random)
         for night in range(FEWEST_BASELINE_RUNS, len(series.values)):
+            first = 0
             if scenario.baseline:
+                first = night - scenario.baseline
                 replay.known = ()
-            first = night - scenario.baseline if scenario.baseline else 0
-            alerts += replay.alert(night, first) is not None
+            if replay.alert(night, first):
+                alerts += 1
             nights += 1
         repeats += replay.repeats
     return nights, alerts, repeats
 
 
 def steps(flats: list[Labelled], scenario: Scenario, passes: int) -> tuple[np.ndarray, float]:
-    """The night on which each step was told (4 if later), and how often its interval held."""
+    """Return the night on which each step was told, or infinity; and the intervals' coverage."""
     random = np.random.default_rng(1)
     delays, held = [], []
     for series in flats * passes:
@@ -93,7 +96,7 @@ def steps(flats: list[Labelled], scenario: Scenario, passes: int) -> tuple[np.nd
         first = start - scenario.baseline if scenario.baseline else 0
         factors = np.where(np.arange(count) < start, 1, factor)
         replay = Replay(series.values, factors, scenario.stickiness, random)
-        delays.append(4)
+        delays.append(np.inf)
         for delay in (1, 2, 3):
             shift = replay.alert(start + delay - 1, first)
             if shift and (shift.after > shift.before) == (factor > 1):
@@ -104,7 +107,7 @@ def steps(flats: list[Labelled], scenario: Scenario, passes: int) -> tuple[np.nd
 
 
 def drifts(flats: list[Labelled]) -> np.ndarray:
-    """The night of a steady drift on which it was first told, or infinity."""
+    """Return the night of each steady drift on which it was first told, or infinity."""
     random = np.random.default_rng(2)
     delays = []
     for series in flats:

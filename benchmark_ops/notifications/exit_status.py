@@ -19,10 +19,11 @@ def unreported_regressions(run: Run, summary: Summary) -> list[Change]:
     still_open = {change.id for change in summary.open_changes if change.verdict == "regression"}
     if not still_open or summary.is_partial:
         return []
-    past, found = History(run.store, run.suite_name), []
-    for publication, changes in past.changes_by_publication.items():
+    history = History(run.store, run.suite_name)
+    found = []
+    for publication, changes in history.changes_by_publication.items():
         # A run that took no place is an earlier version's, which left no marks.
-        if past.order.has_taken_place(run_in(publication)):
+        if history.order.has_taken_place(run_in(publication)):
             found += [change for change in changes if change.id in still_open]
     return [change for change in found if _report(run, change)]
 

@@ -41,6 +41,10 @@ class _Mailbox:
         return set(self.joined.inherited) if self.joined else set()
 
     @property
+    def not_owed(self) -> set[str]:
+        return set(self.joined.not_owed) if self.joined else set()
+
+    @property
     def is_personal(self) -> bool:
         return self.joined is not None and not self.is_of_whole_suite
 
@@ -51,7 +55,7 @@ class Mailboxes:
     def __init__(self, run: Run) -> None:
         self._run, self._store = run, run.store
         self._folder = f"messages/{run.suite_name}"
-        self._past = History(run.store, run.suite_name)
+        self._history = History(run.store, run.suite_name)
         self._boxes: dict[str, _Mailbox] = defaultdict(_Mailbox)
         for key in run.store.keys(self._folder):
             self._read_file(key)
@@ -72,9 +76,9 @@ class Mailboxes:
     def owed(self, name: str) -> dict[str, list[Change]]:
         """Return the changes that the mailbox is yet to get, by publication."""
         box = self._boxes[name]
-        settled = box.sent | set(box.joined.not_owed if box.joined else ())
+        settled = box.sent | box.not_owed
         owed = defaultdict(list)
-        for publication, changes in self._past.changes_by_publication.items():
+        for publication, changes in self._history.changes_by_publication.items():
             for change in changes:
                 if change.id not in settled and self._is_worth_telling(publication, change):
                     owed[publication].append(change)
@@ -98,7 +102,10 @@ class Mailboxes:
         self._store.create(f"{self._folder}/{name}/{publication}.tried", b"")
 
     def _starting_point(self, name: str, in_use: list[str]) -> Joined:
-        """A new address gets what nobody got, and what an address that it replaces did not."""
+        """Return what a new address begins without.
+
+        It gets what nobody got, and what an address that it replaces did not.
+        """
         box = self._boxes[name]
         counted = list(self._boxes.values())
         if not self._run.request.options.only:
@@ -113,29 +120,27 @@ class Mailboxes:
         inherited = refused - made_up_for
         if box.sent or box.tried:  # in use since before addresses joined, and so not a new one
             delivered &= self._unplaced
-        history = self._unplaced - self._open
-        not_owed = (delivered | history) - inherited - box.tried
+        long_over = self._unplaced - self._open
+        not_owed = (delivered | long_over) - inherited - box.tried
         return Joined(not_owed=tuple(sorted(not_owed)), inherited=tuple(sorted(inherited)))
 
     def _is_worth_telling(self, publication: str, change: Change) -> bool:
         if change.found_in == self._run.id or change.id in self._open:
             return True
-        return (
-            self._run.request.started - self._past.order.place(run_in(publication))
-            <= _WORTH_TELLING
-        )
+        age = self._run.request.started - self._history.order.place(run_in(publication))
+        return age <= _WORTH_TELLING
 
     @cached_property
     def _open(self) -> set[str]:
-        changes = open_changes(self._store, self._run.suite_name, self._past.changes)
+        changes = open_changes(self._store, self._run.suite_name, self._history.changes)
         return {change.id for change in changes}
 
     @cached_property
     def _unplaced(self) -> set[str]:
-        """The ids of changes that an earlier version of the tool found."""
+        """Return the ids of changes that an earlier version of the tool found."""
         ids = set()
-        for publication, changes in self._past.changes_by_publication.items():
-            if not self._past.order.has_taken_place(run_in(publication)):
+        for publication, changes in self._history.changes_by_publication.items():
+            if not self._history.order.has_taken_place(run_in(publication)):
                 ids |= {change.id for change in changes if change.found_in != self._run.id}
         return ids
 
@@ -148,7 +153,7 @@ class Mailboxes:
             box.is_of_whole_suite = True
         elif file[0].isdigit():
             publication = file.partition(".")[0]
-            ids = {change.id for change in self._past.changes_in(publication)}
+            ids = {change.id for change in self._history.changes_in(publication)}
             if file.endswith(".sent"):
                 box.sent |= ids
             else:

@@ -25,6 +25,7 @@ class Delivery:
 
 
 def notify(run: Run, summary: Summary) -> Delivery:
+    """Send each address what it is owed, and return what was told and what failed."""
     delivery = Delivery()
     addresses = os.environ.get(ADDRESSES, "").split()
     if summary.ad_hoc or not addresses:

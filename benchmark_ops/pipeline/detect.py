@@ -14,43 +14,50 @@ from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)
 
-_SMALLEST_BUDGET = 600
 _USUAL_REPEATS = 8  # what a real change costs; a blip costs one
+# The default budget is the largest of these three, so that a short suite can confirm many
+# suspects, a long one takes at most half as long again, and the worst suspect is always settled.
+_SMALLEST_BUDGET_SECONDS = 600
+_SHARE_OF_RUN = 0.5
+_REPEATS_OF_WORST = 24
+_UNTIMED_CASE_SECONDS = 0.01  # above 0, so that such a case gets a share of the budget
 
 
 def is_detected(run: Run, summary: Summary) -> bool:
-    """An ad hoc run measured something else than its history did, so it is not tested."""
-    latest = detection_of(run)
-    return summary.ad_hoc or bool(latest and latest.results == digest_of(summary.results))
+    """Return whether `detect` has nothing left to do for these results."""
+    if summary.ad_hoc:  # it measured something else than its history did, so it is not tested
+        return True
+    detection = detection_of(run)
+    return detection is not None and detection.results == digest_of(summary.results)
 
 
 def detect(run: Run) -> None:
-    if is_detected(run, summary := run.summary()):
+    """Store the run's suspects and lost cases, unless that is already done."""
+    summary = run.summary()
+    if is_detected(run, summary):
         return
     history = History(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
     nights, all_series = read_series(history, summary)
     withdraw_mistakes(run, history.changes, all_series)
     suspects, tested, too_new = find_suspects(history, summary, nights, all_series)
     lost = lost_cases(history, summary)
-    with_news = {suspect.change.case_id for suspect in suspects}
-    with_news |= {change.case_id for change in lost}
+    changed_cases = {suspect.change.case_id for suspect in suspects}
+    changed_cases |= {change.case_id for change in lost}
+    known_ids = [change.id for change in history.changes if change.case_id in changed_cases]
     log.info("detect: series tested %d, too new %d, suspect %d", tested, too_new, len(suspects))
-    detections(run).add(
-        Detection(
-            results=digest_of(summary.results),
-            tested=tested,
-            too_new=too_new,
-            suspects=tuple(suspects),
-            chosen=_within_budget(suspects, summary, run.suite.confirm_budget),
-            lost_cases=tuple(lost),
-            open_changes=tuple(open_changes(run.store, run.suite_name, history.changes)),
-            known_changes=tuple(
-                change.id for change in history.changes if change.case_id in with_news
-            ),
-            series_ids=_suffixed_ids(all_series),
-            new_series=_new_series(all_series),
-        )
+    detection = Detection(
+        results=digest_of(summary.results),
+        tested=tested,
+        too_new=too_new,
+        suspects=tuple(suspects),
+        chosen=_within_budget(suspects, summary, run.suite.confirm_budget),
+        lost_cases=tuple(lost),
+        open_changes=tuple(open_changes(run.store, run.suite_name, history.changes)),
+        known_changes=tuple(known_ids),
+        series_ids=_suffixed_ids(all_series),
+        new_series=_new_series(all_series),
     )
+    detections(run).add(detection)
 
 
 def _suffixed_ids(all_series: list[Series]) -> dict[str, str]:
@@ -72,14 +79,26 @@ def _new_series(all_series: list[Series]) -> tuple[str, ...]:
 def _within_budget(
     suspects: list[Suspect], summary: Summary, budget: float | None
 ) -> dict[str, float]:
-    """Shared out beforehand, since the shards confirm side by side."""
-    seconds = {result.id: result.seconds or 0.01 for result in summary.results}
-    costs = {it.change.case_id: _USUAL_REPEATS * seconds[it.change.case_id] for it in suspects}
+    """Return the cases to measure again, the worst first, each with its seconds of the budget.
+
+    The budget is shared out beforehand, since the shards confirm side by side.
+    """
+    if not suspects:
+        return {}
+    seconds = {result.id: result.seconds or _UNTIMED_CASE_SECONDS for result in summary.results}
+    case_ids = list(dict.fromkeys(suspect.change.case_id for suspect in suspects))
     if budget is None:
-        worst = next(iter(costs.values()), 0)
-        budget = max(_SMALLEST_BUDGET, sum(seconds.values()) / 2, 3 * worst)
-    chosen, left = {}, budget
-    for case_id, cost in costs.items():
+        budget = max(
+            _SMALLEST_BUDGET_SECONDS,
+            _SHARE_OF_RUN * sum(seconds.values()),
+            _REPEATS_OF_WORST * seconds[case_ids[0]],
+        )
+    costs = {}
+    left = budget
+    for case_id in case_ids:
+        cost = _USUAL_REPEATS * seconds[case_id]
         if cost <= left:
-            chosen[case_id], left = cost, left - cost
-    return {case_id: cost * budget / (budget - left) for case_id, cost in chosen.items()}
+            costs[case_id] = cost
+            left -= cost
+    spent = budget - left
+    return {case_id: cost * budget / spent for case_id, cost in costs.items()}

@@ -29,7 +29,7 @@ def summarize(run: Run) -> Summary:
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
             results=_results(run),
             is_partial=bool(run.request.options.only or run.request.folder),
-            **findings_of(run),
+            **dict(findings_of(run)),
         )
         if summaries.latest and summaries.latest == summary.model_copy(
             update={"revision": summaries.latest.revision}

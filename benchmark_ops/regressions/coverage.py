@@ -2,56 +2,69 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from benchmark_ops.metrics.standard import USAGE
 from benchmark_ops.records import Change, ProfiledResult, Summary, Verdict
 from benchmark_ops.regressions.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night, is_judged
 
+# How far back to look for a run of the whole suite, since each summary is costly to read.
 _MOST_RUNS_BACK = 30
 
-# A verdict, the case, the last run before, and why.
-_Loss = tuple[Verdict, ProfiledResult, str, str]
+
+class _Loss(NamedTuple):
+    verdict: Verdict
+    result: ProfiledResult  # tonight's, or the last that there was
+    last_good_run: str | None  # none for a case that has no earlier result
+    cause: str
 
 
-def lost_cases(past: History, tonight: Summary) -> list[Change]:
-    explainer, night = Explainer(past, tonight), Night(tonight.run_id, tonight.started)
+def lost_cases(history: History, tonight: Summary) -> list[Change]:
+    """Return a change for each new failure, and each case or metric that is newly missing."""
     losses = [
-        *_new_failures(past, tonight),
-        *_missing_metrics(past, tonight),
-        *_missing_cases(past, tonight),
+        *_new_failures(history, tonight),
+        *_missing_metrics(history, tonight),
+        *_missing_cases(history, tonight),
     ]
+    explainer = Explainer(history, tonight)
+    night = Night(tonight.run_id, tonight.started)
     changes = []
-    for verdict, result, run_id, cause in losses:
-        change = explainer.change(verdict, result, run_id, night, explanation=cause)
-        if run_id == tonight.run_id:  # a case with no earlier result has nothing to differ from
-            change = change.model_copy(update={"last_good_run": past.last_run_id()})
+    for loss in losses:
+        # A case with no earlier result is compared with itself, so that nothing differs.
+        compared_run = loss.last_good_run or tonight.run_id
+        change = explainer.change(
+            loss.verdict, loss.result, compared_run, night, explanation=loss.cause
+        )
+        if loss.last_good_run is None:
+            change = change.model_copy(update={"last_good_run": history.last_run_id()})
         changes.append(change)
     return changes
 
 
-def _new_failures(past: History, tonight: Summary) -> Iterator[_Loss]:
-    """Nights on which a case was not measured say nothing of it, and are passed over."""
+def _new_failures(history: History, tonight: Summary) -> Iterator[_Loss]:
+    """Yield the failing cases that were not failing when they were last measured."""
     failures = [result for result in tonight.failures if not result.quarantine]
-    if not failures or past.last_run_id() is None:
+    if not failures or history.last_run_id() is None:
         return
-    lost = {result.id for result in failures if result.status == "lost"}
-    others = {result.id for result in failures} - lost
-    earlier = past.last_results(lost, ignoring=["skipped"])
-    earlier |= past.last_results(others, ignoring=["skipped", "lost"])
+    lost_ids = {result.id for result in failures if result.status == "lost"}
+    other_ids = {result.id for result in failures} - lost_ids
+    last_results = history.last_results(lost_ids, ignoring=["skipped"])
+    last_results |= history.last_results(other_ids, ignoring=["skipped", "lost"])
     for result in failures:
-        run_id, before = earlier.get(result.id, (tonight.run_id, None))
-        if before is None or not before.failed or before.quarantine:
-            yield "new_failure", result, run_id, f"{result.status}: {result.cause}"
+        run_id, before = last_results.get(result.id, (None, None))
+        was_told = before is not None and before.failed and not before.quarantine
+        if not was_told:
+            yield _Loss("new_failure", result, run_id, f"{result.status}: {result.cause}")
 
 
-def _missing_metrics(past: History, tonight: Summary) -> Iterator[_Loss]:
-    well = {result.id: result for result in tonight.results if is_judged(result)}
-    for case_id, (run_id, before) in past.last_judged_results(set(well)).items():
-        result = well[case_id]
+def _missing_metrics(history: History, tonight: Summary) -> Iterator[_Loss]:
+    judged = {result.id: result for result in tonight.results if is_judged(result)}
+    for case_id, (run_id, before) in history.last_judged_results(set(judged)).items():
+        result = judged[case_id]
         names = [name for name in _expected_metrics(before) if _is_missing(result, name)]
         if names:
-            yield "missing", result, run_id, f"it no longer reports {', '.join(names)}"
+            yield _Loss("missing", result, run_id, f"it no longer reports {', '.join(names)}")
 
 
 def _expected_metrics(before: ProfiledResult) -> Iterator[str]:
@@ -70,24 +83,25 @@ def _is_missing(result: ProfiledResult, name: str) -> bool:
     return metric.value is None and metric.role in ("primary", "watched")
 
 
-def _missing_cases(past: History, tonight: Summary) -> Iterator[_Loss]:
+def _missing_cases(history: History, tonight: Summary) -> Iterator[_Loss]:
     if tonight.is_partial:
         return
-    now = {result.id: result for result in tonight.results}
-    for run_id, before in _since_last_whole_run(past):
-        result = now.get(before.id)
-        if before.status != "ok" or (result or before).quarantine:
+    results = {result.id: result for result in tonight.results}
+    for run_id, before in _since_last_whole_run(history):
+        if before.status != "ok":
             continue
+        result = results.get(before.id)
         if result is None:
-            yield "missing", before, run_id, "it is no longer in the plan"
-        elif result.status == "skipped":
-            yield "missing", result, run_id, f"skipped: {result.cause}"
+            if not before.quarantine:
+                yield _Loss("missing", before, run_id, "it is no longer in the plan")
+        elif result.status == "skipped" and not result.quarantine:
+            yield _Loss("missing", result, run_id, f"skipped: {result.cause}")
 
 
-def _since_last_whole_run(past: History) -> list[tuple[str, ProfiledResult]]:
+def _since_last_whole_run(history: History) -> list[tuple[str, ProfiledResult]]:
     """Return each case's latest result, with its run."""
     latest: dict[str, tuple[str, ProfiledResult]] = {}
-    for summary in islice(past.summaries(), _MOST_RUNS_BACK):
+    for summary in islice(history.summaries(), _MOST_RUNS_BACK):
         for result in summary.results:
             # A partial run reports no skipped case, and so must not hide one.
             if not (summary.is_partial and result.status == "skipped"):

@@ -13,20 +13,28 @@ PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild 
 # These name tonight's card, which is no setting.
 CARD_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 _ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "spellings", "environment")
+# These keep a change small enough to store with every later night, and to read.
 _MOST_KERNELS = 5
 _MOST_FILES = 20
 _LONGEST_TEXT = 500
+# A kernel that moved by less than this share of the largest move explains little.
+_SMALLEST_KERNEL_SHARE = 0.1
 
 
 def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
+    """Return what differs in the software, the settings and the machine."""
     if not good.provenance or not bad.provenance or not good.provenance.python:
         return []  # one did not start, or was imported
-    then, now = comparable_variables(good.provenance, bad.provenance)
-    before, after = _facts(good, then), _facts(bad, now)
-    found = [each for kind in before for each in _between(kind, before[kind], after[kind])]
-    locks = good.provenance.lock, bad.provenance.lock
-    if all(locks) and not any(each.kind == "package" for each in found):
-        found += _between("package", {"a rebuilt wheel": locks[0]}, {"a rebuilt wheel": locks[1]})
+    good_variables, bad_variables = comparable_variables(good.provenance, bad.provenance)
+    before = _facts(good, good_variables)
+    after = _facts(bad, bad_variables)
+    found = []
+    for kind in before:
+        found += _between(kind, before[kind], after[kind])
+    old_lock, new_lock = good.provenance.lock, bad.provenance.lock
+    has_other_packages = any(difference.kind == "package" for difference in found)
+    if old_lock and new_lock and not has_other_packages:
+        found += _between("package", {"a rebuilt wheel": old_lock}, {"a rebuilt wheel": new_lock})
     return found
 
 
@@ -59,43 +67,51 @@ def has_own_code(request: Request, benchmark: str) -> bool:
 
 
 def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel]:
-    before, after = (
-        {kernel.name: kernel.seconds for kernel in (it.profile.kernels if it.profile else ())}
-        for it in (good, bad)
-    )
+    """Return the kernels whose time in a step moved most, the largest move first."""
+    before, after = _kernel_seconds(good), _kernel_seconds(bad)
     if not before or not after:
         return []
-    moved = {name: abs(after.get(name, 0) - before.get(name, 0)) for name in before | after}
-    names = sorted(moved, key=moved.__getitem__, reverse=True)[:_MOST_KERNELS]
+    moves = {name: abs(after.get(name, 0) - before.get(name, 0)) for name in before | after}
+    names = sorted(moves, key=lambda name: -moves[name])[:_MOST_KERNELS]
+    smallest_move = _SMALLEST_KERNEL_SHARE * max(moves.values())
     return [
         MovedKernel(name=name, before=before.get(name), after=after.get(name))
         for name in names
-        if moved[name] > 0.1 * moved[names[0]]
+        if moves[name] > smallest_move
     ]
 
 
+def _kernel_seconds(result: ProfiledResult) -> dict[str, float]:
+    if result.profile is None:
+        return {}
+    return {kernel.name: kernel.seconds for kernel in result.profile.kernels}
+
+
 def _facts(result: ProfiledResult, variables: dict[str, str]) -> dict[str, Mapping[str, Any]]:
-    it = result.provenance
-    assert it
+    """Return what could differ, by the kind of difference and then by name."""
+    provenance = result.provenance
+    assert provenance
+    machine = provenance.hardware.model_dump(include={"cpu", "cpus", "system"})
     return {
-        "variable": {k: v for k, v in variables.items() if k not in CARD_VARIABLES},
-        "commit": {name: commit.hash for name, commit in it.commits.items()},
-        "package": it.packages,
-        "image": {"image": it.image},
-        "python": {"Python": it.python},
-        "driver": {"driver": it.hardware.driver},
-        "setting": it.settings,
+        "variable": {name: text for name, text in variables.items() if name not in CARD_VARIABLES},
+        "commit": {name: commit.hash for name, commit in provenance.commits.items()},
+        "package": provenance.packages,
+        "image": {"image": provenance.image},
+        "python": {"Python": provenance.python},
+        "driver": {"driver": provenance.hardware.driver},
+        "setting": provenance.settings,
         "code": result.spellings,
-        "hardware": it.hardware.model_dump(include={"cpu", "cpus", "system"})
-        | {"node": result.node},
-        "tool": {"benchmark-ops": it.tool},
+        "hardware": machine | {"node": result.node},
+        "tool": {"benchmark-ops": provenance.tool},
     }
 
 
-def _definition(request: Request, benchmark: str) -> dict[str, Any]:
+def _definition(request: Request, name: str) -> dict[str, Any]:
     benchmarks: Any = request.suite["benchmarks"]
-    found: dict[str, Any] = next((it for it in benchmarks if it["name"] == benchmark), {})
-    return {key: value for key, value in found.items() if key not in _ABOUT_PEOPLE}
+    for benchmark in benchmarks:
+        if benchmark["name"] == name:
+            return {key: value for key, value in benchmark.items() if key not in _ABOUT_PEOPLE}
+    return {}
 
 
 def _between(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
@@ -111,4 +127,6 @@ def _between(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> 
 def _text(value: Any) -> str | None:
     if value is None:
         return None
-    return shortened(value if isinstance(value, str) else json.dumps(value), _LONGEST_TEXT)
+    if not isinstance(value, str):
+        value = json.dumps(value)
+    return shortened(value, _LONGEST_TEXT)

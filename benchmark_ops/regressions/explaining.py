@@ -16,67 +16,88 @@ from benchmark_ops.regressions.differences import (
 from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.storage.runs import intact_record
 
+_CASE_FIELDS = {"benchmark", "environment", "params", "spellings", "owner"}
+
 
 class Explainer:
-    def __init__(self, past: History, tonight: Summary) -> None:
-        self._past, self._tonight = past, tonight
+    def __init__(self, history: History, tonight: Summary) -> None:
+        self._history, self._tonight = history, tonight
         self._request = functools.cache(self._read_request)
         self._file_edits = functools.cache(self._find_file_edits)
 
     def change(
-        self, verdict: Verdict, case: ProfiledResult, good_run: str, bad_run: Night, **more: Any
+        self, verdict: Verdict, case: ProfiledResult, good_run: str, bad_run: Night, **fields: Any
     ) -> Change:
-        """`case` is tonight's result, or the last that there was."""
-        good = self._past.result(good_run, case.id)
-        is_tonight = bad_run.run_id == self._tonight.run_id
-        bad = case if is_tonight else self._past.result(bad_run.run_id, case.id)
+        """Return a change with `fields`, and with what differs between the two runs.
+
+        `case` is tonight's result, or the last that there was.
+        """
+        tonight = self._tonight
+        good = self._history.result(good_run, case.id)
+        if bad_run.run_id == tonight.run_id:
+            bad = case
+        else:
+            bad = self._history.result(bad_run.run_id, case.id)
         found = differences(good, bad)
-        before, after = self._request(good_run), self._request(bad_run.run_id)
-        if before and after and verdict != "missing":
-            found += definition_edits(before, after, case.benchmark)
-            if has_own_code(after, case.benchmark):
-                found += self._file_edits(good_run, bad_run.run_id, case.environment)
-        return with_finding(
-            Change(
-                id=short_digest(
-                    [self._tonight.suite, self._tonight.run_id, case.id, more.get("metric")]
-                ),
-                finding="",
-                verdict=verdict,
-                case_id=case.id,
-                **case.model_dump(
-                    include={"benchmark", "environment", "params", "spellings", "owner"}
-                ),
-                found_in=self._tonight.run_id,
-                last_good_run=good_run,
-                first_bad_run=bad_run.run_id,
-                first_bad_started=bad_run.started,
-                differences=tuple(found),
-                flags=bad.flags,
-                kernels=() if more.get("unit") == "B" else tuple(moved_kernels(good, bad)),
-                **more,
-            )
+        if verdict != "missing":
+            found += self._edits(case, good_run, bad_run.run_id)
+        kernels = []
+        if fields.get("unit") != "B":  # the kernels' times say nothing of memory
+            kernels = moved_kernels(good, bad)
+        change = Change(
+            id=short_digest([tonight.suite, tonight.run_id, case.id, fields.get("metric")]),
+            finding="",
+            verdict=verdict,
+            case_id=case.id,
+            **case.model_dump(include=_CASE_FIELDS),
+            found_in=tonight.run_id,
+            last_good_run=good_run,
+            first_bad_run=bad_run.run_id,
+            first_bad_started=bad_run.started,
+            differences=tuple(found),
+            flags=bad.flags,
+            kernels=tuple(kernels),
+            **fields,
         )
+        return with_finding(change)
+
+    def _edits(self, case: ProfiledResult, good_run: str, bad_run: str) -> list[Difference]:
+        """Return the edits to the benchmark's definition, and to its files."""
+        before, after = self._request(good_run), self._request(bad_run)
+        if not before or not after:
+            return []
+        edits = definition_edits(before, after, case.benchmark)
+        if has_own_code(after, case.benchmark):
+            edits += self._file_edits(good_run, bad_run, case.environment)
+        return edits
 
     def _find_file_edits(self, good_run: str, bad_run: str, environment: str) -> list[Difference]:
-        return file_edits(self._past.run(good_run), self._past.run(bad_run), environment)
+        return file_edits(self._history.run(good_run), self._history.run(bad_run), environment)
 
     def _read_request(self, run_id: str) -> Request | None:
-        run = self._past.run(run_id)  # an imported one has no request
+        run = self._history.run(run_id)  # an imported one has no request
         return intact_record(run.store, f"{run.folder}/request.json", Request)
 
 
 def with_finding(change: Change) -> Change:
-    """Changes share a finding if the same things changed before them, or else their benchmark."""
-    shared = [each.model_dump() for each in change.differences if each.kind in (*PINNED, "driver")]
-    cause: object = shared or change.benchmark
-    if change.verdict in ("new_failure", "missing"):
-        cause = shared or change.explanation
-    elif change.verdict == "machine":
-        cause = None
-    elif change.evidence == "history" and change.pairs:  # the pins were tried, and are not it
-        cause = change.benchmark
+    """Return the change with the id that it shares with all those of the same likely cause."""
+    cause = _likely_cause(change)
     finding = short_digest(
         [change.found_in, change.verdict, change.evidence, change.first_bad_run, cause]
     )
     return change.model_copy(update={"finding": finding})
+
+
+def _likely_cause(change: Change) -> object:
+    if change.verdict == "machine":
+        return None
+    build_differences = [
+        difference.model_dump()
+        for difference in change.differences
+        if difference.kind in (*PINNED, "driver")
+    ]
+    if change.verdict in ("new_failure", "missing"):
+        return build_differences or change.explanation
+    if change.evidence == "history" and change.pairs:  # the pins were tried, and are not it
+        return change.benchmark
+    return build_differences or change.benchmark

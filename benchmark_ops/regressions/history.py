@@ -15,7 +15,8 @@ from benchmark_ops.storage.parquet import read_table, table_files
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import Store
 
-MOST_RUNS = 1000
+MOST_RUNS = 1000  # a year of values for a series that only one run in three measures
+_CACHED_SUMMARIES = 32  # the suspects of a night seldom began on more different nights
 
 LastResults = dict[str, tuple[str, ProfiledResult]]  # by case id, each with its run's id
 
@@ -43,7 +44,7 @@ class History:
             ]
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._missed_detection = cache(self._read_missed_detection)
-        self._summarized = lru_cache(32)(self._read_summarized)
+        self._summarized = lru_cache(_CACHED_SUMMARIES)(self._read_summarized)
 
     def sort_key(self, night: Night) -> str:
         """Return a text that sorts nights as they came, whatever their clocks said."""
@@ -104,22 +105,25 @@ class History:
         )
 
     def summaries(self) -> Iterator[Summary]:
-        """The newest first."""
+        """Yield the runs' summaries, the newest first."""
         return (self._summary(run_id) for run_id in self._run_ids())
 
     def run(self, run_id: str) -> Run:
         return Run(self._store, self._suite, run_id)
 
     def result(self, run_id: str, case_id: str) -> ProfiledResult:
-        """From its own small file if it has one. An imported result is only in its summary."""
-        if not (result := self.run(run_id).results(case_id).latest):
+        """Return a case's result in a run, from its own small file if it has one."""
+        result = self.run(run_id).results(case_id).latest
+        if result is None:  # an imported one is only in its summary
             return self._summarized(run_id)[case_id]
         key = f"{result.artifacts}/profile.json"
-        profile = read_record(self._store, key, Profile) if self._store.exists(key) else None
+        profile = None
+        if self._store.exists(key):
+            profile = read_record(self._store, key, Profile)
         return ProfiledResult(**dict(result), profile=profile)
 
     def _run_ids(self) -> Iterator[str]:
-        """The newest first."""
+        """Yield the runs' ids, the newest first."""
         for table in self._newest_tables("runs", ["run_id"]):
             yield table["run_id"][0].as_py()
 
@@ -129,7 +133,7 @@ class History:
         has_status: Callable[[str], bool],
         is_wanted: Callable[[str, Result], bool],
     ) -> LastResults:
-        """The tables show which runs have a case, so that few of the large summaries are read."""
+        # The tables show which runs have a case, so that few of the large summaries are read.
         found: LastResults = {}
         pending = set(case_ids)
         if not pending:
@@ -154,7 +158,7 @@ class History:
         return not is_imported and not self._store.keys(f"{run.folder}/detections")
 
     def _newest_tables(self, table: str, columns: list[str]) -> Iterator[pa.Table]:
-        newest = self._publications[: -MOST_RUNS - 1 : -1]
+        newest = list(reversed(self._publications[-MOST_RUNS:]))
         for rows in self._tables(table, newest, [*columns, "ad_hoc"]):
             if not rows["ad_hoc"][0].as_py():
                 yield rows

@@ -11,7 +11,8 @@ from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
 
-_MOST_LEFT = 0.25  # of a change that has recovered
+# The share of a change that may be left once it has recovered: neither level is known exactly.
+_MOST_LEFT = 0.25
 
 
 class Decision(Stored):
@@ -23,6 +24,7 @@ class Decision(Stored):
 
 
 def open_changes(store: Store, suite: str, told: list[Change]) -> list[Change]:
+    """Return those of `told` that made things worse, and that nothing has closed since."""
     decisions = _decisions(store, suite)
     withdrawn = {id for decision in decisions for id in decision.withdrawn}
     told = [change for change in told if change.id not in withdrawn]
@@ -47,24 +49,33 @@ def withdraw(store: Store, suite: str, change: Change, reason: str) -> None:
     _record(store, suite, decision)
 
 
-def undone_by(change: Change, standing: list[Change]) -> tuple[str, ...]:
-    # What a build was shown to cause, only another build can undo.
-    is_new_build = change.verdict != "machine" and any(
-        each.kind in (*PINNED, "code") for each in change.differences
-    )
-    return tuple(
-        it.id
-        for it in standing
-        if not is_worse(change)
-        and (is_new_build or (it.verdict, it.evidence) != ("regression", "interleaved"))
-        and _has_come_back(it, change)
-    )
+def undone_by(change: Change, open_regressions: list[Change]) -> tuple[str, ...]:
+    """Return the ids of the open regressions from which `change` is a recovery."""
+    if is_worse(change):
+        return ()
+    undone = []
+    for earlier in open_regressions:
+        # What a build was shown to cause, only another build can undo.
+        was_the_build = earlier.verdict == "regression" and earlier.evidence == "interleaved"
+        if was_the_build and not _is_of_another_build(change):
+            continue
+        if _has_come_back(earlier, change):
+            undone.append(earlier.id)
+    return tuple(undone)
 
 
 def is_worse(change: Change) -> bool:
     if change.after is None or change.before is None or not change.better:
         return False
-    return (change.after < change.before) == (change.better == "higher")
+    if change.better == "higher":
+        return change.after < change.before
+    return change.after >= change.before
+
+
+def _is_of_another_build(change: Change) -> bool:
+    if change.verdict == "machine":
+        return False
+    return any(difference.kind in (*PINNED, "code") for difference in change.differences)
 
 
 def _has_come_back(earlier: Change, later: Change) -> bool:
@@ -88,5 +99,5 @@ def _record(store: Store, suite: str, decision: Decision) -> None:
 
 
 def _stays_open(change: Change) -> bool:
-    """An improvement is the new baseline at once, so losing it is a regression."""
+    # An improvement is the new baseline at once, so losing it is a regression.
     return change.verdict in ("regression", "machine") and is_worse(change)

@@ -17,7 +17,7 @@ class Detection(Stored):
     chosen: dict[str, float]  # the cases to measure again, each with its seconds of the budget
     lost_cases: tuple[Change, ...]
     open_changes: tuple[Change, ...]
-    # The ids of the changes that had been told, in the cases that it has news of.
+    # The ids of the changes that had been told, in the cases that it has a suspect or a loss for.
     known_changes: tuple[str, ...] = ()
     series_ids: dict[str, str] = {}  # as in a summary
     new_series: tuple[str, ...] = ()
@@ -38,7 +38,8 @@ def detections(run: Run) -> Attempts[Detection]:
 
 
 def detection_of(run: Run) -> Detection | None:
-    """It can be megabytes, and is asked for once a shard, so it is parsed only when it changes."""
+    """Return the run's latest detection, if it has one."""
+    # It can be megabytes, and is asked for once a shard, so it is parsed only when it changes.
     return _parsed(run, tuple(run.store.sizes(f"{run.folder}/detections").items()))
 
 

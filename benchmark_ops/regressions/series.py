@@ -68,14 +68,14 @@ class Series:
         return bool(abs(change.before - unconverted) < abs(change.before - converted))
 
 
-def read_series(past: History, tonight: Summary) -> tuple[list[Night], list[Series]]:
+def read_series(history: History, tonight: Summary) -> tuple[list[Night], list[Series]]:
     """Return the earlier nights, and a series for each metric of each of tonight's results."""
     metrics = {
         series_of(tonight.suite, result, name): (result, name)
         for result in tonight.results
         for name in result.metrics
     }
-    rows = _StoredRows(past, list(metrics))
+    rows = _StoredRows(history, list(metrics))
     night_of = {night.run_id: index for index, night in enumerate(rows.nights)}
     factors_to = cache(rows.factors_to)
     found = []
@@ -92,15 +92,15 @@ def read_series(past: History, tonight: Summary) -> tuple[list[Night], list[Seri
 class _StoredRows:
     """Arrays with a row for each plain id, and a column for each night."""
 
-    def __init__(self, past: History, plain_ids: list[str]) -> None:
+    def __init__(self, history: History, plain_ids: list[str]) -> None:
         self.nights: list[Night] = []
         self._units: list[str] = []
         wanted = pa.array(plain_ids, pa.string())
-        shape = (past.most_nights, len(plain_ids))
+        shape = (history.most_nights, len(plain_ids))
         values = np.full(shape, np.nan)
         unit_numbers = np.full(shape, _NO_ROW, np.int32)
         is_plain = np.zeros(shape, bool)
-        for night, table in past.metric_tables():
+        for night, table in history.metric_tables():
             positions = pc.index_in(
                 pc.utf8_slice_codeunits(table["series"], 0, _PLAIN_LENGTH), wanted
             )

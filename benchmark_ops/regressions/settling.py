@@ -3,11 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmark_ops.records import Change, Comparison, Record
+from benchmark_ops.records import Change, Comparison, Record, Verdict
 from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.stats.new_level import Shift, shift_of
 from benchmark_ops.stats.suspects import Judgement, judge, suspicions
+
+# A cause explains a shift if it accounts for this share of it, since no other can then be larger.
+EXPLAINING_SHARE = 0.5
+# The machine's part of a shift is mentioned if it is over 3%, which machines often move by, and
+# over half of the builds' own difference.
+SMALLEST_MACHINE_MOVE = 0.03
+SMALLEST_MACHINE_SHARE = 0.5
 
 
 class Settlement(Record):
@@ -35,87 +42,121 @@ class SuspectEvidence:
 
     @property
     def judgement(self) -> Judgement:
-        """Of the repeats against the history."""
+        """Return what the repeats say against the history."""
         if self.failure or not self._suspicion:
             return "unclear"
         return judge(self.suspect.history, self._suspicion, self.repeats)
 
     @property
     def is_reproduced(self) -> bool:
-        """Whether tonight's build is worse than the last good one, or differs as was suspected."""
-        seen = self.comparison
-        if not seen or seen.verdict not in ("regression", "improvement", "different"):
+        """Return whether tonight's build is worse than the last good one, or as was suspected."""
+        comparison = self.comparison
+        if comparison is None:
             return False
-        assert seen.candidate_value is not None and seen.baseline_value is not None
-        is_as_suspected = (seen.candidate_value - seen.baseline_value) * self._shift > 0
-        return is_as_suspected or seen.verdict == "regression"
+        if comparison.verdict == "regression":
+            return True
+        if comparison.verdict not in ("improvement", "different"):
+            return False
+        assert comparison.candidate_value is not None and comparison.baseline_value is not None
+        difference = comparison.candidate_value - comparison.baseline_value
+        return difference * self._shift > 0
 
     @property
     def is_ruled_out(self) -> bool:
-        """Whether the two builds are too alike to explain even half of the shift."""
-        seen, before = self.comparison, self.suspect.change.before
-        if not seen or seen.low is None or seen.high is None or not before or self.is_reproduced:
+        """Return whether the two builds are too alike to explain the shift."""
+        comparison, before = self.comparison, self.suspect.change.before
+        if comparison is None or comparison.low is None or comparison.high is None:
             return False
-        return max((end - 1) * before / self._shift for end in (seen.low, seen.high)) < 0.5
+        if not before or self.is_reproduced:
+            return False
+        differences = [(ratio - 1) * before for ratio in (comparison.low, comparison.high)]
+        return all(difference / self._shift < EXPLAINING_SHARE for difference in differences)
 
     def settle(self) -> Settlement:
-        judgement, seen = self.judgement, self.comparison
-        if seen and self.is_reproduced:
-            return self._confirmed(**self._as_compared(seen))
-        if judgement == "gone" or (judgement != "persists" and self.is_ruled_out):
+        """Return what the evidence so far comes to."""
+        if self.is_reproduced:
+            return Settlement(change=self._change_of_build())
+        judgement = self.judgement
+        if judgement == "persists":
+            if self.is_ruled_out and self._old_build_has_moved():
+                return Settlement(change=self._change_of_both_builds())
+            return Settlement(change=self._change_that_persisted())
+        if judgement == "gone" or self.is_ruled_out:
             return Settlement()
-        if judgement != "persists":
-            why = "its budget ended" if judgement == "again" else "the repeats were not clear"
-            return Settlement(unsettled=self.failure or why)
-        if seen and self.is_ruled_out and self._old_build_has_moved():
-            said, pairs = (
-                "The last good build has moved as far tonight, so the cause is ",
-                seen.pairs,
-            )
-            if any(each.kind == "code" for each in self.suspect.change.differences):
-                said += "the edit to the benchmark, or the machine."
-                return self._confirmed(evidence="history", explanation=said, pairs=pairs)
-            said += "the machine, or something else that no pin covers."
-            return self._confirmed(
-                evidence="interleaved", explanation=said, pairs=pairs, verdict="machine"
-            )
-        said = (
-            f"It persisted in {len(self.repeats)} more measurements. That is weaker evidence than "
-            f"a comparison with the last good build: {self.not_compared}."
-        )
-        return self._confirmed(evidence="history", explanation=said)
+        if self.failure:
+            return Settlement(unsettled=self.failure)
+        if judgement == "again":
+            return Settlement(unsettled="its budget ended")
+        return Settlement(unsettled="the repeats were not clear")
 
     @property
     def _shift(self) -> float:
-        return (self.suspect.change.after or 0) - (self.suspect.change.before or 0)
+        change = self.suspect.change
+        assert change.before is not None and change.after is not None
+        return change.after - change.before
 
-    def _as_compared(self, seen: Comparison) -> dict[str, Any]:
-        """The builds' own difference. What is left of the shift is the machine's."""
-        before, after, _, _ = self._levels()
-        said = f"Confirmed beside the last good build, in {len(seen.pairs)} pairs of trials."
-        findings: dict[str, Any] = {"evidence": "interleaved", "pairs": seen.pairs}
-        if seen.ratio and before:
-            findings |= seen.model_dump(include={"ratio", "low", "high"})
-            findings |= {"after": before * seen.ratio}
-            if abs(rest := after / before / seen.ratio - 1) > max(0.03, abs(seen.ratio - 1) / 2):
-                said += f" Apart from that, the machine has moved by {rest:+.0%}."
-        verdict = "shift" if seen.verdict == "different" else seen.verdict
-        return findings | {"explanation": said, "verdict": verdict}
+    def _old_build_has_moved(self) -> bool:
+        before = self.suspect.change.before
+        assert before is not None
+        return any((value - before) / self._shift > EXPLAINING_SHARE for value in self.old_repeats)
+
+    def _change_of_build(self) -> Change:
+        """Return the builds' own difference. What is left of the shift is the machine's."""
+        comparison = self.comparison
+        assert comparison
+        pairs, ratio = comparison.pairs, comparison.ratio
+        explanation = f"Confirmed beside the last good build, in {len(pairs)} pairs of trials."
+        fields = comparison.model_dump(include={"verdict", "pairs"})
+        if comparison.verdict == "different":
+            fields["verdict"] = "shift"
+        levels = self._levels()
+        if ratio and levels.before:
+            fields |= comparison.model_dump(include={"ratio", "low", "high"})
+            fields["after"] = levels.before * ratio
+            machine_move = levels.after / levels.before / ratio - 1
+            smallest_move = max(SMALLEST_MACHINE_MOVE, SMALLEST_MACHINE_SHARE * abs(ratio - 1))
+            if abs(machine_move) > smallest_move:
+                explanation += f" Apart from that, the machine has moved by {machine_move:+.0%}."
+        return self._confirmed(evidence="interleaved", explanation=explanation, **fields)
+
+    def _change_of_both_builds(self) -> Change:
+        assert self.comparison
+        pairs = self.comparison.pairs
+        explanation = "The last good build has moved as far tonight, so the cause is "
+        if any(difference.kind == "code" for difference in self.suspect.change.differences):
+            explanation += "the edit to the benchmark, or the machine."
+            return self._confirmed(evidence="history", explanation=explanation, pairs=pairs)
+        explanation += "the machine, or something else that no pin covers."
+        return self._confirmed(
+            verdict="machine", evidence="interleaved", explanation=explanation, pairs=pairs
+        )
+
+    def _change_that_persisted(self) -> Change:
+        explanation = (
+            f"It persisted in {len(self.repeats)} more measurements. That is weaker evidence than "
+            f"a comparison with the last good build: {self.not_compared}."
+        )
+        return self._confirmed(evidence="history", explanation=explanation)
+
+    def _confirmed(self, **fields: Any) -> Change:
+        """Return the change as the repeats have it, but for `fields`."""
+        before, after, low, high = self._levels()
+        numbers: dict[str, Any] = {"before": before, "after": after, "level": after}
+        numbers["repeats"] = tuple(self.repeats)
+        if before:
+            numbers["ratio"] = after / before
+            numbers["low"], numbers["high"] = sorted([low / before, high / before])
+        change = self.suspect.change.model_copy(update=numbers)
+        return change.model_copy(update={"verdict": _verdict_by_direction(change)} | fields)
 
     def _levels(self) -> Shift:
         assert self._suspicion
         return shift_of(self.suspect.history, self._suspicion, self.repeats)
 
-    def _old_build_has_moved(self) -> bool:
-        before = self.suspect.change.before or 0
-        return any((value - before) / self._shift > 0.5 for value in self.old_repeats)
 
-    def _confirmed(self, **findings: Any) -> Settlement:
-        before, after, low, high = self._levels()
-        numbers: dict[str, Any] = {"before": before, "after": after, "repeats": tuple(self.repeats)}
-        if before:
-            low, high = sorted([low / before, high / before])
-            numbers |= {"ratio": after / before, "low": low, "high": high}
-        change = self.suspect.change.model_copy(update=numbers | {"level": after})
-        verdict = "regression" if is_worse(change) else "improvement" if change.better else "shift"
-        return Settlement(change=change.model_copy(update={"verdict": verdict} | findings))
+def _verdict_by_direction(change: Change) -> Verdict:
+    if not change.better:
+        return "shift"
+    if is_worse(change):
+        return "regression"
+    return "improvement"

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def withdraw_mistakes(run: Run, told: list[Change], all_series: list[Series]) -> None:
-    """Only a change that is open, or that closed another, still has an effect to take back."""
+    """Withdraw the wrong changes that still have an effect: they are open, or closed another."""
     tested = {plain_id(series.id): series for series in all_series if is_tested(series)}
     withdrawn = withdrawn_ids(run.store, run.suite_name)
     still_open = {change.id for change in open_changes(run.store, run.suite_name, told)}

@@ -1,12 +1,12 @@
 """Changes in words, for a terminal and for a message."""
 
-import math
 import typing
 from collections import Counter
 
 from benchmark_ops.records import Change, Comparison, Difference, MovedKernel, Summary, Verdict
 from benchmark_ops.report.numbers import quantity
 from benchmark_ops.report.text import printable
+from benchmark_ops.stats.series_history import FEWEST_BASELINE_RUNS
 
 NOUNS: dict[Verdict, tuple[str, str]] = {
     "regression": ("regression", "regressions"),
@@ -17,11 +17,20 @@ NOUNS: dict[Verdict, tuple[str, str]] = {
     "improvement": ("improvement", "improvements"),
     "recovered": ("recovery", "recoveries"),
 }
-_MOST_LISTED = 5
+# These keep a message short enough to read at a glance. The summary has it all.
 _MOST_FINDINGS_SENT = 10
+_MOST_LISTED = 5
+_MOST_KERNELS = 3
+_LONGEST_KERNEL_NAME = 100
+_LONGEST_VALUE = 80
+_COMMIT_LENGTH = 12
+_KERNEL_DIGITS = 3
+# In Slack, angle brackets make a link, or call everyone.
+_HARMLESS_BRACKETS = str.maketrans("<>", "\u2039\u203a")
 
 
 def findings_in(changes: typing.Iterable[Change]) -> list[list[Change]]:
+    """Return the changes grouped by finding, the worst verdict first."""
     findings: dict[str, list[Change]] = {}
     for change in changes:
         findings.setdefault(change.finding, []).append(change)
@@ -30,72 +39,82 @@ def findings_in(changes: typing.Iterable[Change]) -> list[list[Change]]:
 
 
 def tally(changes: typing.Iterable[Change]) -> str:
-    """Of findings, such as "1 regression, 2 new failures"."""
-    counts = Counter(finding[0].verdict for finding in findings_in(changes))
-    return ", ".join(f"{count} {NOUNS[verdict][count > 1]}" for verdict, count in counts.items())
+    """Return the numbers of findings, such as "1 regression, 2 new failures"."""
+    return ", ".join(_counted_findings(changes).values())
 
 
 def sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
-    """A run's news, if it has any."""
-    counts = Counter(finding[0].verdict for finding in findings_in(changes))
-    new = sum(change.verdict == "new_failure" for change in changes)
-    parts = [
-        f"{n} {NOUNS[verdict][n > 1]}" for verdict, n in counts.items() if verdict != "new_failure"
-    ]
+    """Return a run's findings and failing cases in a sentence, or None if it has neither."""
+    counted = _counted_findings(changes)
+    counted.pop("new_failure", None)  # those are among the failing cases
+    parts = []
+    if "regression" in counted:
+        parts.append(counted.pop("regression"))
     if failed:
-        failing = f"{failed:,} failing {'case' if failed == 1 else 'cases'}"
-        parts.insert("regression" in counts, failing + (f" ({new:,} new)" if new else ""))
+        parts.append(_failing_cases(changes, failed))
+    parts += counted.values()
     if not parts:
         return None
-    return f"{', '.join(parts[:-1])}{' and ' * bool(parts[1:])}{parts[-1]}."
+    *others, last = parts
+    if others:
+        return f"{', '.join(others)} and {last}."
+    return f"{last}."
 
 
 def headline(summary: Summary, tested: int | None) -> str:
-    """`tested` counts series, and is none if `detect` did not run."""
-    if news := sentence(summary.changes, len(summary.failures)):
-        return news
+    """Return what a run comes to. `tested` counts series, and is None if `detect` did not run."""
+    findings = sentence(summary.changes, len(summary.failures))
+    if findings:
+        return findings
     count = sum(result.status == "ok" for result in summary.results)
-    measured = f"{count:,} {'case was' if count == 1 else 'cases were'} measured"
+    measured = _counted(count, "case was measured", "cases were measured")
     if summary.ad_hoc:
         return f"{measured}. An ad hoc run is not judged."
     if tested is None:
         return f"{measured}, and not tested for changes."
-    if not tested:
-        return f"{measured}. Verdicts begin once a series has 8 earlier runs."
-    if count := len(summary.unsettled):
-        suspects = f"{count:,} {'suspect is' if count == 1 else 'suspects are'}"
+    if tested == 0:
+        return f"{measured}. Verdicts begin once a series has {FEWEST_BASELINE_RUNS} earlier runs."
+    if summary.unsettled:
+        suspects = _counted(len(summary.unsettled), "suspect is", "suspects are")
         return f"No change is confirmed, and {suspects} unsettled."
     return f"Nothing got worse: {measured}, and none failed."
 
 
-def percent_change(it: Change | Comparison) -> str:
-    """Such as "-6.0% (-7.1% to -4.9%)"."""
-    if it.ratio is None or it.low is None or it.high is None:
+def percent_change(change: Change | Comparison) -> str:
+    """Return a text such as "-6.0% (-7.1% to -4.9%)", or an empty one if there is no ratio."""
+    if change.ratio is None or change.low is None or change.high is None:
         return ""
-    # A ratio above 1 is a fall, if the values are below zero.
-    sign = math.copysign(1, (it.before if isinstance(it, Change) else it.baseline_value) or 1)
-    low, high = sorted(sign * (end - 1) for end in (it.low, it.high))
-    return f"{sign * (it.ratio - 1):+.1%} ({low:+.1%} to {high:+.1%})"
+    baseline = change.before if isinstance(change, Change) else change.baseline_value
+    sign = 1
+    if baseline is not None and baseline < 0:  # then a ratio above 1 is a fall
+        sign = -1
+    low, high = sorted([sign * (change.low - 1), sign * (change.high - 1)])
+    return f"{sign * (change.ratio - 1):+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def change_line(change: Change) -> str:
     if change.before is None or change.after is None:
         return change.title
-    levels = f"{quantity(change.before, change.unit)} → {quantity(change.after, change.unit)}"
-    return f"{change.title} {change.metric} {percent_change(change)}".rstrip() + f", {levels}"
+    subject = f"{change.title} {change.metric} {percent_change(change)}".rstrip()
+    before = quantity(change.before, change.unit)
+    after = quantity(change.after, change.unit)
+    return f"{subject}, {before} → {after}"
 
 
 def finding_details(finding: list[Change]) -> list[tuple[str, str]]:
-    """What is said below its first change."""
-    first = finding[0]
-    span = "drifting since" if first.shape == "drift" else "first bad"
-    span = "first changed" if first.verdict in ("improvement", "recovered", "shift") else span
-    details = [("also", line) for line in _some(list(map(change_line, finding[1:])))] + [
+    """Return the lines that go below a finding's first change, each a label and a text."""
+    first, *others = finding
+    other_lines = _abridged([change_line(change) for change in others])
+    differences = _abridged([_difference(difference) for difference in first.differences])
+    kernels = [_kernel(kernel) for kernel in first.kernels[:_MOST_KERNELS]]
+    flags = {flag for change in finding for flag in change.flags}
+    details = [("also", line) for line in other_lines]
+    details += [
         ("why" if first.metric is None else "evidence", first.explanation or ""),
-        ("runs", f"last before {first.last_good_run}, {span} {first.first_bad_run}"),
-        ("differs", "; ".join(_some(list(map(_difference, first.differences))))),
-        ("kernels", "; ".join(map(_kernel, first.kernels[:3]))),
-        ("flagged", "; ".join(sorted({flag for change in finding for flag in change.flags}))),
+        ("runs", f"last before {first.last_good_run}, {_onset(first)} {first.first_bad_run}"),
+        ("differs", "; ".join(differences)),
+        ("kernels", "; ".join(kernels)),
+        ("flagged", "; ".join(sorted(flags))),
         ("owner", ", ".join(owners_of(finding))),
     ]
     return [(label, text) for label, text in details if text]
@@ -106,38 +125,92 @@ def owners_of(changes: list[Change]) -> list[str]:
 
 
 def message_of(suite: str, changes: list[Change]) -> tuple[str, str]:
-    """A title and a body."""
+    """Return a message's title and its body."""
+    paragraphs = []
+    owners = owners_of(changes)
+    if owners:
+        paragraphs.append(f"For {', '.join(owners)}")
     findings = findings_in(changes)
-    parts = [f"For {', '.join(owners)}"] if (owners := owners_of(changes)) else []
-    for finding in findings[:_MOST_FINDINGS_SENT]:
-        lines = [f"{NOUNS[finding[0].verdict][0].capitalize()}: {change_line(finding[0])}"]
-        lines += [f"  {label}: {text}" for label, text in finding_details(finding)]
-        parts.append("\n".join(lines))
-    if more := findings[_MOST_FINDINGS_SENT:]:
-        parts.append(f"And {tally(change for finding in more for change in finding)}.")
-    parts.append(f"Found in run {', '.join(dict.fromkeys(it.found_in for it in changes))}")
-    # In Slack, angle brackets make a link, or call everyone.
-    body = printable("\n\n".join(parts)).translate({ord("<"): "\u2039", ord(">"): "\u203a"})
+    paragraphs += [_paragraph(finding) for finding in findings[:_MOST_FINDINGS_SENT]]
+    left_out = [change for finding in findings[_MOST_FINDINGS_SENT:] for change in finding]
+    if left_out:
+        paragraphs.append(f"And {tally(left_out)}.")
+    run_ids = dict.fromkeys(change.found_in for change in changes)
+    paragraphs.append(f"Found in run {', '.join(run_ids)}")
+    body = printable("\n\n".join(paragraphs)).translate(_HARMLESS_BRACKETS)
     return f"{suite}: {tally(changes)}", body
 
 
-def _some(texts: list[str]) -> list[str]:
+def _paragraph(finding: list[Change]) -> str:
+    noun, _ = NOUNS[finding[0].verdict]
+    lines = [f"{noun.capitalize()}: {change_line(finding[0])}"]
+    lines += [f"  {label}: {text}" for label, text in finding_details(finding)]
+    return "\n".join(lines)
+
+
+def _counted_findings(changes: typing.Iterable[Change]) -> dict[Verdict, str]:
+    """Return a text such as "2 regressions" for each verdict that there is, the worst first."""
+    counts = Counter(finding[0].verdict for finding in findings_in(changes))
+    texts = {}
+    for verdict, count in counts.items():
+        singular, plural = NOUNS[verdict]
+        texts[verdict] = f"{count} {singular if count == 1 else plural}"
+    return texts
+
+
+def _failing_cases(changes: typing.Sequence[Change], failed: int) -> str:
+    text = _counted(failed, "failing case", "failing cases")
+    new = sum(change.verdict == "new_failure" for change in changes)
+    if new:
+        text += f" ({new:,} new)"
+    return text
+
+
+def _counted(count: int, singular: str, plural: str) -> str:
+    if count == 1:
+        return f"1 {singular}"
+    return f"{count:,} {plural}"
+
+
+def _onset(change: Change) -> str:
+    """Return the words that go before a change's first bad run."""
+    if change.verdict in ("improvement", "recovered", "shift"):
+        return "first changed"
+    if change.shape == "drift":
+        return "drifting since"
+    return "first bad"
+
+
+def _abridged(texts: list[str]) -> list[str]:
     more = len(texts) - _MOST_LISTED
-    return texts if more <= 1 else [*texts[:_MOST_LISTED], f"and {more:,} more"]
+    if more <= 1:  # counting one would take as much room as showing it
+        return texts
+    return [*texts[:_MOST_LISTED], f"and {more:,} more"]
 
 
-def _difference(it: Difference) -> str:
-    before, after = (
-        "none"
-        if text is None
-        else text[:12]
-        if it.kind == "commit"
-        else " ".join(text.split())[-80:]
-        for text in (it.before, it.after)
-    )
-    return f"{it.name} was edited" if it.kind == "code" else f"{it.name} {before} → {after}"
+def _difference(difference: Difference) -> str:
+    if difference.kind == "code":
+        return f"{difference.name} was edited"
+    before = _short_value(difference.kind, difference.before)
+    after = _short_value(difference.kind, difference.after)
+    return f"{difference.name} {before} → {after}"
+
+
+def _short_value(kind: str, text: str | None) -> str:
+    if text is None:
+        return "none"
+    if kind == "commit":
+        return text[:_COMMIT_LENGTH]
+    on_one_line = " ".join(text.split())
+    return on_one_line[-_LONGEST_VALUE:]
 
 
 def _kernel(kernel: MovedKernel) -> str:
-    before, after = (quantity(t, "s", 3) if t else "none" for t in (kernel.before, kernel.after))
-    return f"{kernel.name[:100]} {before} → {after}"
+    name = kernel.name[:_LONGEST_KERNEL_NAME]
+    return f"{name} {_kernel_time(kernel.before)} → {_kernel_time(kernel.after)}"
+
+
+def _kernel_time(seconds: float | None) -> str:
+    if not seconds:
+        return "none"
+    return quantity(seconds, "s", _KERNEL_DIGITS)

@@ -1,7 +1,10 @@
 """What a night concludes: its suspects, their budget, and its changes in findings."""
 
+import json
+
 import pytest
 
+from benchmark_ops.pipeline.publish import publish_run
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Metric
 from benchmark_ops.regressions.explaining import with_finding
@@ -141,6 +144,20 @@ def test_a_case_is_lost_only_if_it_was_well_and_is_not_set_aside(
     expected = [(cause, "night-1")] if cause else []
     assert [(found.explanation, found.last_good_run) for found in changes] == expected
     assert nights.publish(*tonight, other, only=only).changes == ()
+
+
+def test_two_runs_at_once_each_tell_what_only_they_found(steady):
+    first = steady.begin(measured("a", 200), measured("b", 100))
+    second = steady.begin(measured("a", 200, memory=900), measured("b", 100))
+    assert subjects(publish_run(first).changes) == ["a time"]
+    assert subjects(publish_run(second).changes) == ["a memory"]
+
+
+def test_a_secondary_metric_keeps_its_stored_name(steady):
+    run = steady.begin(measured("a", 100, memory=900), measured("b", 100))
+    [suspect] = json.loads(steady.store.read(f"{run.folder}/detections/000001.json"))["suspects"]
+    assert suspect["is_beside_the_point"] is True
+    assert detection_of(run).suspects[0].is_secondary
 
 
 def test_a_partial_run_does_not_hide_a_case_that_left_the_plan(nights):

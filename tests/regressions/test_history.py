@@ -103,7 +103,7 @@ def test_a_metrics_own_record_says_whether_it_is_tested(nights, spec, told):
     run = nights.begin(timed(200, **spec))
     assert verdicts(publish_run(run)) == told
     for suspect in detection_of(run).suspects:
-        assert suspect.is_beside_the_point == (spec["role"] == "secondary")
+        assert suspect.is_secondary == (spec["role"] == "secondary")
 
 
 @pytest.mark.parametrize("role", ["primary", "watched"])
@@ -138,7 +138,7 @@ def test_a_case_that_fails_after_a_gap_is_a_new_failure_once(nights, gap, length
         assert verdicts(nights.publish(result)) == []
 
 
-def test_a_case_that_fails_at_once_is_news_only_in_a_suite_with_a_history(nights):
+def test_a_case_that_fails_at_once_is_told_only_in_a_suite_with_a_history(nights):
     assert verdicts(nights.publish(case("failed"))) == []
     [change] = nights.publish(case("failed"), case("failed", "b")).changes
     assert (change.verdict, change.benchmark, change.last_good_run) == (

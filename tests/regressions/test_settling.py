@@ -14,7 +14,7 @@ PAIRS = ((1, 2),) * 5
 def evidence(repeats, comparison=None, old_repeats=(), failure=None, **fields):
     suspected = change("shift", **fields)
     values = [suspected.before] * 8 + [suspected.after]
-    suspect = Suspect(change=suspected, values=values, known=(), floor=0, is_beside_the_point=False)
+    suspect = Suspect(change=suspected, values=values, known=(), floor=0, is_secondary=False)
     return SuspectEvidence(suspect, repeats, list(old_repeats), comparison, failure=failure)
 
 

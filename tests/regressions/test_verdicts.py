@@ -135,12 +135,12 @@ def test_if_the_old_build_is_slow_too_the_cause_is_the_machine_or_an_edit(
 
 
 @pytest.mark.slow
-def test_new_failures_and_missing_cases_are_news_once(project):
+def test_new_failures_and_missing_cases_are_told_once(project):
     begin(project, names=["a", "b", "c"])
     assert project.summary("--only", "a")["changes"] == []
     project.write(command("a", "exit 7"), command("b", SCRIPT, metrics=SPEED))
     changes = night(project, exit_status=1)["changes"]
-    assert [(it["benchmark"], it["verdict"]) for it in changes] == [
+    assert [(change["benchmark"], change["verdict"]) for change in changes] == [
         ("a", "new_failure"),
         ("c", "missing"),
     ]

@@ -111,6 +111,11 @@ def test_noise_alone_is_worth_a_fit_now_and_then(count, fewest, most):
     assert fewest < share_with_a_proposal(noise) < most
 
 
+def test_a_faint_excursion_is_mostly_worth_a_fit():
+    years = [noisy([0, 1.6, 0], [170, 10, 185], seed) for seed in range(100)]
+    assert share_with_a_proposal(years) > 0.7
+
+
 def test_wandering_noise_is_worth_a_fit_little_more_often():
     shocks = np.random.default_rng(0).normal(size=(100, 121))
     wandering = shocks[:, 1:] + 0.45 * shocks[:, :-1]

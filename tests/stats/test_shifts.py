@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmark_ops.stats.series_history import SeriesHistory
+from benchmark_ops.stats.night_noise import Noise
+from benchmark_ops.stats.series_history import SeriesHistory, differ
 from benchmark_ops.stats.shifts import largest_shift
 from benchmark_ops.stats.suspects import suspicions
 
@@ -52,6 +53,14 @@ def test_a_night_must_be_four_and_a_half_times_as_likely_at_its_own_level(tonigh
     [weight] = largest_shift(series, []).noise.weights(series.values[-1:], 0, tonight)
     assert (np.exp(weight) > 4.5) == is_suspect
     assert bool(suspicions([series])[0]) == is_suspect
+
+
+def test_a_shift_around_zero_must_be_more_than_rounding():
+    quiet = Noise(relative=False, size=1e-15, residuals=np.zeros(8))
+    series = history((0, 8), tonight=0)
+    assert not differ(series, quiet, 0, 0.9e-12, size=1)
+    assert differ(series, quiet, 0, 1.1e-12, size=1)
+    assert differ(series, quiet._replace(relative=True), 1e-15, 2e-15, size=1)
 
 
 @pytest.mark.parametrize(("nights", "runs"), [(29, 29), (30, 30), (31, 30)])
@@ -188,6 +197,18 @@ def test_a_step_is_not_drift():
 @pytest.mark.parametrize(("step", "before"), [(3.8, -3.8), (4.2, 0)])
 def test_drift_is_measured_since_the_last_step_of_four_times_the_noise(step, before):
     assert drift((-step, 24), (0, 24), *ramp(30, 40), changes=[24])[2] == before
+
+
+@pytest.mark.parametrize(("nights", "is_abrupt"), [(2, False), (3, True)])
+def test_a_step_is_abrupt_if_most_of_the_five_nights_before_it_are_far_off(nights, is_abrupt):
+    stretches = (-2, 28 - nights), (-20, nights), (0, 24), *ramp(30, 40)
+    assert (drift(*stretches, changes=[28])[2] == 0) == is_abrupt
+
+
+@pytest.mark.parametrize("night", [10, 39])
+@pytest.mark.parametrize("spike", [-1000, 1000])
+def test_a_spike_does_not_turn_drift_into_a_step(night, spike):
+    assert drift((0, night), (spike, 1), (0, 39 - night), *ramp(40, 40))
 
 
 @pytest.mark.parametrize(("times_the_drift", "kind"), [(1.4, "drift"), (1.6, "tonight")])

@@ -25,7 +25,7 @@ def test_the_evidence_for_a_step_between_two_constant_levels(size):
 
 
 def test_the_bandwidth_for_32_values_is_two_and_a_half_times_their_small_jumps():
-    jumps = np.resize([1.0, -1, 4, -4, 4, -4], 32)  # a third are small
+    jumps = np.resize([1.0, -1], 32) * np.repeat([1, 4], [10, 22])  # just over a quarter are small
     values = jumps.cumsum() + np.repeat([0, 30], 16)
     unbounded = fit_step(values, 16, resolution=0)
     assert fit_step(values, 16, resolution=2.49) == unbounded
