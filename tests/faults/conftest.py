@@ -17,6 +17,7 @@ def with_history(tmp_path_factory):
 def night(project, with_history):
     shutil.copytree(with_history.folder, project.folder, dirs_exist_ok=True)
     shutil.copytree(with_history.store, project.store)
+    shutil.copy(with_history.root / "level", project.root)
     project.variables["BENCHMARK_OPS_DATA_ROOT"] = str(project.root / "data")
     night = Night(project)
     night.keep("history")
