@@ -166,6 +166,13 @@ def test_a_partial_run_does_not_hide_a_case_that_left_the_plan(nights):
     assert verdicts(nights.publish(case(benchmark="b"))) == ["missing"]
 
 
+def test_a_case_that_a_partial_run_added_is_missed_by_the_next_whole_one(nights):
+    nights.publish(case())
+    nights.publish(case(benchmark="b"), only=("b",))
+    [found] = nights.publish(case()).changes
+    assert (found.verdict, found.benchmark, found.last_good_run) == ("missing", "b", "night-2")
+
+
 PACKAGE = {"differences": differing("package")}
 TRIED = PACKAGE | {"evidence": "history", "pairs": ((1, 1),)}
 

@@ -117,3 +117,13 @@ def test_it_is_the_machine_if_the_old_build_is_half_as_far_out_and_nothing_was_e
     given = evidence(PERSISTS, comparison, [old_repeat], differences=differing(kind))
     found = given.settle().change
     assert (found.verdict, found.evidence, found.pairs) == expected
+
+
+def test_a_build_that_is_worse_by_little_is_not_ruled_out():
+    assert not evidence(PERSISTS, compared("regression", 1.1)).is_ruled_out
+
+
+def test_a_shift_from_zero_has_no_ratio_to_rule_out_or_to_confirm():
+    assert not evidence(PERSISTS, SAME, before=0).is_ruled_out
+    found = evidence(PERSISTS, compared("regression", 2), before=0).settle().change
+    assert (found.after, found.ratio) == (200, None)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmark_ops.stats.levels import levels_of
 from benchmark_ops.stats.night_noise import Noise
 from benchmark_ops.stats.series_history import SeriesHistory, differ
 from benchmark_ops.stats.shifts import largest_shift
@@ -146,10 +147,11 @@ def test_the_latest_told_step_is_not_found_again():
     assert shift((0, 20), (5, 8), (10, 8), tonight=10, known=((20, 5), (28, 10))) is None
 
 
-def test_a_change_within_two_nights_of_a_told_step_is_that_step():
-    known = ((20, 10),)
-    assert shift((0, 20), (10, 2), (20, 12), tonight=20, known=known)[:2] == ("step", 22)
-    assert shift((0, 20), (10, 2), (20, 12), tonight=11, known=known) is None
+@pytest.mark.parametrize(("change", "starts"), [(22, [20]), (23, [20, 23])])
+def test_a_change_within_two_nights_of_a_told_step_is_that_step(change, starts):
+    series = history((0, 20), (10, 12), tonight=10, known=((20, 10),))
+    levels = levels_of(series, [change], Noise(False, 1, WIGGLE))
+    assert [level.start for level in levels] == starts
 
 
 def test_steps_since_a_told_level_add_up_against_it():
