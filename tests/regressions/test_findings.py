@@ -68,6 +68,7 @@ def test_a_secondary_metric_joins_the_finding_of_its_cases_primary_one(steady):
     summary = summarize(run)
     first, second, other = (found.finding for found in summary.changes)
     assert first == second != other
+    assert other  # with no primary change, it keeps its own
     assert summary.confirm_seconds == 7
 
 
