@@ -1,4 +1,4 @@
-"""The pages that were last asked for, kept until the store has news."""
+"""The pages that were last asked for, kept until the store changes."""
 
 import gzip
 import threading

@@ -36,7 +36,7 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
 
 
 def _turn_to_publish(run: Run) -> AbstractContextManager[None]:
-    """Runs that may have news summarize and publish in turn, so that only one tells a change."""
+    """Runs that may have changes summarize and publish in turn, so that only one tells a change."""
     detection = detection_of(run)
     if detection and (detection.suspects or detection.lost_cases):
         return claimed(run.store, f"{run.suite_name}/publishing", "another run to publish")
@@ -107,6 +107,6 @@ def _latest_summary(store: Store, key: str) -> Summary:
         raise
     if summary.changes and not store.exists(table_key("runs", summary)):
         run = _run_of(store, key)
-        if run:  # it stopped before publishing, and another run may since have told its news
+        if run:  # it stopped before publishing, and another run may since have told its changes
             return publish_run(run)
     return summary

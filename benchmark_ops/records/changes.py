@@ -82,7 +82,7 @@ class Summary(Stored):
     images: dict[str, Image] = {}  # by environment
     results: tuple[ProfiledResult, ...]
     is_partial: bool = False  # it was not meant to cover its whole suite
-    changes: tuple[Change, ...] = ()  # tonight's news, the worst first
+    changes: tuple[Change, ...] = ()  # tonight's own, the worst first
     open_changes: tuple[Change, ...] = ()  # earlier regressions that still stand
     dismissed: int = 0  # suspects that measuring again did not bear out
     unsettled: tuple[str, ...] = ()  # suspects that it could not settle, each with why

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from benchmark_ops.records.base import Params, Record, Stored
 
@@ -153,7 +153,9 @@ class Case(Record):
     benchmark: str
     environment: str
     params: Params
-    spellings: dict[str, str] = {}  # of a command's params, where that is not their value's own
+    spellings: dict[str, str] = Field(
+        default_factory=dict
+    )  # of a command's params, where that is not their value's own
 
     @property
     def title(self) -> str:

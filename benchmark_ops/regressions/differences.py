@@ -5,7 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmark_ops.records import Difference, MovedKernel, ProfiledResult, Request
-from benchmark_ops.redaction import comparable_variables, shortened
+from benchmark_ops.redaction import (
+    comparable_variables,
+    in_each_text,
+    shortened,
+    without_credentials,
+)
 from benchmark_ops.regressions.edits import edited_files, snapshot_of
 from benchmark_ops.storage.runs import Run
 
@@ -110,7 +115,9 @@ def _definition(request: Request, name: str) -> dict[str, Any]:
     benchmarks: Any = request.suite["benchmarks"]
     for benchmark in benchmarks:
         if benchmark["name"] == name:
-            return {key: value for key, value in benchmark.items() if key not in _ABOUT_PEOPLE}
+            own = {key: value for key, value in benchmark.items() if key not in _ABOUT_PEOPLE}
+            # An earlier version may have stored a secret that tonight's has withheld.
+            return dict(in_each_text(own, lambda _, text: without_credentials(text)))
     return {}
 
 

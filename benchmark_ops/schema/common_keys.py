@@ -31,6 +31,7 @@ SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may 
 
 
 class CommonKeys(Section):
+    # Empty defaults are factories, since copying them would be a fifth of loading a long suite.
     name: Name
     shell: Literal["bash", "sh"] = "bash"
     """For the command, hooks and monitors. In `sh`, only a script's last command can fail it."""
@@ -38,11 +39,11 @@ class CommonKeys(Section):
         list[Name],
         Field(min_length=1),
         ONE_OR_MORE,
-    ] = [DEFAULT_ENVIRONMENT]
+    ] = Field(default_factory=lambda: [DEFAULT_ENVIRONMENT])
     """One environment's name, or several."""
-    params: ParamSet = {}
+    params: ParamSet = Field(default_factory=dict)
     matrix: Matrix | None = None
-    metrics: LogMetrics = {}
+    metrics: LogMetrics = Field(default_factory=dict)
     """The numbers to read from a command's output."""
     resources: Resources = Field(default_factory=Resources)
     pod: Pod | None = None
@@ -54,10 +55,10 @@ class CommonKeys(Section):
     """Start no more trials of a case after this long, once it has three. For operators, 0.5 s."""
     timeout: Duration = 3600
     """The longest that one trial may take."""
-    before: Hooks = []
+    before: Hooks = Field(default_factory=list)
     """Commands to run before each trial."""
-    after: Hooks = []
-    monitors: Monitors = {}
+    after: Hooks = Field(default_factory=list)
+    monitors: Monitors = Field(default_factory=dict)
     """Commands that run beside each trial, by name."""
     transcripts: Text | None = None
     """A local folder for the whole output and exit status of a command, its hooks and monitors."""
@@ -65,8 +66,10 @@ class CommonKeys(Section):
     """Change it when the benchmark changes meaning, to start new series."""
     owner: Name | None = None
     quarantine: Quarantine | None = None
-    labels: dict[Name, Text] = {}
-    spellings: SkipJsonSchema[list[Spelling]] = []  # loading fills these in
+    labels: dict[Name, Text] = Field(default_factory=dict)
+    spellings: SkipJsonSchema[list[Spelling]] = Field(
+        default_factory=list
+    )  # loading fills these in
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

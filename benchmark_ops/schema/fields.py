@@ -29,6 +29,7 @@ from benchmark_ops.schema.yaml_file import Place
 
 _UNITS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|sec|min|s|m|h|d) ?"
+_SORTED_JSON = json.JSONEncoder(sort_keys=True)
 _MAX_VARIABLE = 100_000  # Linux refuses an argument or variable of 128 KiB
 
 
@@ -93,7 +94,7 @@ def _shown(value: object, place: Place) -> str:
 
 def identity(value: JsonValue) -> str:
     """Equal for equal values. Python's own comparison takes `true` for 1."""
-    return json.dumps(value, sort_keys=True)
+    return _SORTED_JSON.encode(value)
 
 
 def as_text(value: JsonValue) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 
 from pydantic import ValidationError
@@ -78,10 +79,15 @@ def _each_set(benchmark: Benchmark) -> Iterator[Params]:
 def make_case(benchmark: str, environment: str, params: Params) -> Case:
     """A case's id is the same in every run."""
     digest = hashlib.sha256(identity([benchmark, environment, params]).encode()).hexdigest()
-    slug = re.sub(r"[^a-z0-9]+", "-", benchmark.lower())[:40].strip("-") or "case"
+    slug = _slug(benchmark)
     return Case(
         id=f"{slug}-{digest[:16]}", benchmark=benchmark, environment=environment, params=params
     )
+
+
+@lru_cache(maxsize=1)
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "case"
 
 
 def needs_of(suite: Suite, case: Case) -> tuple[Need | None, Need | None]:
@@ -122,7 +128,8 @@ def check_params(suite: Suite, benchmark: Benchmark, params: Params) -> None:
 def _check_combinations(suite: Suite, benchmark: Benchmark, combinations: list[Params]) -> None:
     if not combinations:
         raise Invalid(["matrix", "exclude"], "`exclude` leaves no combination")
-    if len(set(map(identity, combinations))) < len(combinations):
+    may_repeat = benchmark.matrix and (benchmark.matrix.include or benchmark.HAS_SWEEPS)
+    if may_repeat and len(set(map(identity, combinations))) < len(combinations):
         raise Invalid(["matrix", "include"], "the matrix gives the same case twice")
     for params in combinations:
         try:

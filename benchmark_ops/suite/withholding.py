@@ -139,4 +139,4 @@ def _own_variables(suite: Suite) -> list[Mapping[str, str]]:
 
 def _declared(suite: Suite) -> list[Mapping[str, str]]:
     labels = [suite.labels, *(benchmark.labels for benchmark in suite.benchmarks)]
-    return [*_own_variables(suite), *map(credentials_in, labels)]
+    return [*_own_variables(suite), *map(credentials_in, filter(None, labels))]

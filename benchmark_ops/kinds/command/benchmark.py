@@ -3,6 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Params
 from benchmark_ops.schema.common_keys import SETTINGS
@@ -20,7 +22,7 @@ class CommandBenchmark(Benchmark):
 
     command: Text
     """A shell script. It gets its params as environment variables."""
-    json_output: list[Pattern] = []
+    json_output: list[Pattern] = Field(default_factory=list)
     """Patterns whose first match in standard output is a JSON object. Its numbers are metrics."""
 
     def settable_params(self) -> Params:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 class ModelBenchmark(Benchmark):
     KEY = "model"
     IS_BUILT_IN = True
+    HAS_SWEEPS = True
 
     model: Annotated[str, Field(examples=list(MODELS))]
     """A built-in network, or one from a zoo: timm:NAME, hf:NAME, keras:NAME or gluon:NAME."""

@@ -1,7 +1,7 @@
 """The suite keys of an `operators` benchmark."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -15,12 +15,14 @@ from benchmark_ops.kinds.operators.selection import (
 from benchmark_ops.records import Case, Params
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.environment import Environment
-from benchmark_ops.schema.fields import ONE_OR_MORE, Duration, Invalid, Param
+from benchmark_ops.schema.fields import ONE_OR_MORE, Invalid, Param
 from benchmark_ops.schema.placement import gpus_for_device
 
 if TYPE_CHECKING:
     from benchmark_ops.runtime.case_setup import CaseSetup
     from benchmark_ops.runtime.runner import Runner
+
+_BUDGET_SECONDS = 0.5  # for each case, of which there are hundreds
 
 
 class OperatorsBenchmark(Benchmark):
@@ -35,7 +37,14 @@ class OperatorsBenchmark(Benchmark):
     """`all`, or operators' names, globs or categories."""
     inputs: list[dict[str, Param]] = []
     """For operators: shapes and arguments, in place of their own."""
-    budget: Duration = 0.5
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_budget(cls, data: Any) -> Any:
+        """As if it were given, since it is part of the stored suite that resuming checks."""
+        if isinstance(data, dict) and not data.get("budget"):
+            return data | {"budget": _BUDGET_SECONDS}
+        return data
 
     @model_validator(mode="after")
     def _has_no_hooks(self) -> Self:

@@ -43,8 +43,8 @@ class Confirmation:
             if evidence.judgement != "gone" and not evidence.failure:
                 by_last_good_run[evidence.suspect.change.last_good_run].append(evidence)
         if self._seconds_left():
-            for standing in by_last_good_run.values():
-                self._test_last_good_build(standing)
+            for alike in by_last_good_run.values():
+                self._test_last_good_build(alike)
 
     def _seconds_left(self) -> float:
         return max(0, self.deadline - time.monotonic())
