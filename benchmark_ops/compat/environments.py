@@ -8,7 +8,6 @@ from benchmark_ops.records import Result
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 
-
 def interpreter(python: str) -> str:
     """Return a path from the caller's folder, or else a name to look for on PATH."""
     return str(Path(python).absolute()) if "/" in python else python
