@@ -9,8 +9,11 @@ import pytest
 from benchmark_ops import records
 from benchmark_ops.regressions.open_regressions import Decision
 from benchmark_ops.regressions.records import ConfirmationResult, Detection
+from benchmark_ops.storage.parquet import read_table, table_key
+from benchmark_ops.storage.rows import rows_of
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import open_store
+from benchmark_ops.suite.selection import select
 from tests.project import command
 
 STORES = Path(__file__).parent / "stores"
@@ -81,3 +84,14 @@ def test_a_store_that_a_newer_format_has_touched_is_refused(project):
     for arguments in (["run", project.file], ["query", "trend"], ["prune", "--yes"]):
         assert "has format 2" in project.call(*arguments, exit_status=2).stderr
     assert store.keys("") == before
+
+
+@pytest.mark.parametrize("version", SPEEDS)
+def test_its_cases_and_series_have_the_ids_that_they_get_today(project, version):
+    store = unpack(project, version)
+    run = Run(store, "demo", "night-1")
+    cases = select(run.suite, records.Options(), "suite.yaml").cases
+    assert [case.id for case in cases] == [case.id for case in run.plan.cases]
+    [file] = store.local_files([table_key("metrics", run.summary())])
+    stored = read_table(file, ["series"])["series"].to_pylist()
+    assert [row["series"] for row in rows_of(run.summary())["metrics"]] == stored

@@ -21,9 +21,8 @@ from benchmark_ops.runtime.machine.hardware import default_threads, memory_to_fi
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.trial import Trial
-from benchmark_ops.runtime.runner import Runner
 from benchmark_ops.runtime.stepping import TRACED_STEPS, Driven, Steps, span_of, step_until_steady
-from benchmark_ops.runtime.turn_taking import SteppedTurns, TurnTaker, has_bare_steps
+from benchmark_ops.runtime.stepping_runner import SteppingRunner
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.stats.warmup import is_steady
 from benchmark_ops.worker.channel import Message
@@ -40,9 +39,10 @@ _BURSTS_IN_INPUT_MODE = 2  # so that a trial of the loader alone covers a whole 
 _MOST_STEPS_BEFORE_TRACE = 100  # a trace need not repeat all of a long warm-up
 
 
-class ModelRunner(Runner):
+class ModelRunner(SteppingRunner):
     def __init__(self, benchmark: ModelBenchmark, setup: CaseSetup) -> None:
         super().__init__(setup)
+        self.fewest_steps = benchmark.steps or 0
         self._benchmark = benchmark
         self._given = ModelParams.model_validate(setup.case.params)
         device, self.gpus = device_of(
@@ -108,24 +108,13 @@ class ModelRunner(Runner):
             note=self._note(steps),
         )
 
-    def can_take_turns(self, first: Observation) -> bool:
-        return has_bare_steps(self.setup, first)
-
     @contextmanager
-    def turn_taker(self) -> Iterator[TurnTaker]:
-        benchmark = self._benchmark
-        with Trial(self.context, self.job(self.context.scratch), benchmark.timeout) as trial:
+    def ready_trial(self) -> Iterator[Trial]:
+        with Trial(self.context, self.job(self.context.scratch), self._benchmark.timeout) as trial:
             trial.ask()
-            yield SteppedTurns(
-                trial,
-                self.context.monitor,
-                self._speeds_for,
-                benchmark.budget,
-                benchmark.steps,
-                uses_gpu=bool(self.gpus),
-            )
+            yield trial
 
-    def _speeds_for(self, step_time: float) -> Observation:
+    def speeds(self, step_time: float) -> Observation:
         samples = self._given.ranks * self._params["batch_size"]
         values = {"throughput": samples / step_time, "step_time": step_time}
         return Observation(TrialSamples(values=values), METRICS)
@@ -238,7 +227,7 @@ class ModelRunner(Runner):
 
     def _speeds(self, steps: Steps) -> dict[str, float]:
         step_time = statistics.fmean(steps.steady)
-        values = dict(self._speeds_for(step_time).samples.values)
+        values = dict(self.speeds(step_time).samples.values)
         throughput = values["throughput"]
         dataset = self.setup.dataset
         if dataset and dataset.images:

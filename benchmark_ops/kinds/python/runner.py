@@ -28,18 +28,19 @@ from benchmark_ops.runtime.machine.devices import threads_for
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.trial import Trial
-from benchmark_ops.runtime.runner import KEPT, Runner
+from benchmark_ops.runtime.runner import KEPT
 from benchmark_ops.runtime.stepping import TRACED_STEPS, Steps, span_of, step_until_steady
-from benchmark_ops.runtime.turn_taking import SteppedTurns, TurnTaker, has_bare_steps
+from benchmark_ops.runtime.stepping_runner import SteppingRunner
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.worker.channel import Message
 
 _REPORT_PREFIX = "proto_"
 
 
-class PythonRunner(Runner):
+class PythonRunner(SteppingRunner):
     def __init__(self, benchmark: PythonBenchmark, setup: CaseSetup) -> None:
         super().__init__(setup)
+        self.fewest_steps = benchmark.steps or 0
         self._benchmark = benchmark
         self._options = benchmark.perfzero
         self._data_dir = next(iter(setup.data_folders()), None)
@@ -80,25 +81,14 @@ class PythonRunner(Runner):
             broken_bounds=tuple(readings.broken_bounds()),
         )
 
-    def can_take_turns(self, first: Observation) -> bool:
-        return has_bare_steps(self.setup, first)
-
     @contextmanager
-    def turn_taker(self) -> Iterator[TurnTaker]:
-        benchmark = self._benchmark
+    def ready_trial(self) -> Iterator[Trial]:
         with self._trial() as trial:
             trial.ask()
             trial.ask(self._function_call())
-            yield SteppedTurns(
-                trial,
-                self.context.monitor,
-                self._speeds_for,
-                benchmark.budget,
-                benchmark.steps,
-                uses_gpu=bool(self.gpus),
-            )
+            yield trial
 
-    def _speeds_for(self, step_time: float) -> Observation:
+    def speeds(self, step_time: float) -> Observation:
         samples = TrialSamples(values={"step_time": step_time})
         return Observation(samples, {"step_time": standard.MAIN_TIME})
 
