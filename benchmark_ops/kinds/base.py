@@ -39,7 +39,6 @@ class Benchmark(CommonKeys):
     GETS_PARAMS_AS_TEXT: ClassVar[bool] = False  # so 3.1 and 3.10 are two cases
     HAS_SWEEPS: ClassVar[bool] = False  # `expand` may give several cases
     NEEDS_LISTING: ClassVar[bool] = False  # its cases are known only in its environment
-    SHARES_TRIALS: ClassVar[bool] = False  # one process measures a whole batch of cases
     MOST_TRIALS: ClassVar[int] = 1000  # these count as the end of the budget
     MOST_PAIRS: ClassVar[int] = 1000
 

@@ -27,14 +27,19 @@ class CaseMetrics:
 
     def read(self, observation: Observation) -> Observation:
         """Return the trial with its values converted, and those that cannot be right `missing`."""
-        for name, reported in observation.specs.items():
+        specs = observation.specs | {
+            name: MetricSpec()
+            for name in observation.samples.values
+            if name not in observation.specs
+        }
+        for name, reported in specs.items():
             if name not in self.specs:
                 self._define(name, reported)
         if not self.primary:
             self._choose_primary(observation.wall_time_as_primary)
         values, missing = {}, dict(observation.missing)
         for name, value in observation.samples.values.items():
-            unit = observation.specs[name].unit
+            unit = specs[name].unit
             conversion = factor(unit, self._units[name])
             lowest = observation.lowest_hits.get(name, value)
             if conversion is None:

@@ -36,7 +36,7 @@ class PairedTrials:
                     side.prepare()
             self._first_pair(comparisons)
             self._further_pairs(comparisons)
-        except (CaseFailed, OSError) as error:
+        except Exception as error:
             failure = self._sides[0].own_failure(error)
             for comparison in comparisons:
                 comparison.failure = comparison.failure or failure

@@ -30,7 +30,7 @@ def replicate(
                 _prepare(runner, list(measurements.values()))
             for outcome in runner.trial(pending):
                 _add(outcome, measurements[outcome.case.id], benchmark, runner)
-        except (CaseFailed, OSError) as error:
+        except Exception as error:
             failure = runner.own_failure(error)
             for case in pending:
                 if not measurements[case.id].is_finished:

@@ -59,6 +59,8 @@ class Measurement:
                 spec = self.definitions.specs[name]
                 self.metrics[name] = Metric(**dict(spec), value=value, reason=reason)
         self.failure = missing_metrics(last) or self._out_of_bounds()
+        if not self.failure and not any(map(self.values, self.definitions.specs)):
+            self.failure = CaseFailed("failed", "it reported no number")
 
     def _out_of_bounds(self) -> CaseFailed | None:
         for observation in self.observations:

@@ -84,9 +84,11 @@ def _conclusion(comparisons: list[Comparison]) -> str:
     tally = ", ".join(_counted(counts[verdict], verdict) for verdict in _ORDER if counts[verdict])
     first = comparisons[0]
     conclusion = f"{first.candidate} against {first.environment}: {tally}."
-    for comparison in comparisons:
-        if comparison.verdict == "same":
-            return f"{conclusion} Same is within ±{comparison.margin:.0%}."
+    margins = {row.margin for row in comparisons if row.verdict == "same" and row.margin}
+    if len(margins) == 1:
+        conclusion += f" Same is within ±{min(margins):.0%}."
+    elif margins:
+        conclusion += f" Same is within ±{min(margins):.0%}, or a metric's smallest change."
     return conclusion
 
 

@@ -82,6 +82,6 @@ def _bar(value: float | None, low: float, high: float) -> str:
     if value is None:
         return "·"
     tallest = len(_BARS) - 1
-    if low == high:
+    if math.isclose(low, high):  # converting a unit leaves a trace in the last digit
         return _BARS[tallest // 2]
     return _BARS[round(tallest * (value - low) / (high - low))]

@@ -35,7 +35,7 @@ class TrialHooks:
             self._set_cache()
             with ExitStack() as monitors:
                 for name, command in self._benchmark.monitors.items():
-                    monitors.enter_context(self._monitoring(name, command))
+                    monitors.enter_context(self.running_beside(name, command))
                 yield
         except BaseException:
             with suppress(CaseFailed):  # the trial's own failure is the one to tell
@@ -94,7 +94,8 @@ class TrialHooks:
             trial.finish()
 
     @contextmanager
-    def _monitoring(self, name: str, commands: MonitorCommands) -> Iterator[None]:
+    def running_beside(self, name: str, commands: MonitorCommands) -> Iterator[None]:
+        """Keep a command running during the body, and then end it with all that it started."""
         job = job_keys(self._setup, self._context, f"monitor-{name}")
         # To files, since nobody drains its pipes while the trial is measured.
         started = self._context.scratch / f"monitor-{name}"

@@ -1,13 +1,14 @@
 """What measures one batch of cases. Each kind of benchmark has a subclass."""
 
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, final
 
 from benchmark_ops.disk.space import check_room, is_disk_full
-from benchmark_ops.errors import Unavailable
+from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.records import Case, Result
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.hooks import TrialHooks
@@ -31,7 +32,7 @@ class Outcome(NamedTuple):
 class Runner:
     """A context manager that stays open for all of a batch's trials.
 
-    A subclass needs only `run_trial`, or `trial` if one process measures several cases.
+    A subclass needs only `run_trial`, or `run_batch` if its kind `SHARES_TRIALS`.
     """
 
     parent = Parent()  # without a framework, which is quickest to fork
@@ -63,19 +64,34 @@ class Runner:
         """Return what one fresh process showed, or raise `CaseFailed`."""
         raise NotImplementedError
 
+    def run_batch(self, cases: list[Case]) -> Iterator[Outcome]:
+        """Yield each case's outcome. A failure that is raised is that of all the cases."""
+        raise NotImplementedError
+
+    @final
     def trial(self, cases: list[Case]) -> Iterator[Outcome]:
-        """Measure each case once. A failure that is raised is that of all the cases."""
+        """Measure each case once. This is what the loops call."""
         self._trials += 1
-        for case in cases:
-            started = time.monotonic()
-            self.context.output.write(f"[trial {self._trials}]\n".encode())
-            observed: Observation | CaseFailed
-            try:
-                with self.hooks.around_trial():
-                    observed = self.run_trial(case)
-            except (CaseFailed, OSError) as error:
-                observed = self.own_failure(error)
-            yield Outcome(case, observed, time.monotonic() - started)
+        if not self.setup.benchmark.SHARES_TRIALS:
+            yield from map(self._own_trial, cases)
+            return
+        unanswered = {case.id: case for case in cases}
+        for outcome in self.run_batch(cases):
+            del unanswered[outcome.case.id]
+            yield outcome
+        for case in unanswered.values():
+            yield Outcome(case, CaseFailed("failed", "its batch's trial did not measure it"), 0)
+
+    def _own_trial(self, case: Case) -> Outcome:
+        started = time.monotonic()
+        self.context.output.write(f"[trial {self._trials}]\n".encode())
+        observed: Observation | CaseFailed
+        try:
+            with self.hooks.around_trial():
+                observed = self.run_trial(case)
+        except Exception as error:
+            observed = self.own_failure(error)
+        return Outcome(case, observed, time.monotonic() - started)
 
     def pooled_metrics(self, case: Case) -> Observation | None:
         """Return the metrics that come from the samples of all the case's trials together."""
@@ -99,13 +115,17 @@ class Runner:
     def renew_parent(self) -> None:
         self.context = self.setup.pool.renewed(self.context)
 
-    def own_failure(self, error: CaseFailed | OSError) -> CaseFailed:
+    def own_failure(self, error: Exception) -> CaseFailed:
         """Return the error as the case's. Raise what is no fault of it, such as a full disk."""
-        if isinstance(error, Unavailable):
+        if isinstance(error, BadInput | StepFailed | Unavailable):
             raise error
         if isinstance(error, OSError) and is_disk_full(error):  # our own write, not the trial's
             raise Unavailable(f"{error.filename or self.context.scratch.parent}: {error}") from None
         check_room(self.context.scratch)
         if isinstance(error, CaseFailed):
             return error
-        return CaseFailed("failed", str(error))
+        if isinstance(error, OSError):
+            return CaseFailed("failed", str(error))
+        # A fault in the kind itself, which should not cost the other benchmarks their night.
+        self.context.output.write("".join(traceback.format_exception(error)).encode())
+        return CaseFailed("failed", f"its runner raised {type(error).__name__}: {error}")

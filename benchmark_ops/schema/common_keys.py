@@ -1,7 +1,7 @@
 """The keys that a benchmark of any kind may have. The docstrings are the help that editors show."""
 
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -31,6 +31,8 @@ SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may 
 
 
 class CommonKeys(Section):
+    SHARES_TRIALS: ClassVar[bool] = False  # one process measures a whole batch of cases
+
     # Empty defaults are factories, since copying them would be a fifth of loading a long suite.
     name: Name
     shell: Literal["bash", "sh"] = "bash"
@@ -78,6 +80,13 @@ class CommonKeys(Section):
             raise Invalid(["metrics", "scaling_efficiency"], cause)
         if len(set(self.environment)) < len(self.environment):
             raise Invalid(["environment"], "an environment is listed twice")
+        return self
+
+    @model_validator(mode="after")
+    def _check_hooks(self) -> Self:
+        for key in ("before", "after", "monitors"):
+            if self.SHARES_TRIALS and key in self.model_fields_set:
+                raise Invalid([key], f"its cases share their trials, so they have no `{key}`")
         return self
 
     @cached_property

@@ -33,7 +33,7 @@ def toy(project, monkeypatch):
 
 def write(project, default="10"):
     environments = {"default": {"env": {"MS": default}}, "slow": {"env": {"MS": "15"}}}
-    project.write({"name": "t", "toy": "MS", "trials": 2}, environments=environments)
+    project.write({"name": "t", "toy": "echo $MS", "trials": 2}, environments=environments)
 
 
 @pytest.mark.slow
@@ -41,7 +41,7 @@ def test_a_toy_kind_is_run_compared_judged_and_shown(toy):
     write(toy)
     latency = toy.run()["t"]["metrics"]["latency"]
     assert (latency["value"], latency["unit"], latency["better"]) == (10, "ms", "lower")
-    assert (toy.root / "journal").read_text() == "opened trial trial closed\n"
+    assert ((toy.root / "journal").read_text(), toy.processes()) == ("started\n", [])
     assert "toy" in json.loads(toy.call("schema").stdout)["$defs"]["Benchmark"]["properties"]
 
     sides = ["--baseline", "default", "--candidate", "slow"]
@@ -59,3 +59,17 @@ def test_a_toy_kind_is_run_compared_judged_and_shown(toy):
     index = json.loads(zlib.decompress(base64.b64decode(re.search('/index">(.*?)<', page)[1])))
     assert [series["name"] for series in index["series"]] == ["latency"]
     assert index["changes"][0]["verdict"] == "regression"
+
+
+@pytest.mark.slow
+def test_a_fault_in_a_kind_fails_only_its_own_case(toy):
+    scripts = {"text": "echo fast", "nan": "echo nan", "hangs": "sleep 60", "sound": "echo 1"}
+    toy.write(*({"name": n, "toy": s, "trials": 1, "timeout": 2} for n, s in scripts.items()))
+    results = toy.run(exit_status=1)
+    assert [result["status"] for result in results.values()] == [
+        "failed",
+        "failed",
+        "timeout",
+        "ok",
+    ]
+    assert "Traceback" in toy.artifact(results["text"], "log.txt")

@@ -1,36 +1,35 @@
-"""A kind of benchmark in one file: it reports the number in a variable, and holds a file open."""
-
-from pathlib import Path
+"""A kind of benchmark in one file. It holds a helper process, and asks a script for its latency."""
 
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import MetricSpec, TrialSamples
+from benchmark_ops.runtime.hooks import job_keys
 from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.runner import Runner
+from benchmark_ops.schema.hooks import MonitorCommands
 
 
 class ToyBenchmark(Benchmark):
     KEY = "toy"
 
     toy: str
-    """The variable that holds its latency, in ms."""
+    """A script that prints its latency in ms."""
 
     def open(self, setup):
-        return ToyRunner(self, setup)
+        return ToyRunner(setup)
 
 
 class ToyRunner(Runner):
-    def __init__(self, benchmark, setup):
-        super().__init__(setup)
-        self._latency = float(setup.environment.env[benchmark.toy])
-
     def prepare(self):
-        self._journal = self.held.enter_context(Path("journal").open("a"))  # noqa: SIM115
-        self._journal.write("opened")
-        self.held.callback(self._journal.write, " closed\n")
+        helper = MonitorCommands(command="echo started >> ../journal; sleep 600")
+        self.held.enter_context(self.hooks.running_beside("helper", helper))
 
     def run_trial(self, case):
-        self._journal.write(" trial")
-        samples = TrialSamples(values={"latency": self._latency})
+        benchmark = self.setup.benchmark
+        job = {"command": benchmark.toy, **job_keys(self.setup, self.context, "toy")}
+        with Trial(self.context, job, benchmark.timeout) as trial:
+            trial.finish()
+        samples = TrialSamples(values={"latency": float(trial.printed())})
         return Observation(samples, {"latency": MetricSpec(unit="ms")})
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from benchmark_ops.compat.base import DEEPEST, OldResult
 from benchmark_ops.compat.documents import first_fault, looks_like_json, parse_json, read_text
 from benchmark_ops.compat.registry import importers
+from benchmark_ops.schema.fields import Identifier
 
 LARGEST_MIB = 128
+
+_SUITE_NAME = TypeAdapter(Identifier)
 
 
 def files_in(paths: list[Path]) -> Iterator[tuple[Path, bool]]:
@@ -29,7 +32,10 @@ def read(file: Path) -> list[OldResult] | None:
     """Return the file's results, or None if no importer knows its format."""
     text = read_text(file, LARGEST_MIB)
     try:
-        return _results_in(text, file)
+        results = _results_in(text, file)
+        for name in {old.suite for old in results or ()}:
+            _SUITE_NAME.validate_python(name)  # it becomes a folder of the store
+        return results
     except ValidationError as error:  # a value that no result can hold
         raise first_fault(error, file) from None
 

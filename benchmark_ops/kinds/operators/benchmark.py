@@ -1,7 +1,7 @@
 """The suite keys of an `operators` benchmark."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, model_validator
 
@@ -15,7 +15,7 @@ from benchmark_ops.kinds.operators.selection import (
 from benchmark_ops.records import Case, Params
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.environment import Environment
-from benchmark_ops.schema.fields import ONE_OR_MORE, Invalid, Param
+from benchmark_ops.schema.fields import ONE_OR_MORE, Param
 from benchmark_ops.schema.placement import gpus_for_device
 
 if TYPE_CHECKING:
@@ -45,13 +45,6 @@ class OperatorsBenchmark(Benchmark):
         if isinstance(data, dict) and not data.get("budget"):
             return data | {"budget": _BUDGET_SECONDS}
         return data
-
-    @model_validator(mode="after")
-    def _has_no_hooks(self) -> Self:
-        for key in ("before", "after", "monitors"):
-            if key in self.model_fields_set:
-                raise Invalid([key], f"operators share their trials, so they have no `{key}`")
-        return self
 
     def own_params(self, environment: Environment) -> list[Params]:
         return operator_params(self.operators, self.inputs, environment.framework)

@@ -58,7 +58,7 @@ class OperatorsRunner(Runner):
         self._facts: dict[str, Message] = {}  # each case's first reply, which describes it
         self._samples: dict[str, dict[str, list[float]]] = defaultdict(dict)  # by case and pass
 
-    def trial(self, cases: list[Case]) -> Iterator[Outcome]:
+    def run_batch(self, cases: list[Case]) -> Iterator[Outcome]:
         waiting = cases[::-1]
         while waiting:
             yield from self._visit_until_one_fails(waiting)
