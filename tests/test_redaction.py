@@ -205,6 +205,7 @@ def test_secrets_reach_the_command_but_neither_the_store_nor_a_message(project):
     assert "hush-" not in stored.decode(errors="replace") + done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_labels_are_screened_wherever_they_come_from(project):
     (project.folder / "own.py").write_text(
         "def run():\n"

@@ -24,6 +24,7 @@ def test_bad_input_exits_2_before_anything_runs(project, options, cause):
     assert not project.store.exists()
 
 
+@pytest.mark.slow
 def test_a_failed_case_is_shown_with_its_cause_and_log(project):
     project.write(command("b", "echo out of disk >&2; exit 4", owner="storage-team"))
     shown = project.call("run", project.file, exit_status=1).stdout

@@ -56,6 +56,7 @@ def run(project, command, *more, exit_status=0):
     )
 
 
+@pytest.mark.slow
 def test_the_runner_writes_its_files_and_shares_a_series_with_import(project):
     Path("my.task.log").write_text("rate 1000\n")
     names = ["--framework", "mxnet", "--metrics-suffix", "daily.a"]
@@ -87,6 +88,7 @@ def test_failures_exit_with_1_and_leave_no_stale_numbers(project):
     assert not Path("dlbenchmark_result.json").exists()
 
 
+@pytest.mark.slow
 def test_the_driver_runs_a_task_with_a_percent_sign(project):
     done = project.call("aws", "--task-name", "task", "--python", sys.executable)
     assert "task.speed: 4.0\n" in done.stdout

@@ -77,6 +77,7 @@ def archive(tmp_path):
     return Archive(tmp_path)
 
 
+@pytest.mark.slow
 def test_imported_results_are_in_the_trend(project):
     for days, speed in ((3, 100.0), (2, 90.0)):
         time = datetime.now(UTC) - timedelta(days=days)

@@ -45,6 +45,7 @@ def stored(project):
     return [summary["results"][0] for summary in sorted(summaries, key=lambda s: s["started"])]
 
 
+@pytest.mark.slow
 def test_a_test_gets_its_record_and_shares_a_series_with_its_import(project):
     test = simple(
         record_as_test="train",
@@ -110,6 +111,7 @@ def test_every_attempt_is_recorded_and_a_failure_is_told(project):
     assert project.processes() == []
 
 
+@pytest.mark.slow
 def test_agents_end_without_a_kill_by_name_and_secrets_stay_out_of_the_store(project):
     (fakes := project.root / "bin").mkdir()
     for name, script in {
@@ -155,6 +157,7 @@ def test_agents_end_without_a_kill_by_name_and_secrets_stay_out_of_the_store(pro
         assert b"hidden-one" not in content and b"hidden-4" not in content, file
 
 
+@pytest.mark.slow
 def test_an_interrupted_batch_keeps_what_it_finished(project):
     first = simple("true", result_filename="first.json.bz2")
     process = project.spawn("p3", "-t", write(project.root, first, simple("touch in; sleep 1000")))

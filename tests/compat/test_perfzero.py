@@ -151,6 +151,7 @@ def test_a_download_is_unpacked_renamed_and_never_left_in_part(tmp_path):
     assert not cut[1].exists()
 
 
+@pytest.mark.slow
 def test_an_interruption_delivers_the_methods_that_had_finished(project):
     (project.root / "q.py").write_text(
         "import time\nclass Q:\n  def a(self): raise KeyError\n"

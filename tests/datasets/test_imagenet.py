@@ -179,6 +179,7 @@ def test_every_image_is_watched_and_an_unmarked_copy_is_kept(stage, tmp_path, mo
     assert stage(tree).digest != first.digest
 
 
+@pytest.mark.slow
 def test_nothing_is_staged_for_a_case_that_is_skipped(project):
     project.variables["BENCHMARK_OPS_DATA_ROOT"] = str(project.root / "data")
     project.write(command("b", "true", params={"data": "imagenet"}, resources={"gpus": 64}))
@@ -197,6 +198,7 @@ def test_a_full_disk_leaves_nothing_that_passes_for_complete(stage, archives, mo
     assert len(pictures(stage(archives))) == 12
 
 
+@pytest.mark.slow
 def test_a_killed_stager_and_then_two_at_once(project):
     root = project.root / "data"
     arguments = [

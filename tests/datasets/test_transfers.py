@@ -183,6 +183,7 @@ def test_stage_prints_no_secret(web, project):
     assert "hush" not in done.stderr
 
 
+@pytest.mark.slow
 def test_other_data_is_checked_unpacked_and_given_to_commands(web, project):
     (web.folder / "a.tgz").write_bytes(tar_of({"inner/x.txt": b"41"}, "w:gz"))
     (web.folder / "out.tar").write_bytes(tar_of({"../x": b""}))

@@ -24,6 +24,7 @@ def test_a_logs_mean_comes_back_from_a_query(project):
     assert "pydantic" in result["provenance"]["packages"]
 
 
+@pytest.mark.slow
 def test_a_command_runs_once_a_trial_and_the_result_says_why_it_stopped(project):
     noisy = "echo >> noisy; echo Speed: $(( $(wc -l < noisy) % 2 * 100 + 1 ))"
     project.write(
@@ -39,6 +40,7 @@ def test_a_command_runs_once_a_trial_and_the_result_says_why_it_stopped(project)
     assert (once["low"], once["reason"]) == (None, "one trial has no interval")
 
 
+@pytest.mark.slow
 def test_params_reach_the_command_as_text(project):
     params = {
         "text": "$(touch x); `touch x` '\" {{ 1 }}",
@@ -97,6 +99,7 @@ def test_each_kind_of_failure_costs_only_its_own_case(project):
     assert project.processes() == []
 
 
+@pytest.mark.slow
 def test_a_number_is_found_in_the_middle_of_a_flood(project):
     flood = "yes | head -c 30000000"
     project.write(command("flood", f"{flood}; echo Speed: 42; {flood} >&2; {flood}", metrics=SPEED))
@@ -105,12 +108,14 @@ def test_a_number_is_found_in_the_middle_of_a_flood(project):
     assert "bytes left out" in project.artifact(result, "log.txt")
 
 
+@pytest.mark.slow
 def test_standard_error_cannot_cut_into_a_number(project):
     script = "printf 'Speed: 71'; sleep 0.1; echo 9 warnings >&2; sleep 0.1; echo 1.5"
     project.write(command("split", script, metrics=SPEED))
     assert project.run()["split"]["metrics"]["speed"]["value"] == 711.5
 
 
+@pytest.mark.slow
 def test_last_follows_the_order_across_both_streams(project):
     last = {"v": {"pattern": r"v=(\d+)", "reduce": "last"}}
     project.write(command("order", "echo v=1; echo v=2 >&2; echo v=3", metrics=last, trials=20))
@@ -131,6 +136,7 @@ def test_a_data_set_that_was_deleted_is_staged_again_on_resuming(project):
     assert project.run("--run-id", "r", "--retry-failed")["count"]["metrics"]["n"]["value"] == 4
 
 
+@pytest.mark.slow
 def test_a_benchmarks_own_wall_time_replaces_ours(project):
     project.write(command("own", "echo 12", metrics={"wall_time": {"pattern": r"\d+"}}))
     assert project.run()["own"]["metrics"]["wall_time"]["value"] == 12
@@ -161,6 +167,7 @@ def test_memory_and_cpu_cover_the_whole_tree_and_count_shared_pages_once(project
     assert metrics["apart"]["cpu_time"]["value"] >= 0.8
 
 
+@pytest.mark.slow
 def test_a_gpu_case_never_runs_on_the_cpu(project):
     project.write(command("gpu", "touch ran", resources={"gpus": 64}))
     result = project.run()["gpu"]

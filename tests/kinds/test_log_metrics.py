@@ -248,6 +248,7 @@ def test_bad_metrics_are_refused(metrics, cause):
         rules(metrics)
 
 
+@pytest.mark.slow
 def test_a_policy_in_a_run_keeps_the_metrics_that_match(project):
     project.write(command("b", "echo 'Speed: 12.5 samples/sec' >&2", metrics="mxnet"))
     result = project.run(exit_status=1)["b"]

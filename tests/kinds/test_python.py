@@ -114,6 +114,7 @@ def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
     assert not project.processes()
 
 
+@pytest.mark.slow
 def test_forked_trials_behave_like_fresh_interpreters(project):
     (project.folder / "draws.py").write_text(
         "import numpy.random\ndef f(): return {'x': numpy.random.rand()}"
@@ -199,6 +200,7 @@ def commit(folder, number):
     return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
 
 
+@pytest.mark.slow
 def test_code_comes_from_a_branch_or_a_commit_which_is_recorded(project):
     first, second = commit(project.root / "origin", 1), commit(project.root / "origin", 2)
     wanted = {"head": {}, "old": {"commit": first[:12]}, "lost": {"branch": "absent"}}
@@ -216,6 +218,7 @@ def test_code_comes_from_a_branch_or_a_commit_which_is_recorded(project):
     assert "has no branch or tag absent" in lost["cause"]
 
 
+@pytest.mark.slow
 def test_a_failed_upload_loses_nothing_and_only_it_is_tried_again(project):
     (project.folder / "up.py").write_text(
         "import os\n"
@@ -247,6 +250,7 @@ def test_profiler_windows_are_taken_only_in_rising_order(times):
             windows_in(text)
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_skips_itself_is_skipped(project):
     (project.folder / "mine.py").write_text(
         "import unittest\ndef f(): raise unittest.SkipTest('no TPU')\n"

@@ -43,6 +43,7 @@ def test_commands_take_turns_in_random_order_and_each_gets_a_verdict(project):
     assert not list(project.store.glob("tables/*"))
 
 
+@pytest.mark.slow
 def test_markdown_keeps_names_as_text(project):
     project.write(command("a|<b>", "echo speed $S", metrics=SPEED), environments=TWO)
     table = compare(project, "--markdown", candidate="old")
@@ -120,6 +121,7 @@ def test_a_stall_in_every_fifth_step_counts_and_so_does_a_callables_memory(proje
     assert (memory["metric"], memory["verdict"]) == ("peak_memory", "regression")
 
 
+@pytest.mark.slow
 def test_a_log_that_chooses_its_own_unit_is_compared_in_one(project):
     script = "if [ $S = 100 ]; then echo took 900 us; else echo took 1.8 ms; fi"
     metrics = {"took": {"pattern": "took (.+)", "amid_text": True}}

@@ -75,6 +75,7 @@ def test_a_case_that_never_ran_is_lost_until_the_run_resumes(project):
     assert project.query("SELECT status FROM results") == [{"status": "ok"}]
 
 
+@pytest.mark.slow
 def test_a_build_that_runs_out_of_room_is_not_pinned_as_broken(project, monkeypatch):
     def no_room(*_):
         raise StepFailed("uv failed: No space left on device (os error 28)")

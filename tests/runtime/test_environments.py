@@ -113,12 +113,14 @@ def test_a_broken_environment_fails_only_its_cases_until_it_is_retried(project, 
     assert project.run("--run-id", "r", "--retry-failed", exit_status=1)["a"]["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_an_environment_for_another_platform_is_skipped(project):
     elsewhere = {"packages": ["absent"], "when": "sys_platform == 'plan9'"}
     project.write(command("b", "true", environment="e"), environments={"e": elsewhere})
     assert project.run()["b"]["status"] == "skipped"
 
 
+@pytest.mark.slow
 def test_python_in_a_command_is_the_supplied_interpreter(project):
     (project.folder / "bin").mkdir()
     (project.folder / "bin/mine").symlink_to(Path(sys.executable).resolve())

@@ -46,6 +46,7 @@ def test_hooks_and_monitors_keep_their_output_and_end_only_what_they_started(pro
     stranger.wait()
 
 
+@pytest.mark.slow
 def test_cold_reads_from_the_disk_in_every_trial_and_warm_does_not(project):
     script = 'cat "$data_dir"/*/* > /dev/null; grep ^read_bytes /proc/$$/io'
     metrics = {"read": {"pattern": r"\d+"}}
@@ -62,6 +63,7 @@ def test_cold_reads_from_the_disk_in_every_trial_and_warm_does_not(project):
     assert warm["metrics"]["read"]["value"] == 0
 
 
+@pytest.mark.slow
 def test_data_that_cannot_be_made_cold_fails(project):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
         project.variables["BENCHMARK_OPS_DATA_ROOT"] = in_memory
@@ -72,6 +74,7 @@ def test_data_that_cannot_be_made_cold_fails(project):
         assert "100% of the data stays cached" in project.run(exit_status=1)["b"]["cause"]
 
 
+@pytest.mark.slow
 def test_fast_but_wrong_is_a_failure(project):
     def bounded(name, **metrics):
         return command(name, "echo 5", metrics=metrics)
@@ -89,6 +92,7 @@ def test_fast_but_wrong_is_a_failure(project):
     assert "'wal_time' was not measured" in misspelt["cause"]
 
 
+@pytest.mark.slow
 def test_a_hook_passes_a_variable_and_printed_json_gives_metrics(project):
     project.write(
         command(
@@ -103,6 +107,7 @@ def test_a_hook_passes_a_variable_and_printed_json_gives_metrics(project):
     assert (metrics["n"]["value"], "ok" in metrics) == (pytest.approx(2), False)
 
 
+@pytest.mark.slow
 def test_printed_nan_fails_by_name_and_an_absent_monitor_is_noted(project):
     script = """echo '{"loss": NaN, "qps": 5, "p99": null}'"""
     project.write(

@@ -182,6 +182,7 @@ def test_new_benchmarks_and_data_come_from_the_working_tree(
     assert project.lines("data/x") == ["100"]
 
 
+@pytest.mark.slow
 def test_an_import_that_leads_back_to_the_working_tree_fails(project):
     commit(project.folder, {"src/mylib.py": "N = 10", "bench.py": PRINT}, "base")
     write(project.folder, {"src/mylib.py": "N = 14"})

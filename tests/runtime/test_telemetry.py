@@ -41,6 +41,7 @@ def watts(result):
     return result["metrics"]["joules"]["value"] / result["metrics"]["wall_time"]["value"]
 
 
+@pytest.mark.slow
 def test_readings_are_in_plain_units_and_energy_comes_from_the_counter(project, on_gpus):
     result = on_gpus(FAKE_REASONS="3")  # idle, and clocks set by an administrator
     assert {
@@ -63,6 +64,7 @@ def test_readings_are_in_plain_units_and_energy_comes_from_the_counter(project, 
     assert (result["flags"], project.lines("seen")) == ([], ["GPU-0-abc"])
 
 
+@pytest.mark.slow
 def test_a_card_without_a_counter_falls_back_on_its_power(project, on_gpus):
     result = on_gpus(CUDA_VISIBLE_DEVICES="1,0")
     assert (result["provenance"]["hardware"]["kind"], project.lines("seen")) == (
@@ -72,6 +74,7 @@ def test_a_card_without_a_counter_falls_back_on_its_power(project, on_gpus):
     assert watts(result) == pytest.approx(250, rel=0.15)
 
 
+@pytest.mark.slow
 def test_what_a_mig_slice_cannot_tell_is_null(project, on_gpus):
     result = on_gpus(CUDA_VISIBLE_DEVICES="MIG-11")
     assert result["telemetry"]["gpu0_power"] is result["telemetry"]["gpu0_utilization"] is None

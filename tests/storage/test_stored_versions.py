@@ -70,12 +70,14 @@ def test_it_is_queried_reported_added_to_and_pruned(project, version):
     assert [row["value"] for row in project.query(sql)] == SPEEDS[version]
 
 
+@pytest.mark.slow
 def test_prune_keeps_what_is_recent(project):
     project.write(command("a", "true"))
     project.run()
     assert "nothing to drop" in project.call("prune", "--older-than", "1", "--yes").stdout
 
 
+@pytest.mark.slow
 def test_a_store_that_a_newer_format_has_touched_is_refused(project):
     store = unpack(project, "0.2.0")
     store.create("formats/2.json", b'{"format": 2}')

@@ -238,7 +238,7 @@ class ModelRunner(SteppingRunner):
             values[f"step_time_p{percentile}"] = float(np.percentile(steps.steady, percentile))
         if self._is_largest:
             values["batch_size"] = self._params["batch_size"]
-        if self._flops:
+        if self._flops and self._given.mode != "input":
             passes = _PASSES_IN_TRAINING if self._given.mode == "train" else 1
             values["flops"] = passes * self._flops * throughput
         if steps.watts and self._given.hosts == 1:  # only this host is metered
