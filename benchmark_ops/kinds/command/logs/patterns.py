@@ -29,6 +29,8 @@ _LARGER_PART = rf"[1-9]\d{{0,8}}{_LARGER_UNIT}"
 _SMALLER_PART = r"[\d.]{1,20} ?(?:h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)(?!\p{L})"
 _LATER_IN_DURATION = regex.compile(rf"(?<={_LARGER_PART}){_SMALLER_PART}")
 _DURATION_GOES_ON = regex.compile(rf"{_LARGER_UNIT}{_SMALLER_PART}")
+# After a number, this can be no more of it, nor a duration's d, h or m.
+_PLAIN_END = r"[\t\n]| [a-ce-gi-ln-z]"
 
 # These read a pattern's source.
 _CLASS = r"\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]"
@@ -134,10 +136,13 @@ class _Source(NamedTuple):
         if regex.search(r"(?:[ -]|(?<![?<])=)\Z", self.before):
             clear_start = ""
         clear_end = rf"(?![{marks}]?\d|\.?{EXPONENT})"
-        clear_start += f"(?<!{_LARGER_PART})"
+        if not regex.search(r"(?:: |(?<![?<])=)\Z", self.before):
+            clear_start += f"(?<!{_LARGER_PART})"
         clear_end += f"(?!{_DURATION_GOES_ON.pattern})"
         if not self.spells_multiplier:
             clear_end += f"(?!{_GLUED_MULTIPLIER.pattern})"
+        # Nearly every number ends in one of these ways, which spares it all the checks above.
+        clear_end = f"(?:(?={_PLAIN_END})|{clear_end})"
         without_commas = self._other_spellings(with_commas=False)
         others = self._other_spellings()
         clear = f"{clear_start}({self.group}|{without_commas}){clear_end}"
