@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 from typing import NamedTuple
 
 from benchmark_ops.errors import StepFailed
@@ -21,8 +20,9 @@ class Probe(NamedTuple):
     def installed(self) -> tuple[str, ...]:
         """Return each package as NAME-VERSION, as it is now. Python is among them."""
         found = {f"python-{self.version}"}
-        for folder in self.import_path:
-            found.update(info.stem for info in Path(folder).glob("*-*.*-info"))
+        for folder in filter(os.path.isdir, self.import_path):
+            names = (name.rpartition(".") for name in os.listdir(folder))  # noqa: PTH208
+            found.update(stem for stem, _, end in names if "-" in stem and end.endswith("-info"))
         return tuple(sorted(name for name in found if not name.startswith("benchmark_ops-")))
 
 

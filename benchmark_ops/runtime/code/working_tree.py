@@ -60,6 +60,8 @@ def local_trees(commits: dict[str, Commit], folder: Path) -> dict[str, Path]:
 
 def ignored_paths(folder: Path) -> set[str]:
     """Return the files and folders below `folder` that git ignores."""
+    if not any((place / ".git").exists() for place in (folder, *folder.parents)):
+        return set()  # this is asked twice for each case, so starting git would show
     paths = _paths(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     return {path.rstrip("/") for path in paths}
 
