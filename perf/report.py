@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.parquet import table_key, write_tables
+from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run
 from perf import TOOL, Figure, quietly, seconds
 
@@ -57,7 +58,8 @@ def write_year(store: FolderStore, series: int) -> None:
         table = pq.read_table(root / table_key(name, last))
         for ago in range(1, NIGHTS):
             facts = {"run_id": f"night-{ago}", "started": last.started - timedelta(days=ago)}
-            columns = {key: pa.repeat(value, len(table)) for key, value in facts.items()}
+            own = facts | {"publication": publication_id(last.model_copy(update=facts))}
+            columns = {key: pa.repeat(value, len(table)) for key, value in own.items()}
             if name == "metrics":
                 values = table["value"].to_numpy() * draw.normal(1, 0.02, series)
                 reach = values * draw.uniform(0.005, 0.02, series)
