@@ -58,8 +58,8 @@ class PythonRunner(SteppingRunner):
                 reply = trial.ask(self._function_call())
                 readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
                 if reply.get("has_steps"):
-                    span, fewest = span_of(self._benchmark.budget), self._benchmark.steps
-                    steps = step_until_steady(trial, self.context.monitor, span, fewest or 0)
+                    span = span_of(self._benchmark.budget)
+                    steps = step_until_steady(trial, self.context.monitor, span, self.fewest_steps)
             usage = trial.finish()
         if steps:
             readings.values["step_time"] = statistics.fmean(steps.steady) / steps.calls
