@@ -45,7 +45,7 @@ class Benchmark(CommonKeys):
     @model_validator(mode="after")
     def _check_metrics(self) -> Self:
         if not self.READS_OUTPUT and any(rule.reads_output for rule in self.metrics.values()):
-            cause = "only a command's output is read; give `unit`, `better`, `min` or `max`"
+            cause = "only a command's output is read; give keys such as `unit`, `better` or `min`"
             raise Invalid(["metrics"], cause)
         return self
 

@@ -16,8 +16,8 @@ _AMOUNTS = ("min", "max", "smallest_amount")
 class CaseMetrics:
     """The first trial that reports a metric fixes its unit, unless the suite gives one."""
 
-    def __init__(self, rules: Mapping[str, LogMetric]) -> None:
-        self._rules = rules
+    def __init__(self, rules: Mapping[str, LogMetric], smallest_change: float) -> None:
+        self._rules, self._smallest_change = rules, smallest_change
         self._units: dict[str, str | None] = {}  # what a trial's values are converted to
         self.specs: dict[str, MetricSpec] = {}
 
@@ -68,7 +68,16 @@ class CaseMetrics:
             spec = spec.model_copy(update=declared)
         if spec.role == "watched":
             spec = _with_meaning(name, spec)
+        if spec.is_judged:
+            spec = spec.model_copy(update={"smallest_share": self._smallest_share(spec, rule)})
         self.specs[name] = spec
+
+    def _smallest_share(self, spec: MetricSpec, rule: LogMetric | None) -> float:
+        if rule and rule.smallest_change:
+            return rule.smallest_change
+        if spec.role == "secondary":
+            return max(spec.smallest_share, self._smallest_change)
+        return spec.smallest_share or self._smallest_change
 
     def _choose_primary(self, wall_time: MetricSpec) -> None:
         watched = [name for name, spec in self.specs.items() if spec.role == "watched"]

@@ -46,7 +46,7 @@ class PairedComparison:
     failure: CaseFailed | None = None
 
     def __post_init__(self) -> None:
-        self.definitions = CaseMetrics(self.rules)
+        self.definitions = CaseMetrics(self.rules, MARGIN)
         self._series: dict[str, _Series] = {}
         self._reported: set[str] = set()  # by either side
         self._own_metrics = 1  # how many are judged, without the secondary ones

@@ -21,7 +21,9 @@ def replicate(
     benchmark: Benchmark, runner: Runner, cases: list[Case]
 ) -> Iterator[tuple[Case, Measurement]]:
     """Yield each case once it is finished, and never while a trial runs."""
-    measurements = {case.id: Measurement(benchmark.metrics) for case in cases}
+    measurements = {
+        case.id: Measurement(benchmark.metrics, benchmark.smallest_change) for case in cases
+    }
     pending = cases
     trials, last_progress = 0, time.monotonic()
     while pending:
@@ -76,7 +78,7 @@ def _reason_to_stop(measurement: Measurement, benchmark: Benchmark) -> Stop | No
         return "trials" if count >= benchmark.trials else None
     definitions = measurement.definitions
     if all(
-        is_tight(measurement.values(name), definitions.specs[name], benchmark.tolerance)
+        is_tight(measurement.values(name), definitions.specs[name], benchmark.tolerance or 0.02)
         for name in definitions.primary
     ):
         return "tolerance"

@@ -8,6 +8,7 @@ from benchmark_ops.metrics.bounds import broken_bounds
 from benchmark_ops.records import Metric, MetricSpec, Stop
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.schema.common_keys import SMALLEST_CHANGE
 from benchmark_ops.schema.log_metrics import LogMetric
 from benchmark_ops.stats.intervals import interval_of
 
@@ -15,6 +16,7 @@ from benchmark_ops.stats.intervals import interval_of
 @dataclass
 class Measurement:
     rules: Mapping[str, LogMetric] = field(default_factory=dict)  # the suite's `metrics`
+    smallest_change: float = SMALLEST_CHANGE
     observations: list[Observation] = field(default_factory=list)
     metrics: dict[str, Metric] = field(default_factory=dict)  # once it is concluded
     stopped_by: Stop | None = None
@@ -23,7 +25,7 @@ class Measurement:
     preparation_seconds: float = 0  # outside its budget
 
     def __post_init__(self) -> None:
-        self.definitions = CaseMetrics(self.rules)
+        self.definitions = CaseMetrics(self.rules, self.smallest_change)
 
     @property
     def is_finished(self) -> bool:

@@ -2,11 +2,20 @@
 
 from benchmark_ops.records.base import FORMAT, Params, Record, Stored
 from benchmark_ops.records.changes import Change, Difference, MovedKernel, Summary, Verdict
-from benchmark_ops.records.metrics import LARGEST_NUMBER, Direction, Metric, MetricSpec, Role
+from benchmark_ops.records.metrics import (
+    LARGEST_NUMBER,
+    Direction,
+    Judgement,
+    Metric,
+    MetricSpec,
+    Reference,
+    Role,
+)
 from benchmark_ops.records.results import (
     Capture,
     Comparison,
     Comparisons,
+    Control,
     Hardware,
     Kernel,
     Profile,
@@ -47,11 +56,13 @@ __all__ = [
     "Commit",
     "Comparison",
     "Comparisons",
+    "Control",
     "Dataset",
     "Difference",
     "Direction",
     "Hardware",
     "Image",
+    "Judgement",
     "Kernel",
     "Listing",
     "Manifest",
@@ -68,6 +79,7 @@ __all__ = [
     "Provenance",
     "Reading",
     "Record",
+    "Reference",
     "Request",
     "Result",
     "Role",

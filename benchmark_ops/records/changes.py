@@ -14,7 +14,14 @@ from benchmark_ops.records.runs import (
 )
 
 Verdict = Literal[  # the worst first
-    "regression", "new_failure", "missing", "machine", "shift", "improvement", "recovered"
+    "regression",
+    "new_failure",
+    "missing",
+    "machine",
+    "shift",
+    "improvement",
+    "recovered",
+    "new_series",
 ]
 
 
@@ -53,6 +60,7 @@ class Change(Record):
     before: float | None = None
     after: float | None = None
     level: float | None = None  # where the series is now: `after`, unless the machine moved too
+    software: tuple[float, float] | None = None  # the software's own curve, before and after
     ratio: float | None = None  # after / before
     low: float | None = None
     high: float | None = None
@@ -90,6 +98,10 @@ class Summary(Stored):
     # The id to store for each plain series id whose earlier rows are in another kind of unit.
     series_ids: dict[str, str] = {}
     new_series: tuple[str, ...] = ()  # those that a change of unit began tonight, each in words
+    # How many of the benchmarks' own series were judged as finely as `smallest_change`, and the
+    # others, each in words. There is no count if the run was not judged.
+    judged_series: int | None = None
+    coarse_series: tuple[str, ...] = ()
 
     @property
     def failures(self) -> list[ProfiledResult]:

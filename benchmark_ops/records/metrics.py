@@ -45,6 +45,28 @@ class MetricSpec(Record):
         return max(self.smallest_share * abs(value), self.smallest_amount)
 
 
+class Reference(Record):
+    """The builds that a series' next night is set against, each with its software value."""
+
+    run_id: str  # of the last build that was judged different, or else the first that was seen
+    value: float
+    last_good_run: str  # the latest whose build was judged to be the same as that
+    last_good_value: float
+
+
+class Judgement(Record):
+    """How a night judged one series. See docs/verdicts.md."""
+
+    method: Literal["pairs", "history"] | None = None  # none if there was nothing to judge it by
+    # The least change that it could have seen, as a share. None if it could have seen none.
+    resolution: float | None = None
+    limit: str | None = None  # why that is not `smallest_change`, if it is not
+    # The value without what the machine did: what the series' first night would have measured.
+    software_value: float | None = None
+    noise: float | None = None  # the nights' standard deviation as a share, once that is known
+    reference: Reference | None = None
+
+
 class Metric(MetricSpec):
     """One value with its 95% interval. `reason` says why any of the three is missing."""
 
@@ -52,3 +74,5 @@ class Metric(MetricSpec):
     low: float | None = None
     high: float | None = None
     reason: str | None = None
+    standard_error: float | None = _stored_if_set(None)  # of tonight's trials alone
+    judgement: Judgement | None = _stored_if_set(None)  # only in a summary

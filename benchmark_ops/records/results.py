@@ -61,6 +61,15 @@ class Reading(Record):
     max: float
 
 
+class Control(Record):
+    """How the machine was while a case was measured."""
+
+    compute: float  # the CPU seconds of a fixed loop
+    memory: float  # the CPU seconds of a fixed pass over memory
+    busy_cores: float  # that other work took
+    idle_cores: float
+
+
 class Result(Case, Stored):
     status: Status
     cause: str | None = None
@@ -74,6 +83,7 @@ class Result(Case, Stored):
     notes: tuple[str, ...] = ()
     seconds: float | None = None  # spent on its trials
     node: str | None = None
+    control: Control | None = None
     gpus: int = 0
     framework: str | None = None
     model: str | None = None

@@ -178,6 +178,8 @@ class Plan(Stored):
     shards: tuple[Shard, ...]
     predicted_seconds: float | None  # for the cases that have a history
     cases_without_history: int
+    # By case id, for those whose nights have shown it: how far they scatter, as a share.
+    noise: dict[str, float] = {}
 
     def cases_of(self, shard: int) -> list[Case]:
         return [self.cases[position] for position in self.shards[shard].cases]

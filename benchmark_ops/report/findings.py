@@ -16,6 +16,7 @@ NOUNS: dict[Verdict, tuple[str, str]] = {
     "shift": ("shift", "shifts"),
     "improvement": ("improvement", "improvements"),
     "recovered": ("recovery", "recoveries"),
+    "new_series": ("new series", "new series"),
 }
 # These keep a message short enough to read at a glance. The summary has it all.
 _MOST_FINDINGS_SENT = 10

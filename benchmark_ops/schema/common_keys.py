@@ -27,6 +27,7 @@ from benchmark_ops.schema.pods import Pod, Resources
 from benchmark_ops.schema.quarantine import Quarantine
 from benchmark_ops.schema.spellings import Spelling, SpellingIndex
 
+SMALLEST_CHANGE = 0.03
 SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may override these
 
 
@@ -49,10 +50,12 @@ class CommonKeys(Section):
     """The numbers to read from a command's output."""
     resources: Resources = Field(default_factory=Resources)
     pod: Pod | None = None
+    smallest_change: Fraction = SMALLEST_CHANGE
+    """The least change that is worth telling. By default the suite's."""
     trials: Count | None = None
-    """A fixed number of trials. Without it, `tolerance` and `budget` decide."""
-    tolerance: Fraction = 0.02
-    """Stop when half the 95% interval is within this fraction of the value."""
+    """A fixed number of trials. Without it, they stop when more would not sharpen the verdict."""
+    tolerance: Fraction | None = None
+    """Go on until half the trials' 95% interval is within this fraction of the value."""
     budget: Duration = 30
     """Start no more trials of a case after this long, once it has three. For operators, 0.5 s."""
     timeout: Duration = 3600

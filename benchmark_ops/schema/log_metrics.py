@@ -8,12 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from benchmark_ops.errors import suggest
 from benchmark_ops.records import Direction
 from benchmark_ops.redaction import shortened
-from benchmark_ops.schema.fields import AnyCase, Invalid, Name, Pattern, Section
+from benchmark_ops.schema.fields import AnyCase, Fraction, Invalid, Name, Pattern, Section
 from benchmark_ops.schema.log_policies import MLPERF_QUALITY, POLICIES
 
 _REDUCERS = ["mean", "median", "min", "max", "sum", "first", "last"]
 _SOURCES = ("pattern", "json_key", "column")
-_DESCRIBING = {"unit", "better", "min", "max"}  # these also fit a metric from elsewhere
+# These also fit a metric from elsewhere.
+_DESCRIBING = {"unit", "better", "min", "max", "smallest_change"}
 _READY = {
     f"{policy}.{name}": keys
     for policy, metrics in POLICIES.items()
@@ -59,6 +60,8 @@ class LogMetric(Section):
     min: float | None = None
     """Below this, the case fails."""
     max: float | None = None
+    smallest_change: Fraction | None = None
+    """The least change that is worth telling. By default the benchmark's."""
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,9 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from benchmark_ops.digests import canonical_json, short_digest
-from benchmark_ops.records import Change, ProfiledResult, Result, Summary
+from benchmark_ops.records import Change, Judgement, ProfiledResult, Result, Summary
+
+_NOT_JUDGED = Judgement()
 
 
 class InRun(TypedDict):
@@ -57,6 +59,8 @@ class ResultRow(OfCase):
     telemetry: str
     throttled: bool
     shared: bool
+    control: str | None
+    noise: float | None  # the least among the metrics that it is measured for
 
 
 class MetricRow(OfCase):
@@ -75,6 +79,9 @@ class MetricRow(OfCase):
     is_positive: bool | None
     smallest_share: float | None
     smallest_amount: float | None
+    software_value: float | None
+    judged_by: str | None
+    resolution: float | None
 
 
 class KernelRow(OfCase):
@@ -218,7 +225,19 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
         ),
         throttled=any(flag.startswith("throttled") for flag in result.flags),
         shared=any(flag.startswith("shared") for flag in result.flags),
+        control=result.control.model_dump_json() if result.control else None,
+        noise=_least_noise(result),
     )
+
+
+def _least_noise(result: Result) -> float | None:
+    noises = []
+    for name in result.deciding:
+        judgement = result.metrics[name].judgement if name in result.metrics else None
+        if not judgement or judgement.noise is None:
+            return None
+        noises.append(judgement.noise)
+    return min(noises, default=None)
 
 
 def _change_row(run: InRun, change: Change) -> dict[str, Any]:
@@ -237,6 +256,7 @@ def _metric_rows(
     states_roles = any(metric.role != "watched" for metric in result.metrics.values())
     for name, metric in result.metrics.items():
         series = series_of(case["suite"], result, name)
+        judgement = metric.judgement or _NOT_JUDGED
         row = MetricRow(
             **case,
             series=series_ids.get(series, series),
@@ -253,6 +273,9 @@ def _metric_rows(
             is_positive=metric.is_positive,
             smallest_share=metric.smallest_share,
             smallest_amount=metric.smallest_amount,
+            software_value=judgement.software_value,
+            judged_by=judgement.method,
+            resolution=judgement.resolution,
         )
         if not states_roles:
             # A default is no statement, so such a row reads like one that 0.2.0 wrote.

@@ -15,12 +15,13 @@ from benchmark_ops.errors import suggest
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.kinds.registry import FIELDS, AnyBenchmark
 from benchmark_ops.records import Case
-from benchmark_ops.schema.common_keys import CommonKeys
+from benchmark_ops.schema.common_keys import SMALLEST_CHANGE, CommonKeys
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.environment import DEFAULT_ENVIRONMENT, Environment
 from benchmark_ops.schema.fields import (
     ONE_OR_MORE,
     Duration,
+    Fraction,
     Function,
     Identifier,
     Invalid,
@@ -42,8 +43,10 @@ class Suite(Section):
     environments: dict[Name, Environment] = {}
     datasets: dict[Name, DatasetSource] = {}
     benchmarks: Annotated[list[AnyBenchmark], Field(min_length=1)]
+    smallest_change: Fraction = SMALLEST_CHANGE
+    """The least change that is worth telling. A benchmark or a metric may have its own."""
     confirm_budget: Duration | Literal[0] | None = None
-    """Machine time for measuring suspects again. By default half of the run's, and at least 10m."""
+    """Machine time for pairing builds and measuring suspects again. The default fits the run."""
     uploads: Annotated[list[Function], ONE_OR_MORE] = []
     """Functions, as module.function, that get each run's summary."""
 
@@ -67,6 +70,15 @@ class Suite(Section):
 
     def benchmark_of(self, case: Case) -> Benchmark:
         return self.benchmarks_by_name[case.benchmark]
+
+    @model_validator(mode="after")
+    def _hand_down_smallest_change(self) -> Self:
+        if "smallest_change" in self.model_fields_set:
+            inherited = {"smallest_change": self.smallest_change}
+            for position, benchmark in enumerate(self.benchmarks):
+                if "smallest_change" not in benchmark.model_fields_set:
+                    self.benchmarks[position] = benchmark.model_copy(update=inherited)
+        return self
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

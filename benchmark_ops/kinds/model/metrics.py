@@ -8,7 +8,7 @@ METRICS = {
         unit="samples/s", better="higher", role="primary", is_positive=True, is_reciprocal=True
     ),
     "batch_size": MetricSpec(better="higher"),
-    "top1": MetricSpec(better="higher"),
+    "top1": MetricSpec(better="higher", smallest_share=0.001),  # 3% would be two points of it
     "data_wait": MetricSpec(better="lower", role="informational"),
     "read_rate": standard.restated_rate("B/s"),
     "step_time": standard.RESTATED_TIME,
