@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmark_ops.stats.change_points import EVIDENCE, change_points
-from benchmark_ops.stats.series_history import SeriesHistory
-from benchmark_ops.stats.suspects import suspicions
 from perf import TOOL, Figure, quietly, seconds
 from perf._histories import MISSING, Labelled, labelled_histories
 
@@ -93,5 +91,3 @@ def figures(scratch: Path) -> Iterator[Figure]:
     noise = f"{'real' if histories else 'normal'} noise, half with a step"
     took = seconds(lambda: quietly(TOOL, "detect", file), 3)
     yield Figure(f"`detect` on {shape}", f"{took:.1f} s", noise, "under 10 s")
-    took = seconds(lambda: suspicions([SeriesHistory(year) for year in years]), 3)
-    yield Figure(f"suspects among {shape}", f"{took:.1f} s", noise, "under 10 s")

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from perf import TOOL, Figure, quietly
 
-NIGHTS = 10
+# Before the change. A page needs enough of them to show a trend.
+NIGHTS = 10 if os.environ.get("PAGE") else 3
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
