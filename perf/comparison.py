@@ -84,7 +84,7 @@ def _compare(python: str, folder: Path, count: int, repeats: int) -> Iterator[Co
         WorkerPool("candidate", pin, environments[1], folder) as new,
     ):
         for _ in range(repeats):
-            comparison = PairedComparison(case, BUDGET)
+            comparison = PairedComparison(case, benchmark, BUDGET)
             with runner_of(benchmark, old) as baseline, runner_of(benchmark, new) as candidate:
                 PairedTrials(benchmark, [baseline, candidate]).run([comparison])
             yield comparison.comparisons("candidate")[0]

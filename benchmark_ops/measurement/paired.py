@@ -63,7 +63,7 @@ class PairedTrials:
                     by_trials.append(comparison)
             if not by_turns and not by_trials:
                 return
-            self._renew_parents()
+            self._renew_parents(by_turns + by_trials)
             self._pair_by_turns(by_turns)
             self._pair_by_trials(by_trials)
             self._charge_overhead(comparisons)
@@ -133,15 +133,17 @@ class PairedTrials:
         wanted = 2 * (gpu_bytes + _GPU_CONTEXT_BYTES)
         return all(card.can_be_shared() and wanted < (card.capacity() or 0) for card in cards)
 
-    def _renew_parents(self) -> None:
+    def _renew_parents(self, comparisons: list[PairedComparison]) -> None:
         """A parent's memory layout and hash seed are a bias that all its forks share.
 
-        So the parents are replaced as often as a third of the time allows.
+        So the parents are replaced for each pair of a proof, and else as often as a third of the
+        time allows.
         """
         if not any(side.parent.imports for side in self._sides):  # its trials start afresh
             return
         cost = sum(side.context.worker.import_time + _PARENT_START_SECONDS for side in self._sides)
-        if time.monotonic() - self._renewed > 2 * cost:
+        is_due = time.monotonic() - self._renewed > 2 * cost
+        if is_due or any(comparison.needs_fresh_parents() for comparison in comparisons):
             for side in self._sides:
                 side.renew_parent()
             self._renewed = time.monotonic()

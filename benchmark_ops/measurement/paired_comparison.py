@@ -2,22 +2,21 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from benchmark_ops.measurement.case_metrics import CaseMetrics
-from benchmark_ops.measurement.replicated import FEWEST_TRIALS
 from benchmark_ops.measurement.trials import missing_metrics
 from benchmark_ops.records import Case, Comparison, Direction
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
-from benchmark_ops.schema.log_metrics import LogMetric
-from benchmark_ops.stats.intervals import FEWEST_TRIALS_FOR_TOLERANCE
-from benchmark_ops.stats.ratios import Effect, Reading, effect_of, reading_of
+from benchmark_ops.schema.common_keys import CommonKeys
+from benchmark_ops.stats.ratios import TAIL, Effect, Reading, effect_of, reading_of
 
-MARGIN = 0.03  # within which two builds are the same; the ratio is wanted to half of it
+FEWEST_PAIRS = 3  # whatever the budget, since fewer give no useful interval
+PAIRS_TO_TRUST_A_SPREAD = 5  # fewer often agree by chance
 # A metric that the case is not measured for is not worth the whole budget.
 _MOST_PAIRS_FOR_OTHERS = 20
 
@@ -33,20 +32,21 @@ class _Series:
     is_warmup: bool = False  # its one pair is from the first trials, and any other replaces it
     has_baseline: bool = False
 
+    def clear(self) -> None:
+        self.pairs.clear()
 
-@dataclass
+
 class PairedComparison:
-    case: Case
-    budget: float
-    rules: Mapping[str, LogMetric] = field(default_factory=dict)  # the suite's `metrics`
-    margins: dict[str, float] = field(default_factory=dict)  # if given, only these are judged
-    is_rough: bool = False  # a large difference need not be known as closely
-    by_turns: list[str] = field(default_factory=list)  # the metrics that short turns give
-    seconds: float = 0
-    failure: CaseFailed | None = None
+    """With `is_rough`, a large difference need not be known as closely as a small one."""
 
-    def __post_init__(self) -> None:
-        self.definitions = CaseMetrics(self.rules, MARGIN)
+    def __init__(
+        self, case: Case, benchmark: CommonKeys, budget: float, is_rough: bool = False
+    ) -> None:
+        self.case, self.budget, self._is_rough = case, budget, is_rough
+        self.by_turns: list[str] = []  # the metrics that short turns give
+        self.seconds = 0.0
+        self.failure: CaseFailed | None = None
+        self.definitions = CaseMetrics(benchmark.metrics, benchmark.smallest_change)
         self._series: dict[str, _Series] = {}
         self._reported: set[str] = set()  # by either side
         self._own_metrics = 1  # how many are judged, without the secondary ones
@@ -77,7 +77,7 @@ class PairedComparison:
     def add(self, pair: list[Observation], turns: Turns) -> None:
         """Keep the values of a pair that has been `read`, for the metrics that such turns give."""
         by_steps = turns == "steps"
-        sought = [name for name in self.judged() if (name in self.by_turns) == by_steps]
+        sought = [name for name in self._collected() if (name in self.by_turns) == by_steps]
         self._add(pair, sought, turns, is_warmup=False)
 
     def _add(
@@ -91,15 +91,13 @@ class PairedComparison:
             if name not in baseline or name not in candidate:
                 continue
             if series.is_warmup or series.turns != turns:
-                series.pairs.clear()
+                series.clear()
             series.pairs.append((baseline[name], candidate[name]))
             series.turns, series.is_warmup = turns, is_warmup
 
     def judged(self) -> list[str]:
         """Return the metrics that get a verdict, those that the case is measured for first."""
         specs = self.definitions.specs
-        if self.margins:
-            return [name for name in self.margins if name in specs]
         reported = [name for name in specs if name in self._reported and specs[name].is_judged]
         others = [name for name in reported if not self._is_sought(name)]
         return self.definitions.primary + others
@@ -108,7 +106,7 @@ class PairedComparison:
         """Return the metrics that need another pair, that with the fewest so far first."""
         if self.failure:
             return []
-        most_tries = FEWEST_TRIALS if self.seconds >= self.budget else most_pairs
+        most_tries = FEWEST_PAIRS if self.seconds >= self.budget else most_pairs
         unknown = [
             name
             for name in self.judged()
@@ -120,6 +118,10 @@ class PairedComparison:
         """Return whether a metric that the case is not measured for needs another pair."""
         primary = self.definitions.primary
         return any(not self._is_known(name) for name in self.judged() if name not in primary)
+
+    def needs_fresh_parents(self) -> bool:
+        """Return whether the next pair must not share its parents with an earlier one."""
+        return False
 
     def comparisons(self, candidate: str) -> list[Comparison]:
         shared: dict[str, Any] = {
@@ -139,9 +141,11 @@ class PairedComparison:
                 comparisons.append(Comparison(**shared, **findings))
         return comparisons
 
+    def _collected(self) -> list[str]:
+        """Return the metrics that a further pair adds to."""
+        return self.judged()
+
     def _is_sought(self, name: str) -> bool:
-        if self.margins:
-            return name in self.margins
         return self.definitions.specs[name].role == "primary"
 
     def _is_secondary(self, name: str) -> bool:
@@ -152,16 +156,19 @@ class PairedComparison:
 
     def _effect(self, name: str) -> Effect:
         is_reciprocal = self.definitions.specs[name].is_reciprocal
-        return effect_of(self._pairs(name), is_reciprocal, self._own_metrics)
+        # The tail is shared, so that many metrics give no more false alarms than one does.
+        return effect_of(self._pairs(name), is_reciprocal, TAIL / self._own_metrics)
 
     def _margin(self, name: str, effect: Effect) -> float:
         """Return the share of the baseline within which the two builds are the same."""
-        smallest = self.definitions.specs[name].smallest_change(effect.baseline)
-        return max(self.margins.get(name, MARGIN), smallest / effect.size)
+        spec = self.definitions.specs[name]
+        return max(spec.smallest_share, spec.smallest_amount / effect.size)
 
     def _reading(self, name: str, effect: Effect) -> Reading | None:
-        margin = self.margins.get(name, MARGIN)
-        smallest = self.definitions.specs[name].smallest_change(effect.baseline)
+        spec = self.definitions.specs[name]
+        margin, smallest = spec.smallest_share, spec.smallest_amount
+        if self._is_secondary(name):
+            smallest = spec.smallest_change(effect.baseline)
         if len(self._pairs(name)) > 1 and (reading := reading_of(effect, margin, smallest)):
             return reading
         # A night does not look closer at such a metric either, unless it seems to have moved.
@@ -174,19 +181,19 @@ class PairedComparison:
     def _is_known(self, name: str) -> bool:
         count = len(self._pairs(name))
         if not count:
-            return self._tries[name] >= FEWEST_TRIALS or not self._is_sought(name)
+            return self._tries[name] >= FEWEST_PAIRS or not self._is_sought(name)
         effect = self._effect(name)
         reading = self._reading(name, effect)
         if self._is_sought(name):
             tolerance = self._margin(name, effect) / 2
-            if self.is_rough:
+            if self._is_rough:
                 tolerance = max(tolerance, abs(effect.value) / 4)
-            is_tight = count >= FEWEST_TRIALS_FOR_TOLERANCE and effect.half_width <= tolerance
+            is_tight = count >= PAIRS_TO_TRUST_A_SPREAD and effect.half_width <= tolerance
             return is_tight and reading is not None
         if reading == "same" or self._tries[name] >= _MOST_PAIRS_FOR_OTHERS:
             return True
         is_within_noise = abs(effect.value) < effect.half_width / 2
-        return count >= FEWEST_TRIALS_FOR_TOLERANCE and (reading is not None or is_within_noise)
+        return count >= PAIRS_TO_TRUST_A_SPREAD and (reading is not None or is_within_noise)
 
     def _findings(self, name: str) -> dict[str, Any]:
         spec, series = self.definitions.specs[name], self._series.get(name, _Series())

@@ -32,8 +32,8 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     comparisons = [
         PairedComparison(
             case,
+            suite.benchmark_of(case),
             pairing.budget or BUDGETS_IN_A_COMPARISON * suite.benchmark_of(case).budget,
-            suite.benchmark_of(case).metrics,
             is_rough=pairing.is_rough,
         )
         for case in run.plan.cases_of(shard)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 # In each tail. Not 2.5%, because stopping when an interval looks tight makes it too tight.
-_TAIL = 0.02
+TAIL = 0.02
 
 Pairs = Sequence[tuple[float, float]]  # the baseline's value first
 Reading = Literal["more", "less", "same"]
@@ -24,6 +24,7 @@ class Effect(NamedTuple):
     candidate: float
     size: float  # of the baseline, or of the candidate if the baseline is 0
     is_logarithm: bool
+    error: float  # the standard error of `value`
 
     @property
     def half_width(self) -> float:
@@ -41,12 +42,8 @@ class Effect(NamedTuple):
         return value, min(ends), max(ends)
 
 
-def effect_of(pairs: Pairs, is_reciprocal: bool = False, metrics: int = 1) -> Effect:
-    """Return the ratio of the sides' means. With one pair, its interval is that one value.
-
-    The intervals of as many `metrics` hold together, so that many metrics give no more false alarms
-    than one does.
-    """
+def effect_of(pairs: Pairs, is_reciprocal: bool = False, tail: float = TAIL) -> Effect:
+    """Return the ratio of the sides' means. With one pair, its interval is that one value."""
     values = np.asarray(pairs, float)
     is_logarithm = bool((values > 0).all())
     is_reciprocal &= is_logarithm
@@ -62,13 +59,12 @@ def effect_of(pairs: Pairs, is_reciprocal: bool = False, metrics: int = 1) -> Ef
     else:
         gain = (candidate - baseline) / size
         shares = values / size
-    half_width = 0.0
+    error = half_width = 0.0
     if len(pairs) > 1:
         error = float((shares[:, 1] - shares[:, 0]).std(ddof=1)) / math.sqrt(len(pairs))
-        half_width = float(stdtrit(len(pairs) - 1, 1 - _TAIL / metrics)) * error
-    return Effect(
-        gain, gain - half_width, gain + half_width, baseline, candidate, size, is_logarithm
-    )
+        half_width = float(stdtrit(len(pairs) - 1, 1 - tail)) * error
+    low, high = gain - half_width, gain + half_width
+    return Effect(gain, low, high, baseline, candidate, size, is_logarithm, error)
 
 
 def reading_of(effect: Effect, margin: float, smallest_change: float = 0) -> Reading | None:

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from benchmark_ops.measurement.paired_comparison import PairedComparison
+from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.suite.cases import make_case
 from tests.measurement.test_trials import trial
 
 
 def compared(draw_pair, budget=60):
-    contest = PairedComparison(make_case("b", "e", {}), budget)
+    contest = PairedComparison(make_case("b", "e", {}), CommonKeys(name="b"), budget)
     while not contest.seconds or contest.open_metrics(1000):
         pair = contest.read(draw_pair(), ["old", "new"])
         contest.add(pair, "trials")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmark_ops.measurement.paired_comparison import MARGIN, PairedComparison
+from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.measurement.replicated import replicate
 from benchmark_ops.measurement.trials import Measurement
 from benchmark_ops.metrics.units import factor
@@ -87,9 +87,8 @@ class Confirmation:
             case = self.cases[case_id]
             benchmark = selection_of(self.run).suite.benchmark_of(case)
             budget = min(BUDGETS_IN_A_COMPARISON * benchmark.budget, seconds_each)
-            margins = {evidence.metric: _margin_for(evidence) for evidence in own}
             comparisons.append(
-                PairedComparison(case, budget, benchmark.metrics, margins, is_rough=True)
+                PairedComparison(case, benchmark, budget, is_rough=True)
             )
         for comparison in compare_builds(self.run, comparisons, [old, self.pool], self.hosts):
             by_metric = {row.metric: row for row in comparison.comparisons(self.pool.name)}
@@ -134,7 +133,7 @@ def by_case_id(suspects: list[SuspectEvidence]) -> dict[str, list[SuspectEvidenc
 
 def _margin_for(evidence: SuspectEvidence) -> float:
     """Return the usual margin, or less for a suspect that would otherwise fit within it."""
-    return min(MARGIN, size_of(evidence.suspect.change) / 2)
+    return min(0.03, size_of(evidence.suspect.change) / 2)
 
 
 def _value_for(evidence: SuspectEvidence, measurement: Measurement) -> float | None:

@@ -1,0 +1,96 @@
+"""One case's pairs with its reference build: each metric is screened, and a suspect is proved."""
+
+from typing import Any
+
+from benchmark_ops.measurement.night_rule import Ending, NightRule
+from benchmark_ops.measurement.paired_comparison import FEWEST_PAIRS, PairedComparison
+from benchmark_ops.records import Case
+from benchmark_ops.schema.common_keys import CommonKeys
+from benchmark_ops.stats.ratios import Effect, Reading, effect_of
+
+_SCREEN_SHARE = 1 / 3  # of the benchmark's own budget
+_CHEAP_SECONDS = 1.5  # within these, a screen takes more pairs than its interval needs
+
+
+class NightComparison(PairedComparison):
+    """Judges only `metrics`, and gives a row for each of them."""
+
+    def __init__(
+        self, case: Case, benchmark: CommonKeys, budget: float, metrics: list[str]
+    ) -> None:
+        super().__init__(case, benchmark, budget)
+        self._metrics = metrics
+        self._screen_seconds = min(budget, benchmark.budget * _SCREEN_SHARE)
+        self._proofs_began: dict[str, float] = {}  # in the comparison's own seconds
+        self._endings: dict[str, Ending] = {}
+
+    def judged(self) -> list[str]:
+        return self._metrics
+
+    def open_metrics(self, most_pairs: int) -> list[str]:
+        """Also moves each metric on to its next stage. `most_pairs` holds for each stage."""
+        if self.failure:
+            return []
+        for name in self._collected():
+            if name not in self._reported or not self._can_be_paired(name):
+                self._endings[name] = "inconclusive"
+            elif name in self._proofs_began:
+                self._prove(name, most_pairs)
+            else:
+                self._screen(name, most_pairs)
+        return sorted(self._collected(), key=self._tries.__getitem__)
+
+    def needs_fresh_parents(self) -> bool:
+        return any(name in self._proofs_began for name in self._collected())
+
+    def _collected(self) -> list[str]:
+        return [name for name in self._metrics if name not in self._endings]
+
+    def _can_be_paired(self, name: str) -> bool:
+        """Return False once several pairs have come without it."""
+        return self._tries[name] - len(self._pairs(name)) < FEWEST_PAIRS
+
+    def _screen(self, name: str, most_pairs: int) -> None:
+        is_last = self.seconds >= self._screen_seconds or self._tries[name] >= most_pairs
+        is_cheap = self.seconds < _CHEAP_SECONDS
+        ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last)
+        if ending == "suspect":
+            # The pairs that raised the suspicion would overstate the change.
+            self._series[name].clear()
+            self._tries[name] = 0
+            self._proofs_began[name] = self.seconds
+        elif ending:
+            self._endings[name] = ending
+
+    def _prove(self, name: str, most_pairs: int) -> None:
+        tries, spent = self._tries[name], self.seconds - self._proofs_began[name]
+        pairs_left: float = most_pairs - tries
+        if spent > 0:
+            pairs_left = min(pairs_left, (self.budget - self.seconds) / spent * tries)
+        ending = self._rule(name).prove(self._pairs(name), max(0, pairs_left))
+        if ending:
+            self._endings[name] = ending
+
+    def _rule(self, name: str) -> NightRule:
+        return NightRule(self.definitions.specs[name], len(self._metrics))
+
+    def _is_sought(self, name: str) -> bool:
+        return name in self._metrics
+
+    def _is_secondary(self, name: str) -> bool:
+        return False
+
+    def _is_known(self, name: str) -> bool:
+        return name in self._endings
+
+    def _effect(self, name: str) -> Effect:
+        return effect_of(self._pairs(name), self.definitions.specs[name].is_reciprocal)
+
+    def _reading(self, name: str, effect: Effect) -> Reading | None:
+        ending = self._endings.get(name)
+        return None if ending == "inconclusive" else ending
+
+    def _findings(self, name: str) -> dict[str, Any]:
+        if name not in self._reported:
+            return {"metric": name, "verdict": "skipped", "cause": "neither build reports it"}
+        return super()._findings(name)

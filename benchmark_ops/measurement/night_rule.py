@@ -1,0 +1,93 @@
+"""When a night's pairs of one metric are enough, and what they show. See docs/method.md.
+
+A cheap screen clears a metric or passes it on. Only a proof, from new pairs, calls it different.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from benchmark_ops.measurement.paired_comparison import FEWEST_PAIRS, PAIRS_TO_TRUST_A_SPREAD
+from benchmark_ops.records import MetricSpec
+from benchmark_ops.stats.ratios import Effect, Pairs, Reading, effect_of
+
+Ending = Reading | Literal["inconclusive"]
+
+_STRICT_TAIL = 0.001
+# A slowdown in three trials of ten misses this many pairs less than one time in thirty.
+_PAIRS_TO_SEE_A_RARE_SLOWDOWN = 10
+_PAIRS_TO_PROVE = 8
+_EXACT_PAIRS_TO_PROVE = 4  # a coarse counter can repeat itself by chance
+_MOST_PAIRS_FOR_A_SIZE = 40  # of a change that is already proven
+_SIZE_SHARE = 0.2  # a large change need only be known to this share of itself
+# One slow trial among steady ones lies just beyond this many standard errors, and is worth a proof.
+_DEEP_IN_THE_NOISE = 0.9
+
+
+@dataclass(frozen=True)
+class NightRule:
+    spec: MetricSpec
+    metrics: int = 1  # how many share the chance of a false call
+
+    def screen(
+        self, pairs: Pairs, is_cheap: bool, is_last: bool
+    ) -> Ending | Literal["suspect"] | None:
+        """Return how the screen ends, or None if it needs another pair."""
+        if len(pairs) < FEWEST_PAIRS:
+            return None
+        effect = effect_of(pairs, self.spec.is_reciprocal)
+        size = abs(effect.value)
+        if self._is_large(effect) and size > effect.half_width:
+            return "suspect"
+        if is_cheap:
+            fewest = _PAIRS_TO_SEE_A_RARE_SLOWDOWN
+        elif _are_exact(pairs):
+            fewest = FEWEST_PAIRS
+        else:
+            fewest = PAIRS_TO_TRUST_A_SPREAD
+        if self._is_same(effect) and (len(pairs) >= fewest or is_last):
+            return "same"
+        if not is_last:
+            return None
+        if self._is_large(effect) and size > _DEEP_IN_THE_NOISE * effect.error:
+            return "suspect"
+        return "inconclusive"
+
+    def prove(self, pairs: Pairs, pairs_left: float) -> Ending | None:
+        """Return how the proof ends, or None if it needs another pair."""
+        count, is_last = len(pairs), pairs_left < 1
+        if count < FEWEST_PAIRS:
+            return None
+        effect = effect_of(pairs, self.spec.is_reciprocal)
+        strict = effect_of(pairs, self.spec.is_reciprocal, _STRICT_TAIL / self.metrics)
+        size, margin = abs(effect.value), self._margin(effect)
+        if self._is_large(effect) and size - strict.half_width > margin / 3:
+            fewest = _EXACT_PAIRS_TO_PROVE if _are_exact(pairs) else _PAIRS_TO_PROVE
+            is_sized = effect.half_width <= max(margin / 2, _SIZE_SHARE * size)
+            if is_last or count >= _MOST_PAIRS_FOR_A_SIZE or (is_sized and count >= fewest):
+                return "more" if effect.value > 0 else "less"
+            return None
+        if count < _PAIRS_TO_SEE_A_RARE_SLOWDOWN and not is_last:
+            return None
+        if self._is_same(effect):
+            return "same"
+        # Even if the change is a standard error larger than it looks, the budget cannot show it.
+        last_half_width = strict.half_width * math.sqrt(count / (count + pairs_left))
+        is_hopeless = size + effect.error - last_half_width < margin / 3
+        return "inconclusive" if is_last or is_hopeless else None
+
+    def _margin(self, effect: Effect) -> float:
+        return max(self.spec.smallest_share, self.spec.smallest_amount / effect.size)
+
+    def _is_large(self, effect: Effect) -> bool:
+        return abs(effect.candidate - effect.baseline) / effect.size >= self._margin(effect)
+
+    def _is_same(self, effect: Effect) -> bool:
+        if self._is_large(effect):
+            return False
+        margin = self._margin(effect)
+        return abs(effect.value) + effect.half_width < margin or effect.half_width <= margin / 2
+
+
+def _are_exact(pairs: Pairs) -> bool:
+    return len(set(pairs)) == 1
