@@ -4,9 +4,9 @@ import typing
 from collections import Counter
 
 from benchmark_ops.records import Change, Comparison, Difference, MovedKernel, Summary, Verdict
-from benchmark_ops.report.numbers import quantity
+from benchmark_ops.report.numbers import counted, quantity
+from benchmark_ops.report.resolution import caveat
 from benchmark_ops.report.text import printable
-from benchmark_ops.stats.series_history import FEWEST_BASELINE_RUNS
 
 NOUNS: dict[Verdict, tuple[str, str]] = {
     "regression": ("regression", "regressions"),
@@ -17,6 +17,11 @@ NOUNS: dict[Verdict, tuple[str, str]] = {
     "improvement": ("improvement", "improvements"),
     "recovered": ("recovery", "recoveries"),
     "new_series": ("new series", "new series"),
+}
+# What is said beside the verdicts that could be taken for bad news.
+REASSURANCES: dict[Verdict, str] = {
+    "machine": "This is neither a regression nor an improvement, and it does not fail the run.",
+    "new_series": "Values on other hardware are kept apart. This does not fail the run.",
 }
 # These keep a message short enough to read at a glance. The summary has it all.
 _MOST_FINDINGS_SENT = 10
@@ -39,46 +44,60 @@ def findings_in(changes: typing.Iterable[Change]) -> list[list[Change]]:
     return sorted(findings.values(), key=lambda finding: order.index(finding[0].verdict))
 
 
-def tally(changes: typing.Iterable[Change]) -> str:
+def tally(changes: typing.Sequence[Change]) -> str:
     """Return the numbers of findings, such as "1 regression, 2 new failures"."""
     return ", ".join(_counted_findings(changes).values())
 
 
 def sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
     """Return a run's findings and failing cases in a sentence, or None if it has neither."""
-    counted = _counted_findings(changes)
-    counted.pop("new_failure", None)  # those are among the failing cases
+    counts = _counted_findings(changes)
+    counts.pop("new_failure", None)  # those are among the failing cases
     parts = []
-    if "regression" in counted:
-        parts.append(counted.pop("regression"))
+    if "regression" in counts:
+        parts.append(counts.pop("regression"))
     if failed:
         parts.append(_failing_cases(changes, failed))
-    parts += counted.values()
+    parts += counts.values()
     if not parts:
         return None
+    if not failed and all(change.verdict in REASSURANCES for change in changes):
+        return f"No regression was found: {' and '.join(parts)}."
     *others, last = parts
     if others:
         return f"{', '.join(others)} and {last}."
     return f"{last}."
 
 
-def headline(summary: Summary, tested: int | None) -> str:
-    """Return what a run comes to. `tested` counts series, and is None if `detect` did not run."""
-    findings = sentence(summary.changes, len(summary.failures))
-    if findings:
-        return findings
+def headline(summary: Summary, tested: int | None = None) -> str:
+    """Return what a run comes to, and what it could not have seen.
+
+    `tested` is the number of series that a run of 0.2.0 tested, which its summary does not say.
+    """
+    outcome = sentence(summary.changes, len(summary.failures))
+    if not outcome:
+        outcome = _without_findings(summary, tested)
+    return f"{outcome} {caveat(summary)}".rstrip()
+
+
+def _without_findings(summary: Summary, tested: int | None) -> str:
     count = sum(result.status == "ok" for result in summary.results)
-    measured = _counted(count, "case was measured", "cases were measured")
+    measured = counted(count, "case was measured", "cases were measured")
     if summary.ad_hoc:
         return f"{measured}. An ad hoc run is not judged."
-    if tested is None:
-        return f"{measured}, and not tested for changes."
-    if tested == 0:
-        return f"{measured}. Verdicts begin once a series has {FEWEST_BASELINE_RUNS} earlier runs."
     if summary.unsettled:
-        suspects = _counted(len(summary.unsettled), "suspect is", "suspects are")
+        suspects = counted(len(summary.unsettled), "suspect is", "suspects are")
         return f"No change is confirmed, and {suspects} unsettled."
-    return f"Nothing got worse: {measured}, and none failed."
+    judged = summary.judged_series
+    if judged and summary.coarse_series:
+        return f"Nothing got worse in {judged:,} of {judged + len(summary.coarse_series):,} series."
+    if judged:
+        return f"Nothing got worse in {judged:,} series: {measured}, and none failed."
+    if summary.coarse_series:
+        return f"{measured}."
+    if judged is None and tested:
+        return f"Nothing got worse: {measured}, and none failed."
+    return f"{measured}, and not tested for changes."
 
 
 def percent_change(change: Change | Comparison) -> str:
@@ -112,7 +131,8 @@ def finding_details(finding: list[Change]) -> list[tuple[str, str]]:
     details = [("also", line) for line in other_lines]
     details += [
         ("why" if first.metric is None else "evidence", first.explanation or ""),
-        ("runs", f"last before {first.last_good_run}, {_onset(first)} {first.first_bad_run}"),
+        ("note", REASSURANCES.get(first.verdict, "")),
+        ("runs", _runs(first)),
         ("differs", "; ".join(differences)),
         ("kernels", "; ".join(kernels)),
         ("flagged", "; ".join(sorted(flags))),
@@ -149,35 +169,39 @@ def _paragraph(finding: list[Change]) -> str:
     return "\n".join(lines)
 
 
-def _counted_findings(changes: typing.Iterable[Change]) -> dict[Verdict, str]:
+def _counted_findings(changes: typing.Sequence[Change]) -> dict[Verdict, str]:
     """Return a text such as "2 regressions" for each verdict that there is, the worst first."""
     counts = Counter(finding[0].verdict for finding in findings_in(changes))
     texts = {}
     for verdict, count in counts.items():
-        singular, plural = NOUNS[verdict]
-        texts[verdict] = f"{count} {singular if count == 1 else plural}"
+        texts[verdict] = counted(count, *NOUNS[verdict])
+    if "new_series" in texts:  # one such finding can hold many cases, and a case many series
+        cases = {change.case_id for change in changes if change.verdict == "new_series"}
+        texts["new_series"] = f"{counted(len(cases), 'case', 'cases')} with new series"
     return texts
 
 
 def _failing_cases(changes: typing.Sequence[Change], failed: int) -> str:
-    text = _counted(failed, "failing case", "failing cases")
+    text = counted(failed, "failing case", "failing cases")
     new = sum(change.verdict == "new_failure" for change in changes)
     if new:
         text += f" ({new:,} new)"
     return text
 
 
-def _counted(count: int, singular: str, plural: str) -> str:
-    if count == 1:
-        return f"1 {singular}"
-    return f"{count:,} {plural}"
+def _runs(change: Change) -> str:
+    """Return the runs between which the change came."""
+    good, bad = change.last_good_run, change.first_bad_run
+    if change.shape == "drift" and bad == change.found_in:
+        return f"added up since {good}, told in {bad}"
+    return f"last before {good}, {_onset(change)} {bad}"
 
 
 def _onset(change: Change) -> str:
     """Return the words that go before a change's first bad run."""
-    if change.verdict in ("improvement", "recovered", "shift"):
+    if change.verdict not in ("regression", "new_failure", "missing"):
         return "first changed"
-    if change.shape == "drift":
+    if change.shape == "drift":  # 0.2.0 named the run in which a drift began
         return "drifting since"
     return "first bad"
 

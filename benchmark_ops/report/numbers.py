@@ -10,7 +10,7 @@ SCALES: dict[str | None, dict[str, float]] = {
     "B/s": {"GB/s": 1e9, "MB/s": 1e6, "kB/s": 1e3},
     "B": {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10},
 }
-_STOPS = {"trials": "as asked", "tolerance": "interval tight", "budget": "budget ended"}
+_STOPS = {"trials": "as asked", "tolerance": "precise enough", "budget": "budget ended"}
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-4, 1e15  # beyond them, an exponent is shorter
 _PRECISE_DIGITS = 7
 _BARS = "▁▂▃▄▅▆▇█"
@@ -52,8 +52,14 @@ def interval(metric: Metric) -> str:
     return f"{rounded(metric.low / size)} to {rounded(metric.high / size)}"
 
 
+def counted(count: int, singular: str, plural: str) -> str:
+    if count == 1:
+        return f"1 {singular}"
+    return f"{count:,} {plural}"
+
+
 def trial_count(result: Result) -> str:
-    count = "1 trial" if result.trials == 1 else f"{result.trials} trials"
+    count = counted(result.trials, "trial", "trials")
     if result.stopped_by:
         return f"{count}, {_STOPS[result.stopped_by]}"
     return count

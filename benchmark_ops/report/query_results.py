@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 from pydantic_core import to_json
+from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
@@ -56,15 +57,26 @@ def print_table(rows: pa.Table, ready_query: str | None, source: str) -> None:
         out.print(_table([dict(zip(names, row, strict=True)) for row in _rows(shown)], _exact))
     elif ready_query == "trend":
         for _, series in itertools.groupby(shown.to_pylist(), itemgetter("series", "unit")):
-            points = list(map(_compact, series))
-            [title] = {point.pop("series") for point in points}
-            line = sparkline([point["value"] for point in points])
-            out.print(f"{printable(title)}  {line}", style="bold", soft_wrap=True)
-            out.print(Padding.indent(_table(points, _brief), 2), "")
+            _print_trend(out, list(map(_compact, series)))
     else:
         out.print(_table(list(map(_compact, shown.to_pylist())), _brief))
     if len(rows) > len(shown):
         out.print("There are more rows; --format csv gives them all.")
+
+
+def _print_trend(out: Console, points: list[Row]) -> None:
+    """Print one series, with the software's own curve if it has one."""
+    [title] = {point.pop("series") for point in points}
+    curves = sparkline([point["value"] for point in points])
+    software = [point["software"] for point in points]
+    software_curve = sparkline(software)
+    if software_curve:
+        curves += f"  software {software_curve}"
+    if all(value is None for value in software):
+        for point in points:
+            del point["software"]
+    out.print(f"{printable(title)}  {curves}", style="bold", soft_wrap=True)
+    out.print(Padding.indent(_table(points, _brief), 2), "")
 
 
 def _table(rows: list[Row], show: Callable[[str, Any, Row], str]) -> Table:

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
@@ -10,20 +11,23 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from benchmark_ops.records import Plan, ProfiledResult, Summary
+from benchmark_ops.records import Change, Plan, ProfiledResult, Summary
 from benchmark_ops.report.findings import NOUNS, change_line, finding_details, findings_in, tally
 from benchmark_ops.report.numbers import interval, quantity, trial_count
+from benchmark_ops.report.resolution import coarse_lines, coverage
 from benchmark_ops.report.text import printable
 
 _MOST_IN_DETAIL = 20
 _MOST_LISTED = 200
 _MOST_KERNELS = 3
+_MOST_COARSE = 10  # they come last, and must not push the findings off the screen
 _PIPE_WIDTH = 10_000  # wider than any line
 _VERDICT_COLOURS = {
     "regression": "red",
     "new_failure": "red",
     "improvement": "green",
     "recovered": "green",
+    "new_series": "cyan",
 }
 
 
@@ -60,6 +64,7 @@ def print_summary(summary: Summary, store_address: str) -> None:
             line += f" Its tag has not moved since run {image.unmoved_since}."
         out.print(printable(line), soft_wrap=True)
     _print_changes(out, summary)
+    _print_coverage(out, summary)
     counts = Counter(result.status for result in summary.results)
     said = ", ".join(f"{count} {status}" for status, count in counts.items())
     if summary.changes:
@@ -81,18 +86,35 @@ def _print_changes(out: Console, summary: Summary) -> None:
         line = Text.assemble((NOUNS[verdict][0], colour), "  ", printable(change_line(finding[0])))
         out.print(line, style="bold", soft_wrap=True)
         _print_details(out, finding_details(finding))
-    lines = [
-        f"still open: {change_line(change)}, since {change.first_bad_run}"
-        for change in summary.open_changes[:_MOST_IN_DETAIL]
-    ]
-    lines += [f"unsettled: {suspect}" for suspect in summary.unsettled[:_MOST_IN_DETAIL]]
-    lines += [f"new series: {note}" for note in summary.new_series[:_MOST_IN_DETAIL]]
-    if len(summary.new_series) > _MOST_IN_DETAIL:
-        lines.append(f"new series: {len(summary.new_series) - _MOST_IN_DETAIL:,} more")
+    _print_list(out, "still open", [_open_line(change) for change in summary.open_changes])
+    _print_list(out, "unsettled", summary.unsettled)
+    _print_list(out, "new series", summary.new_series)
     if summary.dismissed:
-        lines.append(f"Suspects that measuring again did not bear out: {summary.dismissed}.")
-    for text in lines:
-        out.print(printable(text), soft_wrap=True)
+        line = Text(f"Suspects that measuring again did not bear out: {summary.dismissed}.")
+        out.print(line, soft_wrap=True)
+
+
+def _open_line(change: Change) -> str:
+    line = f"{change_line(change)}, since {change.first_bad_run}"
+    if change.verdict == "machine":
+        return f"{line} (the machine, not a regression)"
+    return line
+
+
+def _print_coverage(out: Console, summary: Summary) -> None:
+    _print_list(out, "coarse", coarse_lines(summary), _MOST_COARSE)
+    sentence = coverage(summary)
+    if sentence:
+        out.print(sentence, soft_wrap=True)
+
+
+def _print_list(
+    out: Console, label: str, lines: Sequence[str], most: int = _MOST_IN_DETAIL
+) -> None:
+    for line in lines[:most]:
+        out.print(printable(f"{label}: {line}"), soft_wrap=True)
+    if len(lines) > most:
+        out.print(f"{label}: {len(lines) - most:,} more; --json lists them all", soft_wrap=True)
 
 
 def _print_details(out: Console, details: list[tuple[str, str]]) -> None:

@@ -59,7 +59,12 @@ def _facts(result: ProfiledResult) -> dict[str, Any]:
         name: metric.reason for name, metric in result.metrics.items() if metric.value is None
     }
     sizes = {name: units.parse(metric.unit).size for name, metric in result.metrics.items()}
-    return facts | {"seconds": result.machine_seconds, "unmeasured": reasons, "unit_sizes": sizes}
+    limits = {}
+    for name, metric in result.metrics.items():
+        if metric.judgement and metric.judgement.limit:
+            limits[name] = metric.judgement.limit
+    facts |= {"seconds": result.machine_seconds, "unmeasured": reasons}
+    return facts | {"unit_sizes": sizes, "limits": limits}
 
 
 def _abridged(key: str, content: bytes) -> Any:

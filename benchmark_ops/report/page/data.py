@@ -2,26 +2,24 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmark_ops.records import Change
+from benchmark_ops.records import Change, Summary
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import detections
 from benchmark_ops.report.findings import headline, sentence
 from benchmark_ops.report.page.cases import case_details
-from benchmark_ops.report.page.recent_runs import RecentRuns
-from benchmark_ops.report.page.series import Curves
+from benchmark_ops.report.page.chunks import chunks
+from benchmark_ops.report.page.recent_runs import STATUSES, RecentRuns
+from benchmark_ops.report.page.series import Curves, Series
+from benchmark_ops.report.resolution import OWN_ROLES, blind_spots, coarse_lines, is_first_run
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
 
-SERIES_IN_A_CHUNK = 128  # the page unpacks a chunk when it first shows one of its series
-_SMALLEST_SCALE = 1e-300  # for a series of zeros
-_LAST_BYTE = np.uint32(0xFF)
+_FROM_SUMMARY = {"dismissed", "unsettled", "confirm_seconds", "judged_series"}
 
 
 def suite_data(
@@ -32,7 +30,7 @@ def suite_data(
     ids = [run["run_id"] for run in history.runs]
     focus = ids.index(run_id) if run_id else _last_night(history.runs)
     run = Run(store, suite, ids[focus])
-    summary, detection = run.summary(), detections(run).latest
+    summary = run.summary()
     everything = History(store, suite).changes
     shown = set(ids)
     still_open = {change.id for change in open_changes(store, suite, everything)}
@@ -42,16 +40,21 @@ def suite_data(
     by_run = defaultdict(list)
     for change in changes:
         by_run[change.found_in].append(change)
-    runs = [_run(row, by_run[row["run_id"]]) for row in history.runs]
-    tested = detection.tested if detection else None
-    runs[focus]["headline"] = headline(summary, tested)
+    curves = Curves(history.series, summary)
+    caveats = _caveats(history, curves.as_list())
+    runs = [
+        _run(row, by_run[row["run_id"]], caveat)
+        for row, caveat in zip(history.runs, caveats, strict=True)
+    ]
+    tested = _tested_by_0_2_0(run, summary)
+    coarse = coarse_lines(summary)
+    runs[focus] |= {"headline": headline(summary, tested), "is_coarse": bool(coarse)}
     cases = {
         row.pop("case_id"): row | {"params": json.loads(row["params"])} for row in history.cases
     }
     for result in summary.results:
         if result.spellings and result.id in cases:
             cases[result.id]["spellings"] = result.spellings
-    curves = Curves(history.series, summary)
     states = {closed: "recovered" for change in everything for closed in change.closes}
     states |= dict.fromkeys(still_open, "open")
     index = {
@@ -67,13 +70,15 @@ def suite_data(
             for change in changes
         ],
         "tested": tested,
-        **summary.model_dump(include={"dismissed", "unsettled", "confirm_seconds"}),
+        "coarse": coarse,
+        "is_first_run": is_first_run(summary),
+        **summary.model_dump(include=_FROM_SUMMARY),
     }
     blobs = {
         "index": json.dumps(index).encode(),
         "statuses": history.statuses.tobytes(),
         "cases": json.dumps(case_details(store, summary, run.folder)).encode(),
-        **{f"points-{number}": chunk for number, chunk in enumerate(_chunks(history.points))},
+        **chunks(history),
     }
     is_bad = runs[focus]["failed"] or any(
         change.verdict == "regression" for change in summary.changes
@@ -87,29 +92,43 @@ def _last_night(runs: list[dict[str, Any]]) -> int:
     return max(nights, default=len(runs) - 1)
 
 
-def _run(row: dict[str, Any], changes: list[Change]) -> dict[str, Any]:
+def _run(row: dict[str, Any], changes: list[Change], caveat: str) -> dict[str, Any]:
+    outcome = sentence(changes, row["failed"]) or "No change was reported."
     kept = {key: row[key] for key in ("ad_hoc", "cases", "failed", "skipped", "seconds")}
     return kept | {
         "id": row["run_id"],
         "started": row["started"].timestamp() * 1000,
         "labels": json.loads(row["labels"]),
-        "headline": sentence(changes, row["failed"]) or "No change was reported.",
+        "headline": f"{outcome} {caveat}".rstrip(),
+        "is_coarse": bool(caveat),
     }
 
 
-def _chunks(points: NDArray[np.float64]) -> Iterator[bytes]:
-    """Yield chunks of series: their scales as float64, then values and distances to low and high.
+def _caveats(history: RecentRuns, series: list[Series]) -> list[str]:
+    """Return what each run could not have seen, by its rows, since its summary is not read."""
+    case_numbers = {case["case_id"]: number for number, case in enumerate(history.cases)}
+    cases = np.array([case_numbers[curve["case_id"]] for curve in series], np.intp)
+    is_own = np.array([curve["role"] in OWN_ROLES for curve in series], bool)
+    shares = np.array([curve.get("smallest_share") or 0 for curve in series])
+    amounts = np.array([curve.get("smallest_amount") or 0 for curve in series])
+    caveats = []
+    for run in range(len(history.runs)):
+        if not history.methods[:, run].any():  # a first run, or one of 0.2.0
+            caveats.append("")
+            continue
+        is_ok = history.statuses[cases, run] == STATUSES.index("ok")
+        values, resolutions = history.points[:, run, 0], history.resolutions[:, run]
+        is_counted = is_own & is_ok & ~np.isnan(values)
+        is_coarse = (resolutions > shares) & (resolutions * np.abs(values) >= amounts)
+        coarse = resolutions[is_counted & is_coarse].tolist()
+        not_judged = np.count_nonzero(is_counted & np.isnan(resolutions))
+        caveats.append(blind_spots(coarse, int(not_judged)))
+    return caveats
 
-    Those are float32 shares of the scale, a byte plane at a time, which packs far better.
-    """
-    for start in range(0, len(points), SERIES_IN_A_CHUNK):
-        value, low, high = np.moveaxis(points[start : start + SERIES_IN_A_CHUNK], 2, 0)
-        scale = np.maximum(np.nanmax(np.abs(value), axis=1, keepdims=True), _SMALLEST_SCALE)
-        shares = [value, value - low, high - value] / scale
-        bits = np.ascontiguousarray(shares, "<f4").view("<u4")
-        # Five digits of a distance are plenty, but an end at zero must stay exactly there.
-        distances = bits[1:]
-        rounded = (distances + _LAST_BYTE // 2 + 1) & ~_LAST_BYTE
-        bits[1:] = np.where(low == 0, distances, rounded)
-        byte_planes = bits.view(np.uint8).reshape(-1, bits.itemsize).T
-        yield scale.astype("<f8").tobytes() + byte_planes.tobytes()
+
+def _tested_by_0_2_0(run: Run, summary: Summary) -> int | None:
+    """Return how many series an earlier version tested. Today's summaries have their own count."""
+    if summary.judged_series is not None:
+        return None
+    detection = detections(run).latest
+    return detection.tested if detection else None

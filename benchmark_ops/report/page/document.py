@@ -11,10 +11,11 @@ from string import Template
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.metrics.drift import MACHINE_DRIFT
-from benchmark_ops.report.findings import NOUNS
+from benchmark_ops.report.findings import NOUNS, REASSURANCES
 from benchmark_ops.report.numbers import SCALES
-from benchmark_ops.report.page.data import SERIES_IN_A_CHUNK, suite_data
-from benchmark_ops.report.page.recent_runs import STATUSES
+from benchmark_ops.report.page.chunks import SERIES_IN_A_CHUNK
+from benchmark_ops.report.page.data import suite_data
+from benchmark_ops.report.page.recent_runs import METHODS, STATUSES
 from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.parquet import publications_of
 from benchmark_ops.storage.rows import publication_id
@@ -56,7 +57,9 @@ def build_report(
         "built": datetime.now(UTC).timestamp() * 1000,
         "scales": SCALES,
         "nouns": NOUNS,
+        "reassurances": REASSURANCES,
         "statuses": STATUSES,
+        "methods": METHODS,
         "chunk": SERIES_IN_A_CHUNK,
     }
     # Everything that users wrote is packed, so none of it can be taken for markup.

@@ -15,10 +15,12 @@ from benchmark_ops.storage.parquet import read_table, table_files
 from benchmark_ops.storage.store import Store
 
 STATUSES = ["", "ok", "skipped", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost"]
+METHODS = [None, "pairs", "history"]
 _RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds", "builds"]
 _CASE = ["benchmark", "environment", "params", "framework", "model", "owner", "generated_data"]
 _SPEC = ["better", "role", "is_positive", "smallest_share", "smallest_amount"]
 _SERIES = ["case_id", "name", "hardware", *_SPEC]
+_NUMBERS = ["value", "low", "high", "software_value"]  # all in the row's unit
 _LONGEST_CAUSE = 400
 
 
@@ -68,7 +70,7 @@ class RecentRuns:
         self.causes: dict[str, int] = {}
         self.failures: list[tuple[int, int, int]] = []  # a run, a case and a cause
         self.cases, self.statuses = self._read_results()
-        self.series, self.points = self._read_metrics()
+        self._read_metrics()
 
     def build_changes(self) -> list[list[Any]]:
         """Return each as a run, an environment, a name, and its version before and after."""
@@ -111,24 +113,44 @@ class RecentRuns:
             statuses[numbers, run] = codes
         return rows.found, statuses
 
-    def _read_metrics(self) -> tuple[list[dict[str, Any]], NDArray[np.float64]]:
-        """Return each series' latest row, and its points in that row's unit.
+    def _read_metrics(self) -> None:
+        """Keep each series' latest row, its points in that row's unit, and how they were judged.
 
-        The points' axes are the series, the run, and then the value, low and high.
+        The points' axes are the series, the run, and then `_NUMBERS`.
         """
         rows, columns = MetricRows("curve", _SERIES), []
-        names = ["value", "low", "high", "unit_size"]
         for run, file in self._files("metrics"):
-            numbers, table = rows.read(file, names)
-            values = np.stack([table[name].to_numpy() for name in names], axis=1)
-            columns.append((run, numbers, values))
-        points = np.full((len(rows.found), len(self.runs), 3), np.nan)
+            numbers, table = rows.read(file, [*_NUMBERS, "judged_by", "resolution"])
+            values = np.stack([_floats(table, name) for name in [*_NUMBERS, "unit_size"]], axis=1)
+            columns.append((run, numbers, values, _methods(table), _floats(table, "resolution")))
+        shape = (len(rows.found), len(self.runs))
+        points = np.full((*shape, len(_NUMBERS)), np.nan)
+        methods = np.zeros(shape, np.uint8)
+        resolutions = np.full(shape, np.nan)
         latest_sizes = np.array([row["unit_size"] for row in rows.found])
         while columns:
-            run, numbers, values = columns.pop()
-            factors = values[:, 3] / latest_sizes[numbers]
-            points[numbers, run] = values[:, :3] * factors[:, np.newaxis]
+            run, numbers, values, run_methods, run_resolutions = columns.pop()
+            factors = values[:, -1] / latest_sizes[numbers]
+            points[numbers, run] = values[:, :-1] * factors[:, np.newaxis]
+            methods[numbers, run] = run_methods
+            resolutions[numbers, run] = run_resolutions
         has_numbers = ~np.isnan(points[:, :, 0]).all(axis=1)
-        return [rows.found[position] for position in np.flatnonzero(has_numbers)], points[
-            has_numbers
-        ]
+        self.series = [rows.found[position] for position in np.flatnonzero(has_numbers)]
+        self.points = points[has_numbers]
+        self.methods = methods[has_numbers]
+        self.resolutions = resolutions[has_numbers]
+
+
+def _floats(table: pa.Table, name: str) -> NDArray[np.float64]:
+    """Return the column with NaN for null. A file that is older than the column has only those."""
+    if name not in table.column_names:
+        return np.broadcast_to(np.nan, len(table))
+    return np.asarray(table[name].to_numpy())
+
+
+def _methods(table: pa.Table) -> NDArray[np.uint8]:
+    """Return the place in `METHODS` of the one that judged each row."""
+    if "judged_by" not in table.column_names:
+        return np.zeros(len(table), np.uint8)
+    places = pc.index_in(table["judged_by"], pa.array(METHODS))
+    return np.asarray(places.fill_null(0).to_numpy(), np.uint8)

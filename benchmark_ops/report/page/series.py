@@ -42,6 +42,8 @@ class Curves:
         }
         levels = change.model_dump(include={"before", "after", "level"}, exclude_none=True)
         update |= {name: value * factor for name, value in levels.items()}
+        if change.software:
+            update["software"] = tuple(value * factor for value in change.software)
         return change.model_copy(update=update)
 
     def _described(self, row: dict[str, Any]) -> Series:

@@ -10,10 +10,10 @@ function colour(name) {
 }
 
 // `onPick` gets the datum that was clicked.
-function chart(title, spec, { note, onPick, height = 220 } = {}) {
+function chart(title, spec, { note, legend, onPick, height = 220 } = {}) {
   const element = h("div.chart", { role: "img", "aria-label": title, style: `min-height: ${height}px` });
   pendingCharts.push({ element, onPick, spec: { width: "container", height, autosize: { type: "fit", contains: "padding" }, ...spec } });
-  return h("div.card", h("h3", title), note && h("p.quiet.small", note), element);
+  return h("div.card", h("h3", title), note && h("p.quiet.small", note), legend, element);
 }
 
 async function drawCharts() {
@@ -60,7 +60,10 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
   const values = shown.map((point) => ({
     ...placeOf(point.run), y: point.value / size, low: (point.low ?? point.value) / size, high: (point.high ?? point.value) / size,
     value: quantity(point.value, series.unit), "95% interval": interval(point, series.unit) || "none",
+    own: hasSoftware(point) ? point.software / size : null, software: hasSoftware(point) ? quantity(point.software, series.unit) : "not judged",
   }));
+  const hasCurve = shown.some(hasSoftware), ownValues = hasCurve ? values : [];
+  const tooltip = tooltips("run", "value", "95% interval", ...(hasCurve ? ["software"] : []));
   const failures = suite.nights.filter((run) => within(run) && hasFailed(suite.status(series.case, run)))
     .map((run) => ({ ...placeOf(run), cause: suite.cause(series.case, run) }));
   const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...placeOf(run), changed }));
@@ -73,11 +76,15 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
   const x = { field: "x", type: "temporal", title: null, scale: { type: "utc", padding: 16 }, axis: { format, tickCount: 8 } };
   const tone = { field: "tone", type: "nominal", scale: null };
   const cursor = "pointer";
+  const ownY = { ...y, field: "own" }, ownColour = colour("software");
   const layer = [
     { data: { values }, mark: { type: "area", opacity: 0.16 }, encoding: { x, y: { ...y, field: "low" }, y2: { field: "high" } } },
     { data: { values }, mark: { type: "line", strokeWidth: 1.4 }, encoding: { x, y } },
+    // The line breaks at a night that was not judged, so a lone night needs its mark.
+    { data: { values: ownValues }, mark: { type: "line", interpolate: "step", strokeWidth: 2.5, color: ownColour }, encoding: { x, y: ownY } },
+    { data: { values: ownValues }, mark: { type: "square", size: values.length > 120 ? 8 : 24, opacity: 1, color: ownColour, stroke: "transparent", strokeWidth: 8, cursor }, encoding: { x, y: ownY, tooltip } },
     { data: { values: changes }, mark: { type: "rule", strokeDash: [4, 3] }, encoding: { x, stroke: tone } },
-    { data: { values }, mark: { type: "circle", size: values.length > 120 ? 12 : 40, opacity: 1, stroke: "transparent", strokeWidth: 10, cursor }, encoding: { x, y, tooltip: tooltips("run", "value", "95% interval") } },
+    { data: { values }, mark: { type: "circle", size: values.length > 120 ? 12 : 40, opacity: 1, stroke: "transparent", strokeWidth: 10, cursor }, encoding: { x, y, tooltip } },
     { data: { values: changes }, mark: { type: "text", y: -8, fontSize: 12, fontWeight: 600, cursor }, encoding: { x, text: { field: "label" }, color: tone, tooltip: tooltips("verdict") } },
     { data: { values: builds }, mark: { type: "point", shape: "triangle-up", filled: true, y: { expr: "height - 4" }, size: 50, color: colour("quiet"), cursor }, encoding: { x, tooltip: tooltips("run", "changed") } },
     { data: { values: failures }, mark: { type: "point", shape: "cross", angle: 45, filled: true, y: { expr: "height - 16" }, size: 90, opacity: 1, color: colour("bad"), cursor }, encoding: { x, tooltip: tooltips("run", "cause") } },
@@ -85,6 +92,9 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
   const key = ["The band is the 95% interval", changes.length && "a dashed line is a confirmed change", failures.length && "✖ at the foot is a failed night", builds.length && "▲ is a new build"];
   return chart(`${series.name}, ${direction(series.better)}`, { layer }, {
     height,
+    legend: hasCurve && h("p.legend.small",
+      h("span", h("b.measured", "● Measured")),
+      h("span", h("b.software", "■ Software"), quiet(": what the first night would have measured with each night's build"))),
     note: `${key.filter(Boolean).join("; ")}. A point leads to its run.`,
     onPick: (datum) => (location.hash = datum.change
       ? address("change", suite, { id: datum.change })

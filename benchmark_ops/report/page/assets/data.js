@@ -1,4 +1,4 @@
-// Unpacks what report/page/data.py packed, each part when it is first needed.
+// Unpacks what report/page/data.py and chunks.py packed, each part when it is first needed.
 
 let settings;
 const MINUTE_MS = 60 * 1000;
@@ -49,31 +49,49 @@ const isMain = (series) => series.role === "primary";
 const isJudged = (series) => series.role !== "informational";
 const hasFailed = (status) => !["", "ok", "skipped"].includes(status);
 
+// Returns the floats whose bytes were stored a plane at a time.
+function floatsOf(planes) {
+  const size = planes.length / 4, joined = new Uint8Array(planes.length);
+  for (let plane = 0; plane < 4; plane++)
+    for (let index = 0; index < size; index++) joined[4 * index + plane] = planes[plane * size + index];
+  return new Float32Array(joined.buffer);
+}
+
+const chunkOf = (suite, number) => once(`chunk ${suite.name} ${number}`, async () => {
+  const bytes = await bytesOf(`${suite.name}/points-${number}`), count = suite.runs.length;
+  const rows = bytes.length / (8 + 12 * count), size = rows * count;
+  const chunk = { size, scales: new Float64Array(bytes.slice(0, 8 * rows).buffer), shares: floatsOf(bytes.subarray(8 * rows)) };
+  const name = `${suite.name}/judgements-${number}`;
+  if (!document.getElementById(name)) return chunk;
+  const judgements = await bytesOf(name), floats = floatsOf(judgements.subarray(size));
+  return { ...chunk, methods: judgements.subarray(0, size), software: floats.subarray(0, size), thousandths: floats.subarray(size) };
+});
+
+const sevenDigits = (value) => (Number.isNaN(value) ? null : Number(value.toPrecision(7)));
+
 // Gives a function from a series and a run to its point, or to null.
 async function pointsFor(suite, someSeries) {
   const chunks = new Map();
-  const count = suite.runs.length;
   for (const number of new Set(someSeries.map((series) => Math.floor(series.number / settings.chunk)))) {
-    const name = `${suite.name}/points-${number}`;
-    chunks.set(number, await once(name, async () => {
-      const bytes = await bytesOf(name);
-      const rows = bytes.length / (8 + 12 * count), size = 3 * rows * count;
-      const joined = new Uint8Array(4 * size);
-      for (let plane = 0; plane < 4; plane++)
-        for (let index = 0; index < size; index++) joined[4 * index + plane] = bytes[8 * rows + plane * size + index];
-      return { rows, scales: new Float64Array(bytes.slice(0, 8 * rows).buffer), shares: new Float32Array(joined.buffer) };
-    }));
+    chunks.set(number, await chunkOf(suite, number));
   }
   return (series, run) => {
-    const { rows, scales, shares } = chunks.get(Math.floor(series.number / settings.chunk));
-    const row = series.number % settings.chunk;
-    const [value, below, above] = [0, 1, 2].map((plane) => scales[row] * shares[(plane * rows + row) * count + run.number]);
+    const { size, scales, shares, methods, software, thousandths } = chunks.get(Math.floor(series.number / settings.chunk));
+    const row = series.number % settings.chunk, place = row * suite.runs.length + run.number;
+    const [value, below, above] = [0, 1, 2].map((plane) => scales[row] * shares[plane * size + place]);
     if (Number.isNaN(value)) return null;
     const ends = Number.isNaN(below + above) ? { low: null, high: null } : { low: value - below, high: value + above };
+    const judgement = methods && {
+      method: settings.methods[methods[place]],
+      software: sevenDigits(scales[row] * software[place]),
+      resolution: sevenDigits(thousandths[place] / 1000),
+    };
     const isBroken = series.is_positive && value <= 0;
-    return { run, value: Number(value.toPrecision(7)), ...ends, isOk: suite.status(series.case, run) === "ok" && !isBroken };
+    return { run, value: sevenDigits(value), ...ends, ...judgement, isOk: suite.status(series.case, run) === "ok" && !isBroken };
   };
 }
+
+const hasSoftware = (point) => point?.software != null;
 
 // What a trend shows: no ad hoc run, unless there is nothing else, and no failed one.
 function trendOf(suite, series, pointAt) {

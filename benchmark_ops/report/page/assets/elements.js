@@ -32,7 +32,7 @@ const bar = (share) => h("span.bars", h("span.bar", { style: `width: ${100 * Mat
 
 const VERDICTS = {
   regression: ["bad", "✖"], new_failure: ["bad", "✖"], missing: ["warn", "○"], machine: ["warn", "◆"],
-  shift: ["warn", "◆"], improvement: ["good", "✔"], recovered: ["good", "↩"],
+  shift: ["warn", "◆"], improvement: ["good", "✔"], recovered: ["good", "↩"], new_series: ["quiet", "+"],
 };
 const badge = (tone, text) => h(`span.badge.${tone}`, text);
 const verdictName = (verdict) => capitalized(settings.nouns[verdict][0]);
@@ -54,7 +54,11 @@ function difference(series, from, to) {
   return movement(to.value / from.value, hasMoved ? series.better : null, { isRise: to.value > from.value });
 }
 
-const changeSize = (change) => movement(change.before < 0 ? 2 - change.ratio : change.ratio, change.better, { isConfirmed: true, isRise: change.after > change.before });
+// A shift of the machine is neither better nor worse.
+function changeSize(change) {
+  const better = change.verdict === "machine" ? null : change.better;
+  return movement(change.before < 0 ? 2 - change.ratio : change.ratio, better, { isConfirmed: true, isRise: change.after > change.before });
+}
 
 // Shows the items a page at a time, so that thousands cost no more than a few.
 async function inPages(container, items, draw, size) {
@@ -89,15 +93,22 @@ const runChooser = (suite, label, key, chosen) =>
   chooser(label, key, chosen.id, suite.runs.toReversed().map((run) => [run.id, runName(run)]));
 
 function sparkline(points, changes) {
-  const values = points.map((point) => point.value);
+  const values = [...points.map((point) => point.value), ...points.filter(hasSoftware).map((point) => point.software)];
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // At least 10% high, or a steady series' noise would look like drama.
   const span = Math.max(high - low, 0.1 * Math.abs(high)) || 1;
   const x = (index) => (points.length > 1 ? (100 * index) / (points.length - 1) : 50).toFixed(2);
-  const place = (index) => `${x(index)} ${(20 - (38 * (values[index] - (low + high) / 2)) / span).toFixed(1)}`;
+  const y = (value) => (20 - (38 * (value - (low + high) / 2)) / span).toFixed(1);
+  const place = (index) => `${x(index)} ${y(points[index].value)}`;
+  const software = points.map((point, index) => {
+    if (!hasSoftware(point)) return "";
+    if (!hasSoftware(points[index - 1])) return `M${x(index)} ${y(point.software)}h0`;
+    return `H${x(index - 0.5)}V${y(point.software)}H${x(index)}`;
+  }).join("");
   const marks = changes.map((change) => [change, points.findIndex((point) => point.run.id === change.first_bad_run)]);
   return h("svg.spark", { viewBox: "0 0 100 40", preserveAspectRatio: "none", "aria-hidden": "true" },
     marks.filter(([, index]) => index > 0).map(([change, index]) =>
       h(`line.${VERDICTS[change.verdict][0]}`, { x1: x(index - 0.5), x2: x(index - 0.5), y1: 0, y2: 40 })),
-    points.length && [h("path", { d: `M${values.map((_, index) => place(index)).join("L")}` }), h("path.last", { d: `M${place(points.length - 1)}h0` })]);
+    software && h("path.software", { d: software }),
+    points.length && [h("path", { d: `M${points.map((_, index) => place(index)).join("L")}` }), h("path.last", { d: `M${place(points.length - 1)}h0` })]);
 }

@@ -69,6 +69,11 @@ function percentage(share, decimals = 1) {
   return `${(100 * share).toFixed(decimals)}%`;
 }
 
+// Returns the least change that a night could have seen, such as "3.4%" or "40%".
+function resolutionText(share) {
+  return percentage(share, share < 0.1 ? 1 : 0);
+}
+
 // Returns how far a ratio is from 1, such as "−6.0%" for 0.94.
 function percentChange(ratio) {
   if (ratio >= LEAST_MULTIPLE) return `${rounded(ratio, 2)}×`;

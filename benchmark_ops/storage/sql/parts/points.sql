@@ -8,6 +8,7 @@ SELECT
   value * (unit_size / latest_size) AS value,
   low * (unit_size / latest_size) AS low,
   high * (unit_size / latest_size) AS high,
+  software_value * (unit_size / latest_size) AS software,
   is_positive AND value <= 0 AS is_broken,
   value * unit_size AS base_value,
   IF(is_positive, last_positive, last_any) AS base_value_before

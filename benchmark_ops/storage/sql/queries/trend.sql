@@ -1,4 +1,4 @@
--- Each series over the last 90 days, with its change from the run before.
+-- Each series over the last 90 days: its change from the run before, and the software's own curve.
 WITH chosen AS (
   SELECT *
   FROM convertible_metrics
@@ -20,6 +20,7 @@ SELECT
   high,
   unit,
   IF(is_broken, NULL, SAFE_DIVIDE(base_value - base_value_before, ABS(base_value_before))) AS change,
-  run_id
+  run_id,
+  software
 FROM points
 ORDER BY suite, benchmark, environment, params, metric, series, unit, started

@@ -1,6 +1,7 @@
 // One case in one run: its metrics, samples, telemetry, kernels, log and files.
 
-const STOPS = { trials: "as asked", tolerance: "until the interval was tight", budget: "until the budget ended" };
+const STOPS = { trials: "as asked", tolerance: "until it was precise enough", budget: "until the budget ended" };
+const METHODS = { pairs: "By pairs with the reference build", history: "By its history" };
 const READINGS = [
   ["GPU utilization", /^gpu\d+_utilization$/, "%"], ["GPU memory", /^gpu\d+_memory$/, "B"], ["GPU power", /^gpu\d+_power$/, "W"],
   ["GPU temperature", /^gpu\d+_temperature$/, "°C"], ["GPU clock", /^gpu\d+_clock$/, "MHz"], ["Busy CPUs", /^host_cpus_busy$/, "cores"],
@@ -34,12 +35,27 @@ async function caseView(suite, query) {
     kernels.length && section("Top kernels", await table(["Kernel", "#In a step", "#Calls", "#Share", ""], kernels, (kernel) => [
       h("code", kernel.name), kernelTime(kernel.seconds), rounded(kernel.calls, 2), percentage(kernel.share), bar(kernel.share / kernels[0].share),
     ], 8)),
-    measured.length && section("Metrics", await table(["Metric", "#Value", "#95% interval", "Better"], measured, (series) => [
-      seriesLink(suite, series, series.name), quantity(pointAt(series, run).value, series.unit), quiet(interval(pointAt(series, run), series.unit)), series.better,
-    ])),
+    measured.length && section("Metrics", await metricTable(suite, measured.map((series) => ({ series, ...pointAt(series, run) })), details?.limits ?? {})),
     !hasFailed(status) && log,
     details && section("Files and provenance", h("div.card", provenanceOf(details))),
   ];
+}
+
+function metricTable(suite, points, limits) {
+  const limitOf = ({ series }) => Object.hasOwn(limits, series.name) && limits[series.name];
+  const wasJudged = points.some((point) => point.method || limitOf(point));
+  const headings = ["Metric", "#Value", "#95% interval", "Better", ...(wasJudged ? ["#Software", "How it was judged"] : [])];
+  return table(headings, points, (point) => [
+    seriesLink(suite, point.series, point.series.name), quantity(point.value, point.series.unit), quiet(interval(point, point.series.unit)), point.series.better,
+    quantity(point.software, point.series.unit), judgementText(point, limitOf(point)),
+  ].slice(0, headings.length));
+}
+
+function judgementText({ series, method, resolution }, limit) {
+  if (!isJudged(series)) return quiet("Never judged");
+  const parts = [method ? METHODS[method] : "Not judged"];
+  if (method) parts.push(resolution == null ? ": no change could be seen" : `: a change of ${resolutionText(resolution)} or more could be seen`);
+  return limit ? h("span.warn", parts, `, since ${limit}`) : parts;
 }
 
 // The page holds the samples and logs of one run only.

@@ -1,8 +1,12 @@
 // One change: before and after, its evidence, and what differs.
 
-const EVIDENCE = { interleaved: "compared with the last good build", history: "persisted when measured again" };
+const EVIDENCE = { interleaved: "compared with the reference build", history: "persisted when measured again" };
 const NIGHTS_AROUND = 30; // a month on each side shows the usual noise, and still the step
+const SHAPES = { tonight: "found on its first night", step: "an older step", drift: "a creep that added up" };
 
+// 0.2.0 named the run in which a drift began, and not the one that told it.
+const isCreep = (change) => change.shape === "drift" && change.first_bad_run === change.found_in;
+const reassurance = ({ verdict }) => settings.reassurances[verdict] && h("p.quiet", settings.reassurances[verdict]);
 const levels = (change) => `${quantity(change.before, change.unit)} → ${quantity(change.after, change.unit)}`;
 const versionText = (differing, text) => (text == null ? "none" : differing.kind === "commit" ? text.slice(0, 12) : text);
 const differenceText = (differing) =>
@@ -24,13 +28,14 @@ async function changeView(suite, query) {
     h("p", verdictBadge(change.verdict), " ", (change.state || isAccepted) && badge("quiet", change.state ?? "accepted")),
     h("h1", caseName(change)),
     h("p", change.explanation),
+    reassurance(change),
     change.metric && h("div.tiles",
       tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percentChange(change.low)} to ${percentChange(change.high)}`),
       tile("Before", quantity(change.before, change.unit), direction(change.better)),
-      tile("After", quantity(change.after, change.unit), { tonight: "found on its first night", step: "an older step", drift: "a slow drift" }[change.shape])),
+      tile("After", quantity(change.after, change.unit), SHAPES[change.shape])),
     section("What differs", h("div.card", facts({
-      "Last before": inRun(change.last_good_run),
-      "First after": inRun(change.first_bad_run),
+      [isCreep(change) ? "Added up since" : "Last before"]: inRun(change.last_good_run),
+      [isCreep(change) ? "Told in" : "First after"]: inRun(change.first_bad_run),
       Flagged: change.flags.join("; "),
       Owner: change.owner,
       "To accept": change.state === "open" && h("code", `benchmark-ops accept ${suite.name} ${change.id}`),
@@ -54,8 +59,8 @@ function confirmationChart(change, earlier) {
   const groups = {
     "Earlier nights": earlier.map((point) => point.value),
     "Measured again": change.repeats,
-    "Old build, in turns": change.pairs.map(([old]) => old),
-    "New build, in turns": change.pairs.map(([, tonight]) => tonight),
+    "Reference build": change.pairs.map(([old]) => old),
+    "New build": change.pairs.map(([, tonight]) => tonight),
   };
   const { size, y } = axisFor([change.before, change.after], change.metric, change.unit);
   const values = Object.entries(groups).flatMap(([group, all]) =>
@@ -68,5 +73,5 @@ function confirmationChart(change, earlier) {
       xOffset: { field: "offset", type: "quantitative", scale: { domain: [-0.5, 1.5] } },
       y, tooltip: tooltips("value"),
     },
-  }, { height: 260, note: "Each point is a whole measurement, or one trial of a pair. All but the earlier nights are from the night that it was found." });
+  }, { height: 260, note: "Each point is a whole measurement, or one trial of a pair in which the two builds took turns. All but the earlier nights are from the night that it was found." });
 }

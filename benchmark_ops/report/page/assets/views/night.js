@@ -18,7 +18,7 @@ async function nightView(suite, query) {
   const open = suite.changes.filter((change) => change.state === "open" && suite.runById.get(change.found_in)?.number < run.number);
   const findings = findingsIn(changes.filter((change) => change.verdict !== "new_failure"));
   const [worse, others] = [true, false].map((is) => findings.filter(([first]) => (first.verdict === "regression") === is));
-  const isDoubtful = others.some(([first]) => VERDICTS[first.verdict][0] === "warn") || (isFocus && suite.unsettled.length) || !measured.length;
+  const isDoubtful = others.some(([first]) => VERDICTS[first.verdict][0] === "warn") || (isFocus && suite.unsettled.length) || run.is_coarse || !measured.length;
   const [tone, sign] = worse.length || failing.length ? ["bad", "✖ "] : isDoubtful ? ["warn", "◆ "] : ["good", "✔ "];
   const age = (settings.built - run.started) / DAY_MS;
   const cards = async (some) => {
@@ -36,9 +36,7 @@ async function nightView(suite, query) {
       tile("Measured", `${wholeNumber(measured.length)} of ${plural(run.cases, "case")}`, `${wholeNumber(run.skipped)} skipped · ${wholeNumber(run.failed)} failed`),
       tile("Machine time", run.seconds ? machineTime(run.seconds) : "unknown",
         isFocus && suite.confirm_seconds > 0 && `${machineTime(suite.confirm_seconds)} of it to measure suspects again`),
-      isFocus && suite.tested != null && (suite.tested
-        ? tile("Tested against history", plural(suite.tested, "series", "series"), `${plural(suite.dismissed, "suspect")} dismissed · ${wholeNumber(suite.unsettled.length)} unsettled`)
-        : tile("History so far", plural(position + 1, "run"), "A series is tested from its ninth run"))),
+      isFocus && judgedTile(suite)),
     worse.length && section("Regressions", await cards(worse)),
     failing.length && section("Failing cases", await table(["Case", "Status", "Cause", "Owner"], failing, (aCase) => [
       caseLink(suite, aCase, run),
@@ -48,9 +46,17 @@ async function nightView(suite, query) {
     others.length && section("Other changes", await cards(others)),
     open.length && section("Still open", await changeTable(suite, open)),
     isFocus && suite.unsettled.length && section("Unsettled suspects", await table(["They are suspects again in the next run"], suite.unsettled, (suspect) => [suspect], 10)),
+    isFocus && suite.coarse.length && section("Not judged as finely as asked", await table(["The coarsest first"], suite.coarse, (line) => [line], 10)),
     measured.length && section("Results", await resultTable(suite, measured, run)),
     skipped.length && section("Skipped", await table(["Case", "Why"], skipped, (aCase) => [caseLink(suite, aCase, run), suite.cause(aCase, run)], 10)),
   ];
+}
+
+function judgedTile({ judged_series: judged, coarse, is_first_run, tested, dismissed, unsettled }) {
+  const suspects = `${plural(dismissed, "suspect")} dismissed · ${wholeNumber(unsettled.length)} unsettled`;
+  if (judged == null) return tested > 0 && tile("Tested against history", plural(tested, "series", "series"), suspects); // by 0.2.0
+  if (is_first_run) return null; // the headline says when verdicts begin
+  return tile("Judged as finely as asked", `${wholeNumber(judged)} of ${plural(judged + coarse.length, "series", "series")}`, suspects);
 }
 
 async function findingCard(suite, changes) {
@@ -64,6 +70,7 @@ async function findingCard(suite, changes) {
       verdictBadge(first.verdict), h("span.quiet.small", first.evidence && ` ${EVIDENCE[first.evidence]}`),
       h("h3", changeLink(suite, first, caseName(first))),
       first.metric ? h("p", `${first.metric} `, h("b", changeSize(first)), quiet(` · ${levels(first)}`)) : h("p", first.explanation),
+      reassurance(first),
       facts({
         Differs: firstFew(differences, 3, "; "),
         Kernels: first.kernels.slice(0, 2).map(kernelText).join("; "),
