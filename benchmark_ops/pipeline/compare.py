@@ -3,7 +3,7 @@
 from benchmark_ops.errors import Regression, StepFailed
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.other_builds import beside
-from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, compare_builds
+from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, Build, compare_builds
 from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
@@ -40,8 +40,9 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         if attempts[case.id].is_pending
     ]
     hosts = hosts or MpiHosts(candidate.environment.machines)
+    builds = [Build(baseline), Build(candidate)]
     with baseline, candidate:
-        for comparison in compare_builds(run, comparisons, [baseline, candidate], hosts):
+        for comparison in compare_builds(run, comparisons, builds, hosts):
             found = Comparisons(comparisons=tuple(comparison.comparisons(candidate.name)))
             attempts[comparison.case.id].add(found)
 

@@ -11,7 +11,7 @@ from benchmark_ops.redaction import (
     shortened,
     without_credentials,
 )
-from benchmark_ops.regressions.edits import edited_files, snapshot_of
+from benchmark_ops.regressions.edits import edited_files, snapshot_of, used_files
 from benchmark_ops.storage.runs import Run
 
 PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild brings back
@@ -35,17 +35,17 @@ def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
     after = _facts(bad, bad_variables)
     found = []
     for kind in before:
-        found += _between(kind, before[kind], after[kind])
+        found += between(kind, before[kind], after[kind])
     old_lock, new_lock = good.provenance.lock, bad.provenance.lock
     has_other_packages = any(difference.kind == "package" for difference in found)
     if old_lock and new_lock and not has_other_packages:
-        found += _between("package", {"a rebuilt wheel": old_lock}, {"a rebuilt wheel": new_lock})
+        found += between("package", {"a rebuilt wheel": old_lock}, {"a rebuilt wheel": new_lock})
     return found
 
 
 def definition_edits(good: Request, bad: Request, benchmark: str) -> list[Difference]:
     """Return the edits to the benchmark in its suite."""
-    return _between("code", _definition(good, benchmark), _definition(bad, benchmark))
+    return between("code", _definition(good, benchmark), _definition(bad, benchmark))
 
 
 def file_edits(good: Run, bad: Run, environment: str) -> list[Difference]:
@@ -53,13 +53,7 @@ def file_edits(good: Run, bad: Run, environment: str) -> list[Difference]:
     before, after = snapshot_of(good), snapshot_of(bad)
     if not before or not after:
         return []
-    used = None
-    pin = bad.pins(environment).latest
-    if pin and pin.borrowed is not None:
-        earlier = good.pins(environment).latest
-        used = set(pin.borrowed)
-        if earlier and earlier.borrowed:
-            used.update(earlier.borrowed)
+    used = used_files(good, bad, environment)
     old, new = before.digests, after.digests
     return [
         Difference(kind="code", name=path, before=old.get(path), after=new.get(path))
@@ -121,7 +115,8 @@ def _definition(request: Request, name: str) -> dict[str, Any]:
     return {}
 
 
-def _between(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
+def between(kind: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Difference]:
+    """Return a difference of this kind for each name whose value is not the same."""
     return [
         Difference(
             kind=kind, name=name, before=_text(before.get(name)), after=_text(after.get(name))

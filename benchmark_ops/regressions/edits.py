@@ -36,10 +36,25 @@ def edited_files(before: Snapshot, after: Snapshot, used: Collection[str] | None
     if not before.is_partial and not after.is_partial:
         edited |= (before.code.keys() - new.keys()) | (after.code.keys() - old.keys())
     edited -= before.outputs | after.outputs
-    if used is not None:
-        folders = set(map(PurePosixPath, used))
-        edited = {path for path in edited if _is_among(PurePosixPath(path), folders)}
-    return sorted(edited, key=lambda path: (path in before.data, path))
+    return sorted(those_among(edited, used), key=lambda path: (path in before.data, path))
+
+
+def used_files(earlier: Run, later: Run, environment: str) -> set[str] | None:
+    """Return what either run's trials took from the suite's folder, or None if that was all."""
+    old, new = earlier.pins(environment).latest, later.pins(environment).latest
+    if not new or new.borrowed is None or (old and not old.commits):
+        return None
+    if old and old.borrowed:
+        return {*old.borrowed, *new.borrowed}
+    return set(new.borrowed)
+
+
+def those_among(paths: Collection[str], used: Collection[str] | None) -> set[str]:
+    """Return the paths that are in `used` or below it. With None, return them all."""
+    if used is None:
+        return set(paths)
+    folders = set(map(PurePosixPath, used))
+    return {path for path in paths if _is_among(PurePosixPath(path), folders)}
 
 
 def _is_among(path: PurePosixPath, paths: set[PurePosixPath]) -> bool:

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 from benchmark_ops.errors import BadInput, StepFailed, listed
 from benchmark_ops.records import Params, Pin, Provenance
 from benchmark_ops.redaction import WITHHELD, recorded_variables, remember, scrub
+from benchmark_ops.runtime.code.file_version import FileVersion
 from benchmark_ops.runtime.code.suite_code import SuiteCode
 from benchmark_ops.runtime.code.workplace import Workplace
 from benchmark_ops.runtime.machine.gpus import Gpu, visible_gpus
@@ -44,12 +45,13 @@ class WorkerPool:
         folder: Path,
         code: SuiteCode | None = None,
         unedited: EditGuard | None = None,
+        version: FileVersion | None = None,
     ) -> None:
         """With `code`, the pool is for measuring: it runs what is pinned, and nothing else."""
         remember(environment.env)
         self.name, self.pin, self.folder = name, pin, folder
         self.environment = environment
-        self._code, self._unedited = code, unedited
+        self._code, self._unedited, self._version = code, unedited, version
         self._workplace: Workplace | None = None
         self._worker: Worker | None = None
         self._parent = Parent()
@@ -66,9 +68,19 @@ class WorkerPool:
         if self._workplace:
             self._workplace.close()
 
-    def of_other_build(self, name: str, pin: Pin | None, environment: Environment) -> "WorkerPool":
-        """Return a pool for the same benchmarks in another build."""
-        return WorkerPool(name, pin, environment, self.folder, self._code, self._unedited)
+    def of_other_build(
+        self,
+        name: str,
+        pin: Pin | None,
+        environment: Environment,
+        more_code: SuiteCode | None = None,
+        version: FileVersion | None = None,
+    ) -> "WorkerPool":
+        """Return a pool for the same cases in another build, whose suite may name other files."""
+        code = self._code
+        if code and more_code and more_code.text:
+            code = SuiteCode(code.suite_name, f"{code.text}\n{more_code.text}")
+        return WorkerPool(name, pin, environment, self.folder, code, self._unedited, version)
 
     @property
     def workplace(self) -> Workplace:
@@ -76,7 +88,9 @@ class WorkerPool:
         if not self.pin or self.pin.error:
             raise StepFailed(self.pin.error if self.pin else "it was never resolved")
         if not self._workplace:
-            self._workplace = Workplace(self.pin, self.environment, self.folder, self._code)
+            self._workplace = Workplace(
+                self.pin, self.environment, self.folder, self._code, self._version
+            )
         return self._workplace
 
     def cool(self) -> None:

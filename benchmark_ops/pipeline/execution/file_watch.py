@@ -12,6 +12,7 @@ from benchmark_ops.errors import BadInput, listed
 from benchmark_ops.records.runs import Snapshot
 from benchmark_ops.regressions.edits import OUTPUTS, SNAPSHOT, edited_files, snapshot_of
 from benchmark_ops.runtime.code.folder_index import FolderIndex, States, redirected_files
+from benchmark_ops.runtime.code.kept_files import KeptFiles
 from benchmark_ops.runtime.code.own_files import Statuses, own_files
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.own_code import code_of
@@ -29,12 +30,17 @@ class FileWatch:
         self._index = FolderIndex(self._folder, self._list_files)
 
     def record(self) -> None:
-        """Store the state of the files, unless the run has one."""
+        """Store the state of the files and keep their content, unless the run has done so."""
         if not self._code.text or self._run.request.code or self._run.exists(SNAPSHOT):
             return
         states = self._index.scan()
         self._index.save(states, self._redirected, generated=())
-        self._run.write(SNAPSHOT, self._snapshot(states))
+        snapshot, request = self._snapshot(states), self._run.request
+        # An ad hoc run is never a reference, and pods get their files from the store.
+        if not request.options.is_ad_hoc and not request.on_cluster:
+            inputs = {path: states[path] for path in snapshot.digests}
+            KeptFiles(self._run.suite_name).keep(self._folder, inputs)
+        self._run.write(SNAPSHOT, snapshot)
 
     def refuse_edits(self, used: Collection[str] | None) -> States:
         """Return the files' states. Raise `BadInput` if they were edited since the run started."""

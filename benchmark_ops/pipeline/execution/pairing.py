@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
+from typing import NamedTuple
 
+from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.measurement.paired import PairedTrials
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
@@ -21,10 +23,18 @@ log = logging.getLogger(__name__)
 BUDGETS_IN_A_COMPARISON = 4  # of the benchmark's own
 
 
+class Build(NamedTuple):
+    """One side of a pair."""
+
+    pool: WorkerPool
+    benchmark: Benchmark | None = None  # if it is not defined as it is tonight
+
+
 def compare_builds(
-    run: Run, comparisons: list[PairedComparison], pools: list[WorkerPool], hosts: Hosts
+    run: Run, comparisons: list[PairedComparison], builds: list[Build], hosts: Hosts
 ) -> Iterator[PairedComparison]:
-    """Yield each comparison when it is over. `pools` are the baseline's and the candidate's."""
+    """Yield each comparison when it is over. `builds` are the baseline and the candidate."""
+    pools = [build.pool for build in builds]
     by_case_id = {comparison.case.id: comparison for comparison in comparisons}
     cases = [comparison.case for comparison in comparisons]
     for batch in batches_of(selection_of(run).suite, cases):
@@ -32,7 +42,7 @@ def compare_builds(
         log.info("compare: %s with %s", title_of(batch), pools[1].name)
         try:
             with machine_of(run):
-                _compare_batch(run, own, pools, hosts)
+                _compare_batch(run, own, builds, hosts)
         except CaseFailed as failure:  # a build could not start
             for comparison in own:
                 comparison.failure = failure
@@ -44,18 +54,18 @@ def compare_builds(
 
 
 def _compare_batch(
-    run: Run, comparisons: list[PairedComparison], pools: list[WorkerPool], hosts: Hosts
+    run: Run, comparisons: list[PairedComparison], builds: list[Build], hosts: Hosts
 ) -> None:
     case = comparisons[0].case
     if run.request.on_cluster and hosts_of(case.params) > 1:
         raise CaseFailed("skipped", "only the first of several pods has both builds")
     with ExitStack() as opened:
         runners = []
-        for pool in pools:
+        for pool, benchmark in builds:
             own_case = case
             # In a comparison's run each side has its own name, by which its data is staged.
             if pool.name in run.suite.available_environments:
                 own_case = case.model_copy(update={"environment": pool.name})
-            runner = open_runner(run, own_case, pool, hosts, is_extra=True)
+            runner = open_runner(run, own_case, pool, hosts, is_extra=True, benchmark=benchmark)
             runners.append(opened.enter_context(runner))
         PairedTrials(selection_of(run).suite.benchmark_of(case), runners).run(comparisons)

@@ -19,14 +19,19 @@ from benchmark_ops.suite.cases import needs_of, requirements_of
 
 @contextmanager
 def open_runner(
-    run: Run, case: Case, pool: WorkerPool, hosts: Hosts, is_extra: bool = False
+    run: Run,
+    case: Case,
+    pool: WorkerPool,
+    hosts: Hosts,
+    is_extra: bool = False,
+    benchmark: Benchmark | None = None,
 ) -> Iterator[Runner]:
     """Yield the runner of the batch that begins with `case`, or raise `CaseFailed`.
 
-    Extra trials are those that confirm or compare.
+    Extra trials are those that confirm or compare. A `benchmark` runs in place of the suite's.
     """
     suite = selection_of(run).suite
-    benchmark = suite.benchmark_of(case)
+    benchmark = benchmark or suite.benchmark_of(case)
     if is_extra:
         benchmark = benchmark.for_extra_trials()
     # Before the data is looked for: none was staged for a case that lacks its GPUs.

@@ -45,6 +45,11 @@ def pack_suite_folder(run: Run) -> None:
     run.store.create(f"{run.folder}/{_ARCHIVE}", content.getvalue())
 
 
+def is_packed(path: str) -> bool:
+    """Return whether a pod gets the file at this path from the suite's folder."""
+    return not any(part.startswith((".", "/")) for part in Path(path).parts)
+
+
 def suite_folder(run: Run) -> Path:
     if not run.request.on_cluster:
         return Path(run.request.folder or Path(run.request.suite_file).parent)

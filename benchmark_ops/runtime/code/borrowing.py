@@ -19,7 +19,7 @@ from benchmark_ops.runtime.code.suite_code import words_in
 # Past these, a file or a folder is linked, since copying it for each build would take too long.
 _MOST_COPIED_FILES = 1000
 _MOST_COPIED_BYTES = 64 << 20
-_LARGEST_SOURCE = 1 << 20  # that is searched for the names of other files
+LARGEST_SOURCE = 1 << 20  # that is searched for the names of other files
 
 
 class Loan(NamedTuple):
@@ -92,7 +92,7 @@ class Lender:
         if belongs_to_a_tool(source, entries):
             yield Loan(source, path, is_link=True, is_data=False, names=names)
             return
-        sample, is_large = _sample_of(source)
+        sample, is_large = sample_of(source)
         if not entries and not source.is_symlink():
             yield Loan(source, path, is_link=False, is_data=True, names=names)
         elif not is_large and not source.is_symlink():
@@ -135,7 +135,7 @@ class Lender:
         return not any((self.checkout / folder / "__init__.py").exists() for folder in inner)
 
 
-def _sample_of(folder: Path) -> tuple[list[Path], bool]:
+def sample_of(folder: Path) -> tuple[list[Path], bool]:
     """Return the first files below `folder`, and whether it is too large to copy."""
     sample, size = [], 0
     for parent, _, names in os.walk(folder):
@@ -160,6 +160,6 @@ def _words_of_link(source: Path) -> set[str]:
 
 def _words_of(source: Path) -> set[str]:
     is_script = source.is_file() and (is_source(source.name) or not source.suffix)
-    if not is_script or source.stat().st_size > _LARGEST_SOURCE:
+    if not is_script or source.stat().st_size > LARGEST_SOURCE:
         return set()
     return words_in(source.read_text(errors="replace"))

@@ -10,6 +10,9 @@ _SOURCE = re.compile(
     r"|mk|cmake|bzl)|(gnu)?makefile|cmakelists\.txt",
     re.IGNORECASE,
 )
+_INTERPRETED = re.compile(
+    r".*\.(py|ipynb|sh|bash|zsh|awk|pl|pm|rb|lua|r|jl|php|tcl|sql|m?js)", re.I
+)
 _SETTINGS = (".yaml", ".yml", ".toml", ".cfg", ".conf", ".ini", ".gin")
 _BUILT_FILE = re.compile(r".*\.(o|a|so(\.\d+)*|dylib|pyd|pyc|class|rlib|cubin|ptx|whl)")
 _BUILT_FOLDER = re.compile(r"_?build([-_.].*)?|dist|target|.*\.egg-info|__pycache__")
@@ -28,6 +31,11 @@ _HARNESS = re.compile(
 def is_source(name: str) -> bool:
     """Return whether a file of this name is a program's text."""
     return bool(_SOURCE.fullmatch(name))
+
+
+def is_compiled(name: str) -> bool:
+    """Return whether a file of this name is source that a build turns into something else."""
+    return is_source(name) and not _INTERPRETED.fullmatch(name)
 
 
 def is_program(path: Path) -> bool:

@@ -29,6 +29,10 @@ class FileState(NamedTuple):
     is_output: bool = False  # a benchmark was the last to write it
     is_generated: bool = False  # a benchmark created it
 
+    @property
+    def size(self) -> int:
+        return self.status[0]
+
 
 States = dict[str, FileState]
 
@@ -88,14 +92,16 @@ def _state_of(file: Path, found: os.stat_result, known: FileState | None) -> Fil
     return FileState(
         status=status,
         is_settled=time.time_ns() - found.st_ctime_ns > _LONGEST_TICK_NS,
-        digest=_digest(file, found),
+        digest=digest_of(file),
         is_code=is_code(file),
         is_output=bool(known and is_untouched and known.is_output),
         is_generated=bool(known and known.is_generated),
     )
 
 
-def _digest(file: Path, status: os.stat_result) -> str:
+def digest_of(file: Path) -> str:
+    """Return the digest by which a snapshot knows the file."""
+    status = file.stat()
     if status.st_size > LARGEST_HASHED:
         return short_digest([status.st_size, status.st_mtime_ns])[:12]
     with file.open("rb") as content:

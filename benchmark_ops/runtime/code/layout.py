@@ -1,6 +1,7 @@
 """Decides what the folder holds in which an environment's trials run."""
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,18 +44,31 @@ class Layout:
         return tuple(str(path.relative_to(self.place)) for path in inside)
 
 
+def is_pinned(pin: Pin, environment: Environment, python: str) -> bool:
+    """Return false for the tool's own interpreter, whose packages nobody pinned."""
+    return bool(pin.commits or environment.python or python != sys.executable)
+
+
 def lay_out(
-    code: SuiteCode, pin: Pin, environment: Environment, folder: Path, python: str, checkouts: Path
+    code: SuiteCode,
+    pin: Pin,
+    environment: Environment,
+    folder: Path,
+    python: str,
+    checkouts: Path,
+    must_copy: bool = False,
 ) -> Layout | None:
     """Return None if trials can run in the suite's folder, since nothing there hides a pin."""
     folder = folder.resolve()
     tree = working_tree_of(folder) if pin.commits else WorkingTree()
     repository, place = _own_repository(code, pin, folder, tree, checkouts)
-    variables = _pinned_variables(pin, environment, folder, checkouts)
     import_folders = _import_folders(code, environment, folder)
-    hidden = shadowing_modules(import_folders, python, variables)
+    hidden: set[Path] = set()
+    if is_pinned(pin, environment, python):
+        variables = _pinned_variables(pin, environment, folder, checkouts)
+        hidden = shadowing_modules(import_folders, python, variables)
     replaced = _named_working_trees(code, pin, folder)
-    if not repository and not hidden and not replaced:
+    if not (must_copy or repository or hidden or replaced):
         return None
 
     root, root_place = _tree_root(folder, place)

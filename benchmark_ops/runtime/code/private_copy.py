@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _LEVELS_ABOVE = 2  # whose entries are linked, so that `../data` is still found
 _KEPT_SECONDS = 7 * 24 * 3600
 # Loans are dated before the commit's files, so that `make` never takes one for up to date.
-_LOAN_AGE = 3600
+LOAN_AGE = 3600
 _COMMIT_AGE = 10  # so that a file system with a coarse clock still tells what trials wrote
 
 
@@ -128,7 +128,7 @@ class PrivateCopy:
             target.mkdir()
         else:
             with suppress(FileNotFoundError, PermissionError):
-                self._copy(str(real), str(target), age=_LOAN_AGE)
+                self._copy(str(real), str(target), age=LOAN_AGE)
 
     def _in_copy(self, path: Path) -> Path:
         return self.root / os.path.relpath(path, self._layout.root)

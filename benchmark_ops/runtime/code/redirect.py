@@ -68,6 +68,10 @@ class Redirect:
             redirected["variables"] = self.variables(message["variables"])
         return redirected
 
+    def script(self, text: str) -> str:
+        """Return a file's text with the paths that it spells out redirected."""
+        return self._text(text, {"HOME": str(Path.home())})
+
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._value(item) for key, item in value.items()}

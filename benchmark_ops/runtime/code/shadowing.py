@@ -46,16 +46,26 @@ def refuse_working_tree_imports(
     """Raise `StepFailed` if an import in `folder` leads to `tree`, as an editable install's may."""
     entries = variables.get("PYTHONPATH", "").split(os.pathsep)
     import_path = os.pathsep.join(str(folder / entry) for entry in [".", *entries])
-    found = probe(python, variables | {"PYTHONPATH": import_path}, modules)
-    for name, locations in found.modules.items():
+    with_folder = {"PYTHONPATH": import_path}
+    for name, location in imports_from(tree, modules, python, variables | with_folder).items():
+        raise StepFailed(
+            f"{name} would be imported from {location}, and not from its pin: list the pinned "
+            "folder in `python_path`, or take this one off the interpreter's import path"
+        )
+
+
+def imports_from(
+    tree: Path, modules: set[str], python: str, variables: dict[str, str]
+) -> dict[str, Path]:
+    """Return where each of those modules is that the interpreter finds in the user's `tree`."""
+    found = {}
+    for name, locations in probe(python, variables, modules).modules.items():
         location = Path(locations[0]).resolve()
         if _INSTALLED & set(location.parts) or location.is_relative_to(cache_folder().resolve()):
             continue
         if location.is_relative_to(tree):
-            raise StepFailed(
-                f"{name} would be imported from {location}, and not from its pin: list the pinned "
-                "folder in `python_path`, or take this one off the interpreter's import path"
-            )
+            found[name] = location
+    return found
 
 
 def refuse_linked_programs(names: set[str], variables: dict[str, str], redirect: Redirect) -> None:

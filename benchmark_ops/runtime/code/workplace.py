@@ -1,23 +1,26 @@
 """Where an environment's trials run, and what they import from."""
 
-import sys
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from benchmark_ops.records import Pin
 from benchmark_ops.runtime.code.file_kinds import stem
-from benchmark_ops.runtime.code.layout import Layout, lay_out
+from benchmark_ops.runtime.code.file_version import FileVersion
+from benchmark_ops.runtime.code.layout import Layout, is_pinned, lay_out
 from benchmark_ops.runtime.code.pinned_trees import PinnedTree
 from benchmark_ops.runtime.code.private_copy import PrivateCopy
 from benchmark_ops.runtime.code.probe import Probe, probe
 from benchmark_ops.runtime.code.redirect import Redirect
 from benchmark_ops.runtime.code.shadowing import (
+    imports_from,
     refuse_linked_programs,
     refuse_working_tree_imports,
     top_level_modules,
 )
 from benchmark_ops.runtime.code.suite_code import SuiteCode
+from benchmark_ops.runtime.code.versioned_copy import VersionedCopy
 from benchmark_ops.runtime.code.working_tree import local_trees, tracked_files
 from benchmark_ops.runtime.environments import interpreter
 from benchmark_ops.runtime.processes.worker_process import process_variables
@@ -28,26 +31,39 @@ from benchmark_ops.schema.environment import Environment
 class Workplace:
     """The suite's folder, or a private copy if something there would run in place of a pin.
 
+    With a `version` of the suite's files, it is always a copy.
     Making one builds the environment and checks its commits out, and may raise `StepFailed`.
     """
 
     def __init__(
-        self, pin: Pin, environment: Environment, folder: Path, code: SuiteCode | None
+        self,
+        pin: Pin,
+        environment: Environment,
+        folder: Path,
+        code: SuiteCode | None,
+        version: FileVersion | None = None,
     ) -> None:
         self._pin, self._environment, self._suite_folder = pin, environment, folder
         self.python = interpreter(pin, environment, folder)
         self._checkouts = check_out(environment, pin.commits, folder)
         # Only to fail now, and not in the first trial, if a folder of `python_path` is missing.
-        import_variables(environment, pin.commits, self._checkouts, folder)
-        self._code = code
+        if not version:  # which may bring that folder back
+            import_variables(environment, pin.commits, self._checkouts, folder)
+        self._code, self._version = code, version
         self.redirect = Redirect()  # until it is opened
         self._opened: tuple[Path, dict[str, str]] | None = None
         self._copy: PrivateCopy | None = None
         self.layout: Layout | None = None
-        # Nobody pinned the packages of the tool's own interpreter.
-        is_pinned = pin.commits or environment.python or self.python != sys.executable
-        if code and code.text and is_pinned:
-            self.layout = lay_out(code, pin, environment, folder, self.python, self._checkouts)
+        if code and code.text and (version or is_pinned(pin, environment, self.python)):
+            self.layout = lay_out(
+                code,
+                pin,
+                environment,
+                folder,
+                self.python,
+                self._checkouts,
+                must_copy=bool(version),
+            )
 
     @property
     def borrowed(self) -> tuple[str, ...] | None:
@@ -83,7 +99,7 @@ class Workplace:
         commits = self._pin.commits
         folder, checkouts = self._suite_folder, self._checkouts
         if self.layout:
-            self._copy = PrivateCopy(self.layout, self._checkouts, list(commits))
+            self._copy = self._copy_of(self.layout)
             folder, checkouts = self._copy.folder, self._copy.checkouts
         paths = import_variables(self._environment, commits, checkouts, folder)
         if not self._code or not self._code.text:
@@ -94,8 +110,41 @@ class Workplace:
         if self.layout and self._copy:
             self._copy.redirect_links(self.redirect.pinned_path)
             modules = self._pinned_modules(self.layout)
+            if isinstance(self._copy, VersionedCopy):
+                self._copy.rewrite_code(self.redirect.script)
+                import_path = self._before_editable_installs(self.layout, self._copy, variables)
+                paths, variables = paths | import_path, variables | import_path
+                modules |= self._own_modules()
             refuse_working_tree_imports(modules, self.layout.root, folder, self.python, variables)
         return folder, paths
+
+    def _copy_of(self, layout: Layout) -> PrivateCopy:
+        repositories = list(self._pin.commits)
+        if self._version and self._code:
+            return VersionedCopy(layout, self._checkouts, repositories, self._version, self._code)
+        return PrivateCopy(layout, self._checkouts, repositories)
+
+    def _own_modules(self) -> set[str]:
+        """Return each name under which one of the version's Python files might be imported."""
+        assert self._version
+        files = [Path(path) for path in self._version.paths if path.endswith((".py", ".so"))]
+        names = {stem(part) for file in files for part in file.parts}
+        return {name for name in names if name.isidentifier() and not name.startswith("__")}
+
+    def _before_editable_installs(
+        self, layout: Layout, copy: PrivateCopy, variables: dict[str, str]
+    ) -> dict[str, str]:
+        """Return an import path on which the copy hides an editable install of the user's tree."""
+        folders = set()
+        found = imports_from(layout.root, self._own_modules(), self.python, variables)
+        for location in found.values():
+            if location.name == "__init__.py":
+                location = location.parent
+            folders.add(str(copy.root / os.path.relpath(location.parent, layout.root)))
+        if not folders:
+            return {}
+        entries = filter(None, [variables.get("PYTHONPATH"), *sorted(folders)])
+        return {"PYTHONPATH": os.pathsep.join(entries)}
 
     def _pinned_trees(self, checkouts: Path) -> Iterator[PinnedTree]:
         if self.layout and self._copy:
@@ -103,6 +152,10 @@ class Workplace:
             if self.layout.repository:
                 checkout = self._checkouts / self.layout.repository / self.layout.root_place
                 tracked = tracked_files(checkout) | tracked_files(self.layout.root)
+            if self._version:
+                place = self.layout.place.relative_to(self.layout.root_place)
+                inside = [path for path in self._version.paths if not path.startswith(("/", "../"))]
+                tracked |= {str(place / path) for path in inside}
             yield PinnedTree(self.layout.root, self._copy.root, tracked)
         for name, root in local_trees(self._pin.commits, self._suite_folder).items():
             if self.layout and root == self.layout.root:
