@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.kinds.base import Benchmark
-from benchmark_ops.records import Difference, ProfiledResult
+from benchmark_ops.records import Difference, Hardware, ProfiledResult
 from benchmark_ops.redaction import comparable_variables
 from benchmark_ops.regressions.definitions import build_keys
 from benchmark_ops.regressions.differences import (
@@ -70,10 +70,7 @@ class BuildChanges:
         before, after = comparable_variables(then, now)
         names = [name for name in before | after if before.get(name) != after.get(name)]
         variables = {name: before.get(name) for name in names if name not in CARD_VARIABLES}
-        has_same_cores = (then.hardware.cpu, then.hardware.cpus) == (
-            now.hardware.cpu,
-            now.hardware.cpus,
-        )
+        has_same_cores = _cores_of(then.hardware) == _cores_of(now.hardware)
         was_given = _THREADS in suite.available_environments[earlier.environment].env
         if _THREADS in variables and not has_same_cores and not was_given:
             del variables[_THREADS]
@@ -114,3 +111,7 @@ class BuildChanges:
         if snapshot := snapshot_of(earlier):  # it is still a reference, so its files must stay
             KeptFiles(earlier.suite_name).renew(snapshot.digests.values())
         return file_edits(earlier, self._run, environment)
+
+
+def _cores_of(hardware: Hardware) -> tuple[str, float]:
+    return hardware.cpu, hardware.cpus

@@ -20,8 +20,6 @@ from benchmark_ops.suite.cases import batches_of, title_of
 
 log = logging.getLogger(__name__)
 
-BUDGETS_IN_A_COMPARISON = 4  # of the benchmark's own
-
 
 class Build(NamedTuple):
     """One side of a pair."""

@@ -19,7 +19,7 @@ from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.worker_process import UNSET
 from benchmark_ops.runtime.worker_pool import Parent, WorkerPool
 from benchmark_ops.storage.runs import Run
-from benchmark_ops.suite.own_code import code_of
+from benchmark_ops.suite.own_code import code_of, selected_code
 
 _NAME = "the reference build"
 
@@ -48,6 +48,8 @@ class References:
     def __init__(self, run: Run, history: History, pool: WorkerPool) -> None:
         self._run, self._history, self._pool = run, history, pool
         self._changes = BuildChanges(history, run)
+        # In one folder, each side would take what the other had built for up to date.
+        self._runs_a_build = selected_code(selection_of(run), pool.name).runs_a_build
         self._failures: dict[_Recipe, str] = {}
         self._recipe: _Recipe | None = None  # of the pools that are open
         self._pools: list[WorkerPool] = []
@@ -73,7 +75,7 @@ class References:
         recipe = _Recipe(
             reference_run,
             self._variables_as_then(reference_run, earlier, tonight),
-            needs_copies=is_edited and not benchmark.IS_BUILT_IN,
+            needs_copies=(is_edited or self._runs_a_build) and not benchmark.IS_BUILT_IN,
         )
         if recipe != self._recipe and recipe not in self._failures:
             self._open(recipe, earlier.provenance)
@@ -103,8 +105,7 @@ class References:
     def _open(self, recipe: _Recipe, then: Provenance) -> None:
         self._close()
         try:
-            pools = [self._opened.enter_context(pool) for pool in self._pools_for(recipe)]
-            pools = [*pools, self._pool][:2]
+            pools = self._pools_for(recipe)
             pools[1].workplace.open()
             with pools[0].trial_context(Parent(), range(0)) as context:
                 found = context.worker.python_version, context.worker.packages
@@ -120,7 +121,7 @@ class References:
         self._recipe, self._pools = recipe, pools
 
     def _pools_for(self, recipe: _Recipe) -> list[WorkerPool]:
-        """Return the reference's pool, and then tonight's if that must run in a copy too."""
+        """Return the reference's pool and tonight's."""
         pool, reference = self._pool, self._history.run(recipe.run_id)
         suite = self._changes.suite_of(recipe.run_id)
         assert suite
@@ -136,12 +137,12 @@ class References:
         pin = _pin_of(reference, pool.name).model_copy(update={"installed": ()})
         usable, code = beside(pin, pool.pin), code_of(suite, [pool.name], [])
         if not recipe.needs_copies:
-            return [pool.of_other_build(_NAME, usable, environment, code)]
+            old = pool.of_other_build(_NAME, usable, environment, code)
+            return [self._opened.enter_context(old), pool]
         then, now = file_versions(reference, self._run, pool.name)
-        return [
-            pool.of_other_build(_NAME, usable, environment, code, then),
-            pool.of_other_build(pool.name, pool.pin, pool.environment, version=now),
-        ]
+        old = pool.of_other_build(_NAME, usable, environment, code, then)
+        new = pool.of_other_build(pool.name, pool.pin, pool.environment, version=now)
+        return [self._opened.enter_context(old), self._opened.enter_context(new)]
 
     def _close(self) -> None:
         self._recipe, self._pools = None, []

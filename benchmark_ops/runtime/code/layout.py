@@ -38,6 +38,11 @@ class Layout:
     uncommitted: tuple[str, ...] = ()
 
     @property
+    def folder(self) -> Path:
+        """The suite's folder in the user's tree."""
+        return self.root / self.place.relative_to(self.root_place)
+
+    @property
     def borrowed(self) -> tuple[str, ...]:
         """The loans in the suite's folder, as paths from there."""
         inside = [loan.path for loan in self.loans if loan.path.is_relative_to(self.place)]

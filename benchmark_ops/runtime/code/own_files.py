@@ -57,7 +57,9 @@ class _Walk:
         for entry in entries:
             path = prefix + entry.name
             is_named = entry.name in self.code.names
-            is_set_aside = only_named or entry.name[0] == "." or path in self.ignored
+            # Git ignores an extension that is built in place, but Python imports it.
+            is_ignored = path in self.ignored and not entry.name.endswith(".so")
+            is_set_aside = only_named or entry.name[0] == "." or is_ignored
             if not path.isprintable() or (is_set_aside and not is_named):
                 continue
             with suppress(OSError):  # it has just gone, or is not ours to read

@@ -17,6 +17,8 @@ _READ_BY_DEFAULT = {
     "cmake": {"CMakeLists"},
     "cargo": {"Cargo"},
 }
+# These take what an earlier build left for up to date.
+_BUILD_TOOLS = {"make", "cmake", "ninja", "meson", "cargo", "build_ext"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class SuiteCode:
     @cached_property
     def words(self) -> set[str]:
         return words_in(self.text)
+
+    @property
+    def runs_a_build(self) -> bool:
+        return not _BUILD_TOOLS.isdisjoint(self.words)
 
     @cached_property
     def paths(self) -> set[PurePosixPath]:

@@ -22,7 +22,6 @@ _MOST_FILES = 100_000
 _MOST_BYTES = 2 << 30
 # Later than other loans, so that `make` builds again whatever came from a file that differs.
 _DIFFERING_AGE = LOAN_AGE / 2
-_BUILD_TOOLS = {"make", "cmake", "ninja", "meson", "cargo", "build_ext"}
 
 
 class VersionedCopy(PrivateCopy):
@@ -36,7 +35,7 @@ class VersionedCopy(PrivateCopy):
     ) -> None:
         _refuse_large(layout)
         self._version = version
-        self._has_build = bool(code.words & _BUILD_TOOLS) or any(
+        self._has_build = code.runs_a_build or any(
             is_compiled(Path(path).name) for path in version.differing
         )
         super().__init__(layout, checkouts, repositories)
@@ -56,21 +55,26 @@ class VersionedCopy(PrivateCopy):
 
     def _build(self, checkouts: Path, repositories: list[str]) -> None:
         super()._build(checkouts, repositories)
-        layout, version = self._layout, self._version
-        today = layout.root / layout.place.relative_to(layout.root_place)
-        for path in sorted(version.code):
-            # Behind a link, a script would find the user's folder around its own path.
-            if not self._is_own(self.folder / path) and self._can_hold(path):
-                self._put(path, today / path, LOAN_AGE)
-        for path in version.data:
-            if not os.path.lexists(self.folder / path) and self._can_hold(path):
+        version, today = self._version, self._layout.folder
+        # Behind a link, a script would find the user's folder around its own path.
+        missing = [path for path in version.code if not self._is_own(self.folder / path)]
+        missing += [path for path in version.data if not os.path.lexists(self.folder / path)]
+        for path in missing:
+            if self._can_hold(path) and not self._is_pinned(path, checkouts):
                 self._put(path, today / path, LOAN_AGE)
         for path, content in version.differing.items():
-            if layout.repository and (checkouts / layout.repository / layout.place / path).exists():
-                continue
             if not self._can_hold(path):
                 raise StepFailed(f"{path} is too far from the suite's folder to be copied")
-            self._put(path, content, _DIFFERING_AGE)
+            if not self._is_pinned(path, checkouts):
+                self._put(path, content, _DIFFERING_AGE)
+
+    def _is_pinned(self, path: str, checkouts: Path) -> bool:
+        """Return whether trials get a commit's or a package's file in place of this one."""
+        layout = self._layout
+        if layout.repository and (checkouts / layout.repository / layout.place / path).exists():
+            return True
+        file = Path(os.path.normpath(layout.folder / path))
+        return any(file.is_relative_to(other) for other in [*layout.hidden, *layout.replaced])
 
     def _borrow(self, loan: Loan) -> None:
         if not self._is_stale(loan):

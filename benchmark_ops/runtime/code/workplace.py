@@ -153,7 +153,7 @@ class Workplace:
                 checkout = self._checkouts / self.layout.repository / self.layout.root_place
                 tracked = tracked_files(checkout) | tracked_files(self.layout.root)
             if self._version:
-                place = self.layout.place.relative_to(self.layout.root_place)
+                place = self.layout.folder.relative_to(self.layout.root)
                 inside = [path for path in self._version.paths if not path.startswith(("/", "../"))]
                 tracked |= {str(place / path) for path in inside}
             yield PinnedTree(self.layout.root, self._copy.root, tracked)
