@@ -5,6 +5,7 @@ import random
 
 from benchmark_ops.records import (
     Hardware,
+    Judgement,
     Kernel,
     Metric,
     Profile,
@@ -17,7 +18,6 @@ from benchmark_ops.records import (
 )
 from benchmark_ops.regressions.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night
-from benchmark_ops.regressions.records import Detection, detections
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.runs import Run
@@ -87,16 +87,14 @@ def write_season(store, nights=60):
                         pairs=[(after / ratio * draw.gauss(1, 0.004), value) for value in noisy],
                         shape="tonight",
                         evidence="interleaved",
-                        explanation="Confirmed beside the last good build, in 5 pairs of trials.",
+                        explanation="Confirmed beside the reference build, in 5 pairs of trials.",
                     )
                 )
-        summary = summary.model_copy(
-            update={"changes": tuple(changes), "dismissed": 2, "confirm_seconds": 400}
-        )
-        (run := Run(store, "nightly", summary.run_id)).summaries().add(summary)
+        judged = len(summary.results) - len(summary.failures)
+        facts = {"dismissed": 2, "confirm_seconds": 400, "judged_series": judged}
+        summary = summary.model_copy(update={"changes": tuple(changes), **facts})
+        Run(store, "nightly", summary.run_id).summaries().add(summary)
         write_tables(store, summary)
-    nothing = {"suspects": [], "chosen": {}, "lost_cases": [], "open_changes": []}
-    detections(run).add(Detection(results="", tested=52, too_new=0, **nothing))
     for result in summary.results:
         _write_files(store, draw, result)
 
@@ -142,7 +140,13 @@ def _result(draw, ago, benchmark, environment, params, speed):
         for name, time in times.items()
     ]
     throughput = Metric(
-        value=value, low=0.99 * value, high=1.008 * value, unit="samples/s", better="higher"
+        value=value,
+        low=0.99 * value,
+        high=1.008 * value,
+        unit="samples/s",
+        better="higher",
+        smallest_share=0.03,
+        judgement=Judgement(method="history", resolution=0.024, software_value=speed * level),
     )
     return ProfiledResult(
         **dict(case),
@@ -152,7 +156,7 @@ def _result(draw, ago, benchmark, environment, params, speed):
         deciding=["throughput"],
         metrics={
             "throughput": throughput,
-            "peak_gpu_memory": Metric(value=9e9, unit="B", better="lower"),
+            "peak_gpu_memory": Metric(value=9e9, unit="B", better="lower", role="secondary"),
         },
         profile=Profile(kernels=kernels),
     )

@@ -13,7 +13,9 @@ from benchmark_ops.storage.rows import series_of
 from benchmark_ops.storage.runs import Run
 from tests.history import night, result
 from tests.project import command
+from tests.report import judged
 from tests.report.season import HOSTILE, write_season
+from tests.storage.test_stored_versions import unpack
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("page")]
 
@@ -77,7 +79,7 @@ def test_from_the_grid_to_a_series_to_a_point_s_run_by_a_link_that_can_be_shared
     expect(page.locator(".tile")).to_have_count(1)
     page.locator(".tile").press("Enter")
     expect(page.locator(".chart")).to_contain_text("\u22127.0%")
-    page.locator(".chart .mark-symbol").first.locator("path").last.click()
+    page.locator(".chart [aria-roledescription=circle]").last.click()
     expect(page.locator(".chart svg")).to_have_count(6)
     assert "run=night-0" in page.url
     expect(page.locator("main")).to_contain_text("warm-up, left out")
@@ -127,7 +129,7 @@ def test_no_run_and_a_first_run_look_intended(page, project):
     project.run()
     project.call("report")
     page.reload()
-    expect(page.locator("h1")).to_contain_text("1 case was measured. Verdicts begin once")
+    expect(page.locator("h1")).to_contain_text("1 case was measured. Verdicts begin with the next")
     for name in ("Trends", "a", "UTC", "Side by side", "Two runs"):
         before = page.locator("main").inner_text()
         page.get_by_role("link", name=re.compile(rf"(^|\s){name}\b")).first.click()
@@ -196,3 +198,102 @@ def test_side_by_side_converts_and_ties(page, tmp_path):
     page.goto(f"{report}#view=side")
     expect(page.locator("td:nth-child(3)")).to_have_text(["0.9000 ms", "0.9100 ms", "1.800 ms"])
     expect(page.locator("td:nth-child(5)")).to_have_text(["", "tied", "+100.0% worse"])
+
+
+def test_the_software_s_curve_is_beside_the_measured_one_in_the_latest_unit(page, tmp_path):
+    last = judged.case("a", 1.5, software_value=0.99)
+    report = report_of(
+        tmp_path,
+        night(3, timed(880, "us")),
+        judged.summary(2, judged.case("a", 950, "us", software_value=900)),
+        judged.summary(1, judged.case("a", 1.4, software_value=0.9)),
+        judged.summary(0, last, judged.case("b")),
+    )
+    page.goto(f"{report}#view=trends")
+    expect(page.locator(".tile")).to_have_count(2)
+    expect(page.locator(".spark .software")).to_have_count(1)
+    page.goto(f"{report}#view=series&id={series_of('demo', last, 'time')}")
+    software = ["0.9900 ms", "0.9000 ms", "0.9000 ms", "\N{EN DASH}"]
+    expect(page.locator("td:nth-child(4)")).to_have_text(software)
+    expect(page.locator(".legend b")).to_have_text(["● Measured", "■ Software"])
+    squares = page.locator(".chart .mark-symbol").first.locator("path")
+    expect(squares).to_have_count(3)
+    squares.last.hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(re.compile("1.500 ms.*0.9900 ms"))
+    page.goto(f"{report}#view=series&id={series_of('demo', judged.case('b'), 'time')}")
+    expect(page.locator(".chart .mark-line")).to_have_count(1)
+    expect(page.locator("main")).not_to_contain_text("Software")
+
+
+def test_coarse_series_are_counted_and_named_and_a_case_says_how_it_was_judged(page, tmp_path):
+    quiet = judged.case("quiet", method="history", resolution=0.012)
+    report = report_of(
+        tmp_path,
+        judged.summary(1, quiet, judged.coarse("noisy", 0.12)),
+        judged.summary(0, quiet, judged.coarse("noisy", 0.4), judged.first("new")),
+    )
+    page.goto(report)
+    caveat = "1 series could hide a change of up to 40%, and 1 series was not judged."
+    expect(page.locator("h1")).to_have_text(f"◆ Nothing got worse in 1 of 3 series. {caveat}")
+    expect(page.locator(".tiles")).to_contain_text("Judged as finely as asked1 of 3 series")
+    expect(page.locator("table").first.locator("td")).to_contain_text(["noisy", "new"])
+    by_pairs = "By pairs with the reference build:"
+    for name, how in {
+        "quiet": "By its history: a change of 1.2% or more could be seen",
+        "noisy": f"{by_pairs} only a change of 40% or more could be seen, since {judged.NOISY}",
+        "new": f"Not judged, since {judged.FIRST}",
+    }.items():
+        page.goto(f"{report}#view=case&id={judged.case(name).id}")
+        expect(page.locator("td").last).to_have_text(how)
+    page.goto(f"{report}#view=night&run=night-1")
+    caveat = "1 series could hide a change of up to 12%."
+    expect(page.locator("h1")).to_have_text(f"◆ No change was reported. {caveat}")
+    page.get_by_role("link", name="noisy").click()
+    expect(page.locator("td").last).to_have_text(
+        f"{by_pairs} a change of 12% or more could be seen"
+    )
+
+
+def test_a_first_run_lists_no_coarse_series(page, tmp_path):
+    page.goto(report_of(tmp_path, judged.summary(0, judged.first("a"), judged.first("b"))))
+    headline = "✔ 2 cases were measured. Verdicts begin with the next run."
+    expect(page.locator("h1")).to_have_text(headline)
+    expect(page.locator("main")).not_to_contain_text("judged", ignore_case=True)
+
+
+def test_new_series_and_the_machine_are_not_shown_as_bad_news(page, tmp_path):
+    earlier = judged.summary(1, judged.case("a", software_value=100))
+    results = [judged.case("a", 120, software_value=100), judged.case("b")]
+    changes = [judged.change("machine", results[0]), judged.change("new_series", results[1])]
+    page.goto(report_of(tmp_path, earlier, judged.summary(0, *results, changes=changes)))
+    found = "1 shift of the machine and 1 case with new series"
+    expect(page.locator("h1")).to_have_text(f"◆ No regression was found: {found}.")
+    expect(page.locator(".finding")).to_contain_text(["neither a regression", "+ New series"])
+    expect(page.locator(".bad")).to_have_count(0)
+    expect(page.locator("td:nth-child(5)").first).to_have_text("+20.0%")
+    page.locator(".finding h3 a").last.click()
+    expect(page.locator("h1")).to_have_text("b torch")
+    expect(page.locator("main")).to_contain_text("It ran on an H200")
+
+
+def test_a_creep_added_up_against_the_reference_build(page, tmp_path):
+    slower = judged.case("a", 120)
+    creep = judged.change("regression", slower, shape="drift")
+    nights = [judged.summary(1, judged.case("a")), judged.summary(0, slower, changes=[creep])]
+    page.goto(report_of(tmp_path, *nights))
+    expect(page.locator(".finding")).to_contain_text("compared with the reference build")
+    page.locator(".finding h3 a").click()
+    expect(page.locator("dt")).to_contain_text(["Added up since", "Told in"])
+    expect(page.locator(".chart").last).to_contain_text("Reference build")
+
+
+def test_a_store_of_0_2_0_shows_without_judgements(page, project):
+    document = build_report(unpack(project, "0.2.0"))
+    assert "/judgements-0" not in document
+    (project.root / "report.html").write_text(document)
+    page.goto((project.root / "report.html").as_uri())
+    expect(page.locator(".tiles")).to_contain_text("Tested against history")
+    page.get_by_role("link", name="Its trend").click()
+    expect(page.locator(".chart .mark-line")).to_have_count(1)
+    page.get_by_role("link", name="UTC").last.click()
+    expect(page.locator("th")).to_have_text(["Metric", "Value", "95% interval", "Better"])

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmark_ops.metrics import units
-from benchmark_ops.records import Metric
+from benchmark_ops.records import Judgement, Metric
 from benchmark_ops.storage import sql
 from benchmark_ops.storage.parquet import table_key, write_tables
 from benchmark_ops.storage.rows import series_of
@@ -16,6 +16,7 @@ from tests.history import night, result
 from tests.storage.warehouses import passing_warehouse
 
 ADDED_COLUMNS = ["role", "is_positive", "smallest_share", "smallest_amount"]
+ADDED_COLUMNS += ["software_value", "judged_by", "resolution"]
 ON_GOOGLE = [pytest.mark.slow, pytest.mark.xdist_group("google")]
 
 
@@ -188,3 +189,18 @@ def test_noise_rarely_moves_and_a_step_of_a_fifth_does(ask, runs, noise, most_fa
     moved = ask(history)("movers", "benchmark")
     assert moved.count(("steady",)) <= most_false * count
     assert moved.count(("stepped",)) >= least_found * count
+
+
+def with_software(value, unit, software):
+    return timed(value, unit, judgement=Judgement(method="pairs", software_value=software))
+
+
+def test_a_trend_has_the_software_s_curve_in_the_latest_unit(ask):
+    cases = [timed(800, "us"), with_software(950, "us", 900), timed(2), with_software(3, "ms", 1.8)]
+    values = ask(nights_of(*cases), as_released=1)
+    assert values("trend", "value software") == [(0.8, None), (0.95, 0.9), (2, None), (3, 1.8)]
+
+
+def test_a_trend_of_files_that_all_lack_the_software_s_curve(ask):
+    values = ask(nights_of(timed(1), timed(2)), as_released=2)
+    assert values("trend", "value software") == [(1, None), (2, None)]

@@ -119,7 +119,7 @@ def _caveats(history: RecentRuns, series: list[Series]) -> list[str]:
         is_ok = history.statuses[cases, run] == STATUSES.index("ok")
         values, resolutions = history.points[:, run, 0], history.resolutions[:, run]
         is_counted = is_own & is_ok & ~np.isnan(values)
-        is_coarse = (resolutions > shares) & (resolutions * np.abs(values) >= amounts)
+        is_coarse = (resolutions > shares) & (resolutions * np.abs(values) > amounts)
         coarse = resolutions[is_counted & is_coarse].tolist()
         not_judged = np.count_nonzero(is_counted & np.isnan(resolutions))
         caveats.append(blind_spots(coarse, int(not_judged)))

@@ -54,7 +54,7 @@ function metricTable(suite, points, limits) {
 function judgementText({ series, method, resolution }, limit) {
   if (!isJudged(series)) return quiet("Never judged");
   const parts = [method ? METHODS[method] : "Not judged"];
-  if (method) parts.push(resolution == null ? ": no change could be seen" : `: a change of ${resolutionText(resolution)} or more could be seen`);
+  if (method) parts.push(resolution == null ? ": no change could be seen" : `: ${limit ? "only " : ""}a change of ${resolutionText(resolution)} or more could be seen`);
   return limit ? h("span.warn", parts, `, since ${limit}`) : parts;
 }
 

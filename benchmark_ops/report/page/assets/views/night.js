@@ -93,11 +93,14 @@ function resultTable(suite, cases, run) {
     const own = aCase.series.filter((series) => pointAt(series, run)), series = own.find(isMain) ?? own[0];
     if (!series) return [caseLink(suite, aCase, run)];
     const point = pointAt(series, run);
-    const before = earlier.map((night) => pointAt(series, night)).filter((other) => other?.isOk).map((other) => other.value);
-    const usual = { value: median(before), low: Math.min(...before), high: Math.max(...before) };
+    const before = earlier.map((night) => pointAt(series, night)).filter((other) => other?.isOk);
+    const values = before.map((other) => other.value);
+    const usual = { value: median(values), low: Math.min(...values), high: Math.max(...values) };
+    const curve = before.filter(hasSoftware);
+    const isSoftwareFlat = curve.length && curve.every((other) => other.software === point.software);
     return [
       caseLink(suite, aCase, run), seriesLink(suite, series, series.name), quantity(point.value, series.unit), quiet(interval(point, series.unit)),
-      point.isOk && difference(series, usual, point),
+      point.isOk && (isSoftwareFlat ? movement(point.value / usual.value, null) : difference(series, usual, point)),
     ].slice(0, headings.length);
   }, 25);
 }
