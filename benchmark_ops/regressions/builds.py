@@ -113,5 +113,5 @@ class BuildChanges:
         return file_edits(earlier, self._run, environment)
 
 
-def _cores_of(hardware: Hardware) -> tuple[str, float]:
+def _cores_of(hardware: Hardware) -> tuple[str, float | None]:
     return hardware.cpu, hardware.cpus
