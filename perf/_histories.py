@@ -16,7 +16,6 @@ class Labelled(NamedTuple):
     source: str
     values: np.ndarray
     changes: list[int]
-    noise: float  # as a share of the level
 
 
 def labelled_histories() -> list[Labelled]:
@@ -27,7 +26,4 @@ def labelled_histories() -> list[Labelled]:
     if path.is_dir():
         path /= "steps.jsonl"
     rows = [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
-    return [
-        Labelled(row["source"], np.array(row["values"], float), row["changes"], row["noise"])
-        for row in rows
-    ]
+    return [Labelled(row["source"], np.array(row["values"], float), row["changes"]) for row in rows]
