@@ -1,6 +1,5 @@
 """What happens on each night of a season. A seed gives the same first nights at any length."""
 
-import itertools
 import math
 import random
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from perf._neighbours import HABITS
 STALL_PERIOD = 5  # one call in so many stalls
 UNLUCKY_PERIOD = 3  # one process in so many is slow, at random
 CALM_PERIOD = 4  # one night in so many changes no case
-CHANCE_OF_CHANGE = 0.27  # on a night when a case may change; one case-night in six does
+CHANCE_OF_CHANGE = 0.3  # on a night when a case may change; one case-night in six does
 CREEP = 1.01
 LOWEST_LEVEL = 0.8  # PyTorch's padding can give no less
 HIGHEST_LEVEL = 1.8  # past it a case only gets faster, and so stays quick
@@ -73,7 +72,7 @@ def plan_nights(seed: str, cases: list[str], can_stall: bool) -> Iterator[Night]
 
 
 def _calm_nights(generator: random.Random) -> Iterator[bool]:
-    for _ in itertools.count():
+    while True:
         calm = generator.randrange(CALM_PERIOD)
         yield from (night == calm for night in range(CALM_PERIOD))
 

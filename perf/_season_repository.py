@@ -30,6 +30,7 @@ class Repository:
         self._library = folder / "library"
         shutil.copytree(SOURCE, self._library, ignore=shutil.ignore_patterns("__pycache__"))
         (self._library / "helpers.py").write_text('"""Helpers that no benchmark calls."""\n')
+        (folder / ".gitignore").write_text("__pycache__/\n")
         if cases[0].padded:
             script = "from library import torch_padding\n\ntorch_padding.install()\n"
             (folder / "sitecustomize.py").write_text(script)
@@ -65,10 +66,7 @@ class Repository:
         """Return the share of the case's time that is not the work that it counts."""
         if case.metric != "wall_time":
             return 0.0
-        variables = os.environ | {
-            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
+        variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
         command = ["bash", "-c", case.benchmark["command"]]
         shares = []
         for _ in range(STARTUP_RUNS):
