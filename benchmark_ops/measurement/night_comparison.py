@@ -4,6 +4,7 @@ from typing import Any
 
 from benchmark_ops.measurement.night_rule import Ending, NightRule
 from benchmark_ops.measurement.paired_comparison import FEWEST_PAIRS, PairedComparison
+from benchmark_ops.measurement.parents import Need
 from benchmark_ops.records import Case
 from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.stats.ratios import Effect, Reading, effect_of
@@ -40,8 +41,9 @@ class NightComparison(PairedComparison):
                 self._screen(name, most_pairs)
         return sorted(self._collected(), key=self._tries.__getitem__)
 
-    def needs_fresh_parents(self) -> bool:
-        return any(name in self._proofs_began for name in self._collected())
+    def parents_needed(self) -> Need:
+        is_proving = any(name in self._proofs_began for name in self._collected())
+        return "fresh" if is_proving else "alike"
 
     def _collected(self) -> list[str]:
         return [name for name in self._metrics if name not in self._endings]

@@ -1,22 +1,24 @@
 """Measures two builds in pairs of trials: by short turns where it can, and else by whole trials."""
 
+import dataclasses
 import logging
 import time
 
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.measurement.paired_comparison import PairedComparison, in_random_order
+from benchmark_ops.measurement.parents import Parents
 from benchmark_ops.measurement.trials import Measurement
-from benchmark_ops.measurement.turns import pairs_by_turns
+from benchmark_ops.measurement.turns import any_core, pairs_by_turns
 from benchmark_ops.records import Case
 from benchmark_ops.runtime.machine.hardware import memory_to_fill
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed, named
+from benchmark_ops.runtime.processes.own_time import can_sample_threads
 from benchmark_ops.runtime.runner import Runner
 
 log = logging.getLogger(__name__)
 
 _GPU_CONTEXT_BYTES = 1 << 30
-_PARENT_START_SECONDS = 0.05  # what a new parent costs, beyond its imports
 _PROGRESS_SECONDS = 5
 
 
@@ -26,7 +28,8 @@ class PairedTrials:
     def __init__(self, benchmark: Benchmark, sides: list[Runner]) -> None:
         self._benchmark, self._sides = benchmark, sides
         self._names = [side.name for side in sides]
-        self._started = self._renewed = time.monotonic()
+        self._parents = Parents(sides)
+        self._started = time.monotonic()
 
     def run(self, comparisons: list[PairedComparison]) -> None:
         """Add pairs until each comparison has enough. A failure is left in its comparison."""
@@ -54,16 +57,11 @@ class PairedTrials:
     def _further_pairs(self, comparisons: list[PairedComparison]) -> None:
         pairs, last_progress = 0, time.monotonic()
         while True:
-            by_turns, by_trials = [], []
-            for comparison in comparisons:
-                open_metrics = comparison.open_metrics(self._benchmark.MOST_PAIRS)
-                if open_metrics and open_metrics[0] in comparison.by_turns:
-                    by_turns.append(comparison)
-                elif open_metrics:
-                    by_trials.append(comparison)
+            by_turns, by_trials = self._next_round(comparisons)
             if not by_turns and not by_trials:
                 return
-            self._renew_parents(by_turns + by_trials)
+            need = (by_turns + by_trials)[0].parents_needed()
+            self._parents.renew_for(need, times_imports=bool(by_trials))
             self._pair_by_turns(by_turns)
             self._pair_by_trials(by_trials)
             self._charge_overhead(comparisons)
@@ -71,6 +69,24 @@ class PairedTrials:
             if time.monotonic() - last_progress > _PROGRESS_SECONDS:
                 last_progress = time.monotonic()
                 log.info("  pair %d done", pairs)
+
+    def _next_round(
+        self, comparisons: list[PairedComparison]
+    ) -> tuple[list[PairedComparison], list[PairedComparison]]:
+        """Return those that now get a pair by turns, and those that get one by whole trials."""
+        next_metrics = {}
+        for comparison in comparisons:
+            if open_metrics := comparison.open_metrics(self._benchmark.MOST_PAIRS):
+                next_metrics[comparison] = open_metrics[0]
+        # Proofs wait for the other cases, so that all of them share each pair of fresh parents.
+        cheap = [case for case in next_metrics if case.parents_needed() != "fresh"]
+        by_turns, by_trials = [], []
+        for comparison in cheap or next_metrics:
+            if next_metrics[comparison] in comparison.by_turns:
+                by_turns.append(comparison)
+            else:
+                by_trials.append(comparison)
+        return by_turns, by_trials
 
     def _pair_by_turns(self, comparisons: list[PairedComparison]) -> None:
         for comparison, seen in pairs_by_turns(self._sides, comparisons):
@@ -94,10 +110,16 @@ class PairedTrials:
         self, comparisons: list[PairedComparison]
     ) -> list[tuple[PairedComparison, list[Observation]]]:
         """Return both sides' observations, for the cases in which neither side failed."""
+        if not comparisons:
+            return []
         sound = {comparison.case.id: comparison for comparison in comparisons}
         observations: dict[tuple[str, int], Observation] = {}
+        core = any_core()
         for number in in_random_order():
             side = self._sides[number]
+            side.context = dataclasses.replace(
+                side.context, core=core, wants_own_time=_has_own_time(side)
+            )
             with named(side.name):
                 outcomes = list(side.trial([comparison.case for comparison in sound.values()]))
             for case, seen, seconds in outcomes:
@@ -133,23 +155,13 @@ class PairedTrials:
         wanted = 2 * (gpu_bytes + _GPU_CONTEXT_BYTES)
         return all(card.can_be_shared() and wanted < (card.capacity() or 0) for card in cards)
 
-    def _renew_parents(self, comparisons: list[PairedComparison]) -> None:
-        """A parent's memory layout and hash seed are a bias that all its forks share.
-
-        So the parents are replaced for each pair of a proof, and else as often as a third of the
-        time allows.
-        """
-        if not any(side.parent.imports for side in self._sides):  # its trials start afresh
-            return
-        cost = sum(side.context.worker.import_time + _PARENT_START_SECONDS for side in self._sides)
-        is_due = time.monotonic() - self._renewed > 2 * cost
-        if is_due or any(comparison.needs_fresh_parents() for comparison in comparisons):
-            for side in self._sides:
-                side.renew_parent()
-            self._renewed = time.monotonic()
-
     def _charge_overhead(self, comparisons: list[PairedComparison]) -> None:
         """A case that has its processes to itself pays for starting them too."""
         if not self._benchmark.SHARES_TRIALS:
             for comparison in comparisons:
                 comparison.seconds = time.monotonic() - self._started
+
+
+def _has_own_time(side: Runner) -> bool:
+    """A GPU or another host goes on with its work while a thread here waits for a core."""
+    return not side.gpus and side.setup.placement.hosts == 1 and can_sample_threads()

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from benchmark_ops.measurement.case_metrics import CaseMetrics
+from benchmark_ops.measurement.parents import Need
 from benchmark_ops.measurement.trials import missing_metrics
+from benchmark_ops.metrics.meanings import meaning_of
 from benchmark_ops.records import Case, Comparison, Direction
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.schema.common_keys import CommonKeys
-from benchmark_ops.stats.ratios import TAIL, Effect, Reading, effect_of, reading_of
+from benchmark_ops.stats.ratios import TAIL, Effect, Reading, effect_of, is_sharper, reading_of
 
 FEWEST_PAIRS = 3  # whatever the budget, since fewer give no useful interval
 PAIRS_TO_TRUST_A_SPREAD = 5  # fewer often agree by chance
@@ -28,12 +30,19 @@ class _Series:
     """One metric's pairs of values, the baseline's first."""
 
     pairs: list[tuple[float, float]] = field(default_factory=list)
+    corrected: list[tuple[float, float]] = field(default_factory=list)  # to the trials' own time
     turns: Turns = "trials"
     is_warmup: bool = False  # its one pair is from the first trials, and any other replaces it
     has_baseline: bool = False
 
     def clear(self) -> None:
         self.pairs.clear()
+        self.corrected.clear()
+
+    def best_pairs(self) -> list[tuple[float, float]]:
+        if len(self.corrected) == len(self.pairs) and is_sharper(self.corrected, self.pairs):
+            return self.corrected
+        return self.pairs
 
 
 class PairedComparison:
@@ -93,7 +102,22 @@ class PairedComparison:
             if series.is_warmup or series.turns != turns:
                 series.clear()
             series.pairs.append((baseline[name], candidate[name]))
+            old, new = (self._in_own_time(name, observation) for observation in pair)
+            if old and new:
+                series.corrected.append((old, new))
             series.turns, series.is_warmup = turns, is_warmup
+
+    def _in_own_time(self, name: str, observation: Observation) -> float | None:
+        """Return a time or a speed as it would be had the trial never waited for a core."""
+        share, value = observation.own_share, observation.samples.values[name]
+        if not share or name == "cpu_time":
+            return None
+        quantity = meaning_of(name, self.definitions.specs[name].unit).quantity
+        if quantity == "time":
+            return value * share
+        if quantity == "speed":
+            return value / share
+        return None
 
     def judged(self) -> list[str]:
         """Return the metrics that get a verdict, those that the case is measured for first."""
@@ -119,9 +143,9 @@ class PairedComparison:
         primary = self.definitions.primary
         return any(not self._is_known(name) for name in self.judged() if name not in primary)
 
-    def needs_fresh_parents(self) -> bool:
-        """Return whether the next pair must not share its parents with an earlier one."""
-        return False
+    def parents_needed(self) -> Need:
+        """Return which parents the next pair must be forked from."""
+        return "varied"
 
     def comparisons(self, candidate: str) -> list[Comparison]:
         shared: dict[str, Any] = {
@@ -152,7 +176,7 @@ class PairedComparison:
         return self.definitions.specs[name].role == "secondary" and not self._is_sought(name)
 
     def _pairs(self, name: str) -> list[tuple[float, float]]:
-        return self._series[name].pairs if name in self._series else []
+        return self._series[name].best_pairs() if name in self._series else []
 
     def _effect(self, name: str) -> Effect:
         is_reciprocal = self.definitions.specs[name].is_reciprocal
@@ -198,7 +222,7 @@ class PairedComparison:
     def _findings(self, name: str) -> dict[str, Any]:
         spec, series = self.definitions.specs[name], self._series.get(name, _Series())
         findings: dict[str, Any] = {"metric": name, "unit": spec.unit, "better": spec.better}
-        findings |= {"pairs": series.pairs, "turns": series.turns}
+        findings |= {"pairs": series.best_pairs(), "turns": series.turns}
         if not series.pairs:
             is_lost = series.has_baseline and not self._is_secondary(name)
             if is_lost or self.definitions.primary == [name]:

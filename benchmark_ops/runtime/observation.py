@@ -21,3 +21,4 @@ class Observation:
     note: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     broken_bounds: tuple[str, ...] = ()  # those that the benchmark itself set
+    own_share: float | None = None  # of its time: the part not spent waiting for a core

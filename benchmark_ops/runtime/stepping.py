@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from benchmark_ops.runtime.machine.telemetry import Monitor
 from benchmark_ops.stats.warmup import FEWEST_STEADY_STEPS, is_steady, warmup_length
@@ -12,7 +12,11 @@ from benchmark_ops.worker.channel import Message
 
 TRACED_STEPS = 3
 _ENOUGH_STEPS = 10_000
-_PATIENCE = 30  # how many spans to wait for steps to settle
+_LONGEST_SPAN = 1.0
+_SPANS_IN_A_BUDGET = 10
+_SHORTEST_SPAN = 0.1  # more steps of one process tell less than another process does
+_STEPS_IN_A_SPAN = 30  # so that a stall in every twentieth step is counted
+_PATIENCE = 30  # how many of the longest spans to wait for steps to settle
 _METERED_SECONDS = 0.5  # energy counters tick only every 20 to 100 ms
 
 
@@ -40,13 +44,23 @@ class Steps:
         return self.times[self.warmup :]
 
 
-def span_of(budget: float) -> float:
-    """Return the seconds that a trial's steady steps should cover."""
-    return min(1.0, budget / 10)
+class Span(NamedTuple):
+    """The seconds that steady steps should cover: the shortest, if that holds enough of them."""
+
+    shortest: float
+    longest: float
+
+    def seconds(self, step_time: float) -> float:
+        return min(self.longest, max(self.shortest, _STEPS_IN_A_SPAN * step_time))
+
+
+def span_of(budget: float, may_be_short: bool) -> Span:
+    longest = min(_LONGEST_SPAN, budget / _SPANS_IN_A_BUDGET)
+    return Span(_SHORTEST_SPAN if may_be_short else longest, longest)
 
 
 def step_until_steady(
-    trial: Driven, monitor: Monitor, span: float, fewest: int = 0, queued: int = 0
+    trial: Driven, monitor: Monitor | None, span: Span, fewest: int = 0, queued: int = 0
 ) -> Steps:
     """`queued` batches are dropped after the first step, in which the loader has run ahead."""
     times: list[float] = []
@@ -59,7 +73,7 @@ def step_until_steady(
         reply.update(trial.ask({"do": "steps", "count": steps}))
         times.extend(reply["times"])
         waits.extend(reply["waits"])
-        readings.append((len(times), time.monotonic(), monitor.joules()))
+        readings.append((len(times), time.monotonic(), monitor.joules() if monitor else None))
         return times[warmup_length(times) :]
 
     take(1)
@@ -67,11 +81,13 @@ def step_until_steady(
         trial.ask({"do": "discard", "count": queued})
     steady = take(max(fewest, FEWEST_STEADY_STEPS))
     while True:
+        usual = statistics.median(steady)
+        lacking = span.seconds(usual) - sum(steady)
         if len(steady) < fewest:
             steady = take(fewest - len(steady))
-        elif (lacking := span - sum(steady)) > 0 and len(steady) < _ENOUGH_STEPS:
-            steady = take(min(math.ceil(lacking / statistics.median(steady)), _ENOUGH_STEPS))
-        elif is_steady(steady) or (len(times) > 20 and sum(steady) > _PATIENCE * span):
+        elif lacking > 0 and len(steady) < _ENOUGH_STEPS:
+            steady = take(min(math.ceil(lacking / usual), _ENOUGH_STEPS))
+        elif is_steady(steady) or (len(times) > 20 and sum(steady) > _PATIENCE * span.longest):
             break
         else:
             steady = take(len(times) // 2)

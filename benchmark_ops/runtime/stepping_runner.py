@@ -1,6 +1,5 @@
 """The runner of a kind whose worker takes steps when it is told to."""
 
-import os
 import statistics
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,17 +8,24 @@ from benchmark_ops.records import Case
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.runner import Runner
-from benchmark_ops.runtime.stepping import span_of, step_until_steady
-from benchmark_ops.runtime.turn_taking import TURN_SECONDS, Turn, TurnTaker
-from benchmark_ops.worker.channel import Message
+from benchmark_ops.runtime.stepping import Span, span_of, step_until_steady
+from benchmark_ops.runtime.turn_taking import Turn, TurnTaker, own_turn, turn_seconds
 
 _WARMUP_SHARE = 0.1  # of a trial's span; warm-up goes on for longer while steps still get faster
+_STEPS_AFTER_A_WARMUP = 4  # a turn of fewer would spend too much on a step that is not counted
 
 
 class SteppingRunner(Runner):
     """With `ready_trial` and `speeds`, two builds can take turns of a few steps."""
 
     fewest_steps = 0
+
+    @property
+    def span(self) -> Span:
+        """Loaders deliver in bursts, ranks drift apart, and a GPU's clocks take time to settle."""
+        setup = self.setup
+        is_plain = not setup.dataset and not self.gpus and setup.placement.ranks == 1
+        return span_of(setup.benchmark.budget, may_be_short=is_plain)
 
     def ready_trial(self) -> AbstractContextManager[Trial]:
         """Return a trial of one process that is ready for its first step."""
@@ -43,35 +49,27 @@ class SteppingRunner(Runner):
 
 class _SteppedTurns:
     fewest_turns = 8
+    uses_medians = False
 
     def __init__(self, runner: SteppingRunner, trial: Trial) -> None:
         self._runner, self.trial = runner, trial
         self.fewest_steps = runner.fewest_steps
-        self.span = span_of(runner.setup.benchmark.budget)
+        self.span = runner.span
+        self.turn_seconds = turn_seconds(bool(runner.gpus))
         self._warmup_steps = 0
 
-    def warm_up(self, case: Case, span: float) -> float:
-        steps = step_until_steady(self.trial, self._runner.context.monitor, span * _WARMUP_SHARE)
+    def warm_up(self, case: Case) -> float:
+        seconds = min(self.span) * _WARMUP_SHARE
+        steps = step_until_steady(self.trial, None, Span(seconds, seconds))
         usual = statistics.median(steps.steady)
         # The first of several short steps finds the caches filled by the other side.
-        self._warmup_steps = int(usual < TURN_SECONDS)
+        self._warmup_steps = int(usual < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
         return usual
 
     def turn(self, case: Case, steps: int, core: int) -> Turn:
         request = {"do": "turn", "warmup": self._warmup_steps, "count": steps, "core": core}
         reply = self.trial.ask(request)
-        step_time = reply["step_time"]
-        # A GPU goes on with its work while the thread that waits for it has no core.
-        if not self._runner.gpus:
-            step_time *= _own_share(reply)
-        return Turn({"step_time": step_time}, steps, reply["elapsed"])
+        return own_turn({"step_time": reply}, steps, bool(self._runner.gpus))
 
     def observation(self, times: dict[str, float]) -> Observation:
         return self._runner.speeds(times["step_time"])
-
-
-def _own_share(turn: Message) -> float:
-    """Return the share of a turn that was not spent waiting for a core that others had."""
-    # Threads that wait for each other's cores are the benchmark's own doing.
-    least = min(turn["elapsed"], turn["cpu_time"] / len(os.sched_getaffinity(0)))
-    return float(max(turn["elapsed"] - turn["queued"], least) / turn["elapsed"])

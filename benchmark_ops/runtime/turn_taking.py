@@ -1,18 +1,23 @@
 """One side of a pair that takes short turns, while the other side is stopped."""
 
+import os
 from typing import NamedTuple, Protocol
 
 from benchmark_ops.records import Case
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.trial import Trial
+from benchmark_ops.runtime.stepping import Span
+from benchmark_ops.worker.channel import Message
 
-TURN_SECONDS = 0.02  # shorter than the machine stays at one speed, and longer than a switch takes
+# Shorter than the machine stays at one speed, and longer than a switch takes.
+_CPU_TURN_SECONDS = 0.002
+_GPU_TURN_SECONDS = 0.02
 
 
 class Turn(NamedTuple):
     times: dict[str, float]  # the seconds of one step, by metric
     steps: int
-    elapsed: float
+    elapsed: float  # without its waits for a core
 
 
 class TurnTaker(Protocol):
@@ -20,12 +25,36 @@ class TurnTaker(Protocol):
     # A pair ends once it has this many turns and steps, and a side has worked for this long.
     fewest_turns: int
     fewest_steps: int
-    span: float
+    span: Span
+    turn_seconds: float
+    uses_medians: bool  # of its turns, in place of the mean of all its steps
 
-    def warm_up(self, case: Case, span: float) -> float:
+    def warm_up(self, case: Case) -> float:
         """Return the usual time of a step."""
 
     def turn(self, case: Case, steps: int, core: int) -> Turn: ...
 
     def observation(self, times: dict[str, float]) -> Observation:
-        """Return the primary metrics that follow from the mean of the turns' times."""
+        """Return the primary metrics that follow from a step's time."""
+
+
+def turn_seconds(uses_gpu: bool) -> float:
+    return _GPU_TURN_SECONDS if uses_gpu else _CPU_TURN_SECONDS
+
+
+def own_turn(replies: dict[str, Message], steps: int, uses_gpu: bool) -> Turn:
+    """Return the turn that the worker's replies describe, one for each metric."""
+    times, elapsed = {}, 0.0
+    for name, reply in replies.items():
+        # A GPU goes on with its work while the thread that waits for it has no core.
+        share = 1 if uses_gpu else _own_share(reply)
+        times[name] = reply["step_time"] * share
+        elapsed += reply["elapsed"] * share
+    return Turn(times, steps, elapsed)
+
+
+def _own_share(turn: Message) -> float:
+    """Return the share of a turn that was not spent waiting for a core that others had."""
+    # Threads that wait for each other's cores are the benchmark's own doing.
+    least = min(turn["elapsed"], turn["cpu_time"] / len(os.sched_getaffinity(0)))
+    return float(max(turn["elapsed"] - turn["queued"], least) / turn["elapsed"])

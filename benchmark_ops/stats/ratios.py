@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 # In each tail. Not 2.5%, because stopping when an interval looks tight makes it too tight.
 TAIL = 0.02
+_CONTRADICTION_TAIL = 0.002
 
 Pairs = Sequence[tuple[float, float]]  # the baseline's value first
 Reading = Literal["more", "less", "same"]
@@ -65,6 +66,18 @@ def effect_of(pairs: Pairs, is_reciprocal: bool = False, tail: float = TAIL) -> 
         half_width = float(stdtrit(len(pairs) - 1, 1 - tail)) * error
     low, high = gain - half_width, gain + half_width
     return Effect(gain, low, high, baseline, candidate, size, is_logarithm, error)
+
+
+def is_sharper(corrected: Pairs, raw: Pairs) -> bool:
+    """Return whether corrected values scatter less than the raw ones, and do not contradict them.
+
+    A correction that changes the answer by more than the raw values' noise has removed more than
+    noise.
+    """
+    if len(raw) < 2:
+        return False
+    sharp, plain = effect_of(corrected), effect_of(raw, tail=_CONTRADICTION_TAIL)
+    return sharp.error < plain.error and plain.low <= sharp.value <= plain.high
 
 
 def reading_of(effect: Effect, margin: float, smallest_change: float = 0) -> Reading | None:

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.session import serve
+from benchmark_ops.worker.turns import move_to
 
 
 def run_job(job: Message, stdout: int, stderr: int, channel: int) -> NoReturn:
@@ -21,6 +22,8 @@ def run_job(job: Message, stdout: int, stderr: int, channel: int) -> NoReturn:
             os.dup2(source, target)
             os.close(source)
         os.set_inheritable(channel, False)
+        if job.get("core") is not None:
+            move_to(job["core"])
         if "command" in job:
             _become_command(job["command"], job["variables"])
         serve(job, Channel(channel))

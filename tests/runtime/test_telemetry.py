@@ -10,7 +10,7 @@ import pytest
 
 from benchmark_ops.runtime.machine import rapl
 from benchmark_ops.runtime.machine.telemetry import Monitor
-from benchmark_ops.runtime.stepping import step_until_steady
+from benchmark_ops.runtime.stepping import Span, step_until_steady
 from tests.project import command
 
 
@@ -150,5 +150,5 @@ def test_a_models_power_leaves_out_its_warm_up(monkeypatch):
     monkeypatch.setattr(
         "benchmark_ops.runtime.stepping.time", type("Clock", (), {"monotonic": lambda: trial.clock})
     )
-    steps = step_until_steady(trial, monitor, 0.1)
+    steps = step_until_steady(trial, monitor, Span(0.1, 0.1))
     assert (steps.warmup, steps.watts) == (3, pytest.approx(400))

@@ -64,6 +64,7 @@ class CommandRunner(Runner):
             lowest_hits=readings.lowest_hits,
             wall_time_as_primary=standard.COMMAND_TIME,
             note=note if trial.left_processes_behind else None,
+            own_share=trial.own_share,
         )
 
     def _specs_of(self, readings: LogReadings) -> dict[str, MetricSpec]:

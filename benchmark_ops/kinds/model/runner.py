@@ -21,7 +21,7 @@ from benchmark_ops.runtime.machine.hardware import default_threads, memory_to_fi
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.trial import Trial
-from benchmark_ops.runtime.stepping import TRACED_STEPS, Driven, Steps, span_of, step_until_steady
+from benchmark_ops.runtime.stepping import TRACED_STEPS, Driven, Steps, step_until_steady
 from benchmark_ops.runtime.stepping_runner import SteppingRunner
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.stats.warmup import is_steady
@@ -180,9 +180,8 @@ class ModelRunner(SteppingRunner):
             fewest = _BURSTS_IN_INPUT_MODE * burst
         else:
             fewest = given.batch_group
-        span = span_of(self._benchmark.budget)
         prefetched = burst * given.prefetch
-        return step_until_steady(trial, self.context.monitor, span, fewest, prefetched)
+        return step_until_steady(trial, self.context.monitor, self.span, fewest, prefetched)
 
     def _facts(self, trial: Driven) -> Message:
         """Return the workload's facts. Those of one process on a CPU are needed only once."""

@@ -20,13 +20,15 @@ from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed, check_reply
 from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.runner import Outcome, Runner
-from benchmark_ops.runtime.turn_taking import TURN_SECONDS, Turn, TurnTaker
+from benchmark_ops.runtime.stepping import Span
+from benchmark_ops.runtime.turn_taking import Turn, TurnTaker, own_turn
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 # A visit's samples cover this share of the budget. Its inputs and warm-up take longer than they do.
 _SPAN_SHARE = 1 / 250
+_PAIR_SPAN_SHARE = 1 / 100  # the same for one side of a pair, whose turns have warm-ups too
 _PASSES = ("forward", "backward")
 _WORK = {"flops": "flops", "bandwidth": "bytes"}  # each rate, and the fact that gives its amount
 _METRICS = {
@@ -82,7 +84,7 @@ class OperatorsRunner(Runner):
     def turn_taker(self) -> Iterator[TurnTaker]:
         with Trial(self.context, self._job, self._benchmark.timeout) as trial:
             trial.ask()
-            yield _Visits(self._benchmark, trial)
+            yield _OperatorTurns(self._benchmark, trial, bool(self.gpus))
 
     def _visit_until_one_fails(self, waiting: list[Case]) -> Iterator[Outcome]:
         """After a failure the process may be damaged, so the rest of the round gets a new one."""
@@ -102,8 +104,15 @@ class OperatorsRunner(Runner):
                 trial.finish()
 
     def _visit(self, trial: Trial, case: Case, settings: Params) -> Observation:
-        request = {"do": "time", "describe": case.id not in self._facts}
-        reply = _ask(trial, request, self._benchmark, case)
+        runs = _settings(case.params).runs
+        request = {
+            "do": "time",
+            "params": _params_of(case),
+            "span": self._benchmark.budget * _SPAN_SHARE,
+            "runs": runs and math.ceil(runs / (self._benchmark.trials or 1)),
+            "describe": case.id not in self._facts,
+        }
+        reply = _ask(trial, request)
         facts = self._facts.setdefault(case.id, reply)
         for name, times in _passes_in(reply).items():
             self._samples[case.id].setdefault(name, []).extend(times)
@@ -126,39 +135,41 @@ class OperatorsRunner(Runner):
         return Observation(samples, specs, unmeasured, settings=settings)
 
 
-class _Visits:
-    """In a comparison, each turn is one visit, which has its own warm-up."""
+class _OperatorTurns:
+    """In a comparison the operator stays built, and a step is one timed batch of each pass."""
 
-    fewest_turns = 3
+    fewest_turns = 5
     fewest_steps = 0
-    span = 0.0
+    uses_medians = True
 
-    def __init__(self, benchmark: OperatorsBenchmark, trial: Trial) -> None:
-        self._benchmark, self.trial = benchmark, trial
+    def __init__(self, benchmark: OperatorsBenchmark, trial: Trial, uses_gpu: bool) -> None:
+        self.trial, self._uses_gpu = trial, uses_gpu
+        seconds = benchmark.budget * _PAIR_SPAN_SHARE
+        self.span = Span(seconds, seconds)
+        self.turn_seconds = 0.0  # one step, which has a warm-up of its own
 
-    def warm_up(self, case: Case, span: float) -> float:
-        return TURN_SECONDS
+    def warm_up(self, case: Case) -> float:
+        return float(_ask(self.trial, {"do": "hold", "params": _params_of(case)})["step_time"])
 
     def turn(self, case: Case, steps: int, core: int) -> Turn:
-        reply = _ask(self.trial, {"do": "turn", "core": core}, self._benchmark, case)
-        return Turn(_usual_times(reply), steps=1, elapsed=0)
+        passes = _ask(self.trial, {"do": "turn", "core": core})
+        replies = {f"{name}_time": reply for name, reply in passes.items()}
+        return own_turn(replies, 1, self._uses_gpu)
 
     def observation(self, times: dict[str, float]) -> Observation:
         return Observation(TrialSamples(values=times), dict.fromkeys(times, standard.MAIN_TIME))
 
 
-def _ask(trial: Trial, request: Message, benchmark: OperatorsBenchmark, case: Case) -> Message:
-    """Return the samples of one visit to the case's operator."""
-    given = _settings(case.params)
-    visit = {
-        "params": case.params | given.model_dump(),
-        "span": benchmark.budget * _SPAN_SHARE,
-        "runs": given.runs and math.ceil(given.runs / (benchmark.trials or 1)),
-    }
+def _ask(trial: Trial, request: Message) -> Message:
+    """Return the reply, or raise the operator's own failure."""
     trial.restart_clock()
-    reply = trial.ask(request | visit)
+    reply = trial.ask(request)
     check_reply(reply.get("outcome", {}))
     return reply
+
+
+def _params_of(case: Case) -> Message:
+    return case.params | _settings(case.params).model_dump()
 
 
 def _passes_in(reply: Message) -> dict[str, list[float]]:

@@ -29,7 +29,7 @@ from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.runner import KEPT
-from benchmark_ops.runtime.stepping import TRACED_STEPS, Steps, span_of, step_until_steady
+from benchmark_ops.runtime.stepping import TRACED_STEPS, Steps, step_until_steady
 from benchmark_ops.runtime.stepping_runner import SteppingRunner
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.worker.channel import Message
@@ -52,14 +52,15 @@ class PythonRunner(SteppingRunner):
     def run_trial(self, case: Case) -> Observation:
         steps = None
         with self._trial() as trial:
-            if (ready := trial.ask())["is_class"]:
+            ready = trial.ask()
+            if ready["is_class"]:
                 readings, seconds = self._execute(trial, ready["frameworks"])
             else:
-                reply = trial.ask(self._function_call())
+                reply = trial.ask_timed(self._function_call())
                 readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
                 if reply.get("has_steps"):
-                    span = span_of(self._benchmark.budget)
-                    steps = step_until_steady(trial, self.context.monitor, span, self.fewest_steps)
+                    monitor = self.context.monitor
+                    steps = step_until_steady(trial, monitor, self.span, self.fewest_steps)
             usage = trial.finish()
         if steps:
             readings.values["step_time"] = statistics.fmean(steps.steady) / steps.calls
@@ -79,6 +80,7 @@ class PythonRunner(SteppingRunner):
             note=f"only some trials gave {uneven}" if uneven else None,
             labels=readings.labels,
             broken_bounds=tuple(readings.broken_bounds()),
+            own_share=None if steps else trial.own_share,
         )
 
     @contextmanager
@@ -142,7 +144,7 @@ class PythonRunner(SteppingRunner):
         facts: dict[str, Any] = {"started": time.time(), "usage": []}
         try:
             with sampled_usage(self.context.worker.pid, facts["usage"]):
-                reply = trial.ask(self._method_call(inbox, scratch or str(folder), None))
+                reply = trial.ask_timed(self._method_call(inbox, scratch or str(folder), None))
             files = sorted(inbox.iterdir())
             if not (reports := [r for file in files for r in read_reports(file.read_bytes())]):
                 raise CaseFailed("failed", f"{reply['method']} never called report_benchmark")

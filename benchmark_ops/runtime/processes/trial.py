@@ -18,6 +18,7 @@ from benchmark_ops.runtime.machine.hardware import out_of_memory_kills
 from benchmark_ops.runtime.machine.telemetry import Monitor
 from benchmark_ops.runtime.processes.failures import CaseFailed, check_reply, from_exit
 from benchmark_ops.runtime.processes.output import Log, Stream, Transcript
+from benchmark_ops.runtime.processes.own_time import OwnTime, cpu_time_so_far
 from benchmark_ops.runtime.processes.process_tree import ProcessTree
 from benchmark_ops.runtime.processes.shell import for_sh
 from benchmark_ops.runtime.processes.worker_process import Worker
@@ -40,6 +41,8 @@ class TrialContext:
     monitor: Monitor
     scratch: Path
     from_hooks: dict[str, str] = field(default_factory=dict)  # variables
+    core: int | None = None  # to start on, as the other side of a pair does
+    wants_own_time: bool = False
 
 
 class Trial:
@@ -50,7 +53,10 @@ class Trial:
     ) -> None:
         remember(context.worker.variables)
         self._worker, self._timeout = context.worker, timeout
-        self._job = for_sh(context.worker.redirected(job))
+        self._job = for_sh(context.worker.redirected(job)) | {"core": context.core}
+        self._wants_own_time = context.wants_own_time
+        self._own_time: OwnTime | None = None
+        self.own_share: float | None = None  # of a command or a timed call, if that is wanted
         self._monitor = context.monitor
         self._stdout, self._stderr = Stream(context.output, spool), Stream(context.output, spool)
         self._pipes: dict[int, Stream] = {}
@@ -75,6 +81,8 @@ class Trial:
         self._born = self._started = self._last_heartbeat = time.monotonic()
         self._next_sample = self._started + 0.02
         self._selector.register(self._worker.channel, selectors.EVENT_READ)
+        if "command" in self._job and self._wants_own_time:
+            self._own_time = OwnTime(self._worker.pid)
         # If the worker has died, the first wait finds that out.
         with contextlib.suppress(EOFError):
             self._worker.channel.send(self._job)
@@ -169,6 +177,18 @@ class Trial:
         """The timeout counts from now."""
         self._started = self._last_heartbeat = time.monotonic()
 
+    def ask_timed(self, request: Message) -> Message:
+        """As `ask`, for a reply with the `seconds` of its work. It finds their `own_share`."""
+        if not self._wants_own_time:
+            return self.ask(request)
+        before = cpu_time_so_far(self._worker.pid)
+        self._own_time = own_time = OwnTime(self._worker.pid)
+        reply = self.ask(request)
+        self._own_time = None
+        cpu_time = cpu_time_so_far(self._worker.pid) - before
+        self.own_share = own_time.share(cpu_time, reply["seconds"])
+        return reply
+
     def printed(self) -> str:
         return "\n".join(self._stdout.last_lines())
 
@@ -184,6 +204,10 @@ class Trial:
             raise from_exit(exit_code, last_lines, out_of_memory_kills() > self._kills_before)
         self._monitor.end_trial(self._report["cpu_time"])
         self.left_processes_behind = self._report["left_behind"]
+        if self._own_time:
+            self.own_share = self._own_time.share(
+                self._report["cpu_time"], self._report["wall_time"]
+            )
         return {
             "wall_time": self._report["wall_time"],
             "cpu_time": self._report["cpu_time"],
@@ -214,7 +238,10 @@ class Trial:
     def _wait_once(self) -> set[int]:
         """Handles whatever happens next, and returns the descriptors that were readable."""
         deadline = self._started + self._timeout
-        events = self._selector.select(min(self._next_sample, deadline) - time.monotonic())
+        wake_at = min(self._next_sample, deadline)
+        if self._own_time:
+            wake_at = min(wake_at, self._own_time.next_sample)
+        events = self._selector.select(wake_at - time.monotonic())
         ready = {key.fd for key, _ in events}
         read = sum(self._read(pipe) for pipe in self._pipes if pipe in ready)
         if self._worker.channel.fileno() in ready:
@@ -231,6 +258,10 @@ class Trial:
         now = time.monotonic()
         if now >= deadline:
             raise CaseFailed("timeout", f"a trial ran past its timeout of {self._timeout:g} s")
+        # Not once it has answered, since it is then asleep only for want of our next request.
+        has_answered = self._channel.fileno() in ready
+        if self._own_time and now >= self._own_time.next_sample and not has_answered:
+            self._own_time.sample()
         if now >= self._next_sample:
             self._sample(now)
         if 0 < read < 4096:

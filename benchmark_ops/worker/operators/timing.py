@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import gc
 import itertools
 import math
@@ -10,17 +11,18 @@ import resource
 import traceback
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import Operators, Unsupported, module_of, refuse, spellings_of
 from benchmark_ops.worker.operators import CATALOGUE, from_params
 from benchmark_ops.worker.operators.arrays import make_arrays
 from benchmark_ops.worker.operators.entries import Operator, listed, tensors_in
-from benchmark_ops.worker.turns import move_to
+from benchmark_ops.worker.turns import take_turn
 
 _SHORTEST_SAMPLE = {"cpu": 2e-4, "gpu": 1e-3}  # shorter calls are batched up to this
 _LONG_CALL = 0.05  # after one of these, another tells little more
+_COLD_CALL = 0.002  # a shorter batch is slowed by finding the other side's data in the caches
 _FEWEST_SAMPLES = 3  # so that their median leaves out an interrupted one
 _ROTATED_BYTES = 256 << 20  # several times any GPU's L2 cache
 _MOST_COPIES = 1024  # or a tiny input would take millions
@@ -54,7 +56,9 @@ class Call:
         self.input_bytes = sum(self.arrays[key].nbytes for key in self._tensors)
         if dtype == "bfloat16":  # NumPy's arrays hold it as float32
             self.input_bytes //= 2
-        self.copies = self._copy_to_device(framework, dtype, device)
+        self.has_backward = self.operator.has_backward and "int" not in dtype
+        self._new_copies = partial(self._copy_to_device, framework, dtype, device)
+        self.copies = self._new_copies()
         self.trained = [
             position for position, tensor in enumerate(self._tensors.values()) if tensor.is_trained
         ]
@@ -65,6 +69,17 @@ class Call:
         exec(f"def _loop(_copies):\n for {arguments}, in _copies: {spelling}", scope)
         self.loop: Callable[[Iterable[Any]], None] = scope["_loop"]
         self.once: Callable[..., Any] = eval(f"lambda {arguments}: {spelling}", scope)
+
+    def with_own_inputs(self) -> Call:
+        """Return the same call on new tensors, since a backward pass marks those that it trains."""
+        other = copy.copy(self)
+        other.copies = self._new_copies()
+        return other
+
+    def forward(self) -> Callable[[int], None]:
+        """Return a function that makes a number of calls."""
+        copies = itertools.cycle(self.copies)
+        return lambda count: self.loop(itertools.islice(copies, count))
 
     def copies_for_backward(self) -> list[list[Any]]:
         """Return fewer copies, since each keeps its outputs, which can dwarf its inputs."""
@@ -93,6 +108,14 @@ class Call:
         return [list(arguments) for arguments in zip(*by_argument)]
 
 
+class _Pass(NamedTuple):
+    """A forward or backward pass that is warm."""
+
+    repeat: Callable[[int], None]
+    batch: int  # the calls that are timed together
+    seconds: float  # that a batch takes
+
+
 class Session:
     def __init__(self, job: Message) -> None:
         self._job = job
@@ -101,13 +124,32 @@ class Session:
             # So that a huge input is an error, not the kernel's choice of victim.
             _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
             resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], hard_limit))
+        self._held: dict[str, _Pass] = {}
         gc.freeze()
         self.ready = {"settings": self._framework.settings}
 
     def time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
-        """Return the samples, or else the failure, so that other operators need no new process."""
+        """Return the samples of one visit to an operator."""
+        return self._or_failure(partial(self._time, params, span, runs, describe), params)
+
+    def hold(self, params: Message) -> Message:
+        """Build an operator and warm it up, for the turns that follow."""
+        return self._or_failure(partial(self._hold, params), params)
+
+    def turn(self, core: int) -> Message:
+        """Return the time of each pass of the operator that is held."""
+        return {
+            name: take_turn(partial(self._batches, held), int(held.seconds < _COLD_CALL), 1, core)
+            for name, held in self._held.items()
+        }
+
+    def close(self) -> None:
+        pass
+
+    def _or_failure(self, work: Callable[[], Message], params: Message) -> Message:
+        """Return the reply, or else the failure, so that other operators need no new process."""
         try:
-            return self._time(params, span, runs, describe)
+            return work()
         except Unsupported as reason:
             return {"outcome": {"unsupported": str(reason)}}
         except Exception as error:
@@ -118,32 +160,33 @@ class Session:
             traceback.print_exc()
             return {"outcome": {"error": cause}}
 
-    def turn(self, core: int, params: Message, span: float, runs: int | None) -> Message:
-        move_to(core)
-        return self.time(params, span, runs, describe=False)
+    def _hold(self, params: Message) -> Message:
+        self._held = {}
+        call = Call(self._framework, self._job["framework"], params, self._job["device"])
+        self._held["forward"] = self._warm_up(call.forward(), params["warmup"])
+        if call.has_backward:
+            try:
+                backward = self._backward(call.with_own_inputs())
+                self._held["backward"] = self._warm_up(backward, params["warmup"])
+            except Exception as error:
+                _why_no_backward(error)
+        return {"step_time": sum(held.seconds for held in self._held.values())}
 
-    def close(self) -> None:
-        pass
+    def _batches(self, warm: _Pass, count: int) -> Message:
+        times = [self._framework.seconds(partial(warm.repeat, warm.batch)) for _ in range(count)]
+        return {"times": times, "calls": warm.batch}
 
     def _time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
         call = Call(self._framework, self._job["framework"], params, self._job["device"])
-        copies = itertools.cycle(call.copies)
-
-        def forward(count: int) -> None:
-            call.loop(itertools.islice(copies, count))
-
-        reply: Message = {"forward": self._samples(forward, span, runs, params["warmup"])}
+        reply: Message = {"forward": self._samples(call.forward(), span, runs, params["warmup"])}
         if describe:
             reply.update(self._describe(call))
-        if not call.operator.has_backward or "int" in params["dtype"]:
+        if not call.has_backward:
             return {**reply, "no_backward": "it has no gradient"}
         try:
             reply["backward"] = self._samples(self._backward(call), span, runs, params["warmup"])
         except Exception as error:
-            if _OUT_OF_MEMORY.search(repr(error)):
-                raise
-            words = f"its gradient fails here: {error}".split()
-            reply["no_backward"] = " ".join(words)[:_LONGEST_REASON]
+            reply["no_backward"] = _why_no_backward(error)
         return reply
 
     def _backward(self, call: Call) -> Callable[[int], None]:
@@ -164,20 +207,22 @@ class Session:
         self, repeat: Callable[[int], None], span: float, runs: int | None, warmup: int
     ) -> list[float]:
         """Return the seconds for one call, in each timed batch."""
-        batch = self._warm_up(repeat, max(1, warmup))
+        batch = self._warm_up(repeat, warmup).batch
         samples: list[float] = []
         while not _is_enough(samples, batch, span, runs):
             samples.append(self._framework.seconds(partial(repeat, batch)) / batch)
         return samples
 
-    def _warm_up(self, repeat: Callable[[int], None], first_calls: int) -> int:
-        """Return how many calls make a batch that is long enough to time."""
+    def _warm_up(self, repeat: Callable[[int], None], warmup: int) -> _Pass:
+        """Return the pass, with how many calls make a batch that is long enough to time."""
 
         def seconds_for(calls: int) -> float:
             return self._framework.seconds(partial(repeat, calls))
 
-        if seconds_for(first_calls) / first_calls >= _LONG_CALL:
-            return 1
+        first_calls = max(1, warmup)
+        first_time = seconds_for(first_calls) / first_calls
+        if first_time >= _LONG_CALL:
+            return _Pass(repeat, 1, first_time)
         batch = 1
         batch_time = seconds_for(batch)
         while batch_time < _SHORTEST_SAMPLE[self._job["device"]]:
@@ -189,7 +234,7 @@ class Session:
             seconds_for(batch)
             if _page_faults() == faults:
                 break
-        return batch
+        return _Pass(repeat, batch, batch_time)
 
     def _describe(self, call: Call) -> Message:
         """Return what one call allocates, and the work that it does."""
@@ -215,6 +260,14 @@ def missing_kernel(framework: Operators, cause: str, dtype: str) -> str | None:
     if is_own_phrase or _NO_KERNEL_FOR_TYPE.search(cause):
         return f"it has no {dtype} kernel here"
     return None
+
+
+def _why_no_backward(error: Exception) -> str:
+    """Return the reason to give. Running out of memory is raised again, since it fails the case."""
+    if _OUT_OF_MEMORY.search(repr(error)):
+        raise error
+    words = f"its gradient fails here: {error}".split()
+    return " ".join(words)[:_LONGEST_REASON]
 
 
 def _is_enough(samples: list[float], batch: int, span: float, runs: int | None) -> bool:
