@@ -1,5 +1,6 @@
 """The jobs whose pod holds two builds. Two containers cannot share a GPU, so one is copied in."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,14 +10,15 @@ from benchmark_ops.cluster.manifests import CONTAINER, Manifest
 from benchmark_ops.cluster.settings import Cluster
 from benchmark_ops.pipeline.compare import failed_comparison, pairing_of
 from benchmark_ops.pipeline.confirm import pending_suspects
-from benchmark_ops.pipeline.execution.last_good import NotRebuilt, last_good_pin
 from benchmark_ops.pipeline.execution.other_builds import COPIES, copy_of, needs_a_copy
-from benchmark_ops.records import Pin
+from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, reference_pin
+from benchmark_ops.records import Case, Pin
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations
 from benchmark_ops.storage.runs import Run
 
 _MOST_COPIES = 3  # each is several GB
+_FALLBACKS = ("with-later-images", "without-old-images")
 # A copy that fails is only missing, and the step says what follows from that.
 _COPY = 'cp -a "$1" "$2.part" && mv "$2.part" "$2" || true'
 
@@ -32,27 +34,54 @@ class ConfirmJob:
 
     def manifest(self) -> Manifest:
         run, shard = self.run, self.run.plan.shards[self.shard]
-        history, pins = History(run.store, run.suite_name), []
-        is_alone = run.exists(self._alone) or shard.hosts > 1
-        for suspect in [] if is_alone else pending_suspects(run, self.shard):
-            with suppress(NotRebuilt):
-                pins.append(last_good_pin(run, history, suspect.change)[0])
+        pins = [] if shard.hosts > 1 else self._reference_pins()
         pod = shard_manifest(run, self.cluster, "confirm", self.shard)
         return _with_copies(pod, pins, run.pins(shard.environment).latest)
 
     def collect(self, ending: Ending) -> bool:
-        """If an old image does not work, the suspects are still measured against their history."""
+        """If an old image does not work, later builds take its place, and at last none."""
         never_ran = self.is_pending() and ending.never_started
-        return never_ran and self.run.store.create(f"{self.run.folder}/{self._alone}", b"")
+        failed_starts = self._failed_starts()
+        if not never_ran or failed_starts == len(_FALLBACKS):
+            return False
+        return self.run.store.create(f"{self.run.folder}/{self._mark(failed_starts)}", b"")
 
     def give_up(self, ending: Ending) -> None:
         for suspect in pending_suspects(self.run, self.shard):
             if (attempts := confirmations(self.run, suspect.change.case_id)).is_pending:
                 attempts.add(ConfirmationResult(error=ending.cause))
 
-    @property
-    def _alone(self) -> str:
-        return f"without-old-images/{self.shard}"
+    def _reference_pins(self) -> list[Pin]:
+        """Return the builds to copy in, those that the most suspects need first."""
+        failed_starts = self._failed_starts()
+        if failed_starts == len(_FALLBACKS):
+            return []
+        history = History(self.run.store, self.run.suite_name)
+        cases = {case.id: case for case in self.run.plan.cases_of(self.shard)}
+        references: Counter[str] = Counter()
+        latest: Counter[str] = Counter()
+        case_of: dict[str, Case] = {}
+        for suspect in pending_suspects(self.run, self.shard):
+            run_ids = [run_id for run_id, _ in suspect.builds]
+            references.update(run_ids[:1])
+            latest.update(run_ids[-1:])
+            case_of |= dict.fromkeys(run_ids, cases[suspect.change.case_id])
+        wanted = [run_id for run_id, _ in references.most_common()]
+        if failed_starts:
+            wanted = [run_id for run_id, _ in latest.most_common()]
+        elif len(wanted) > _MOST_COPIES:  # the last good build serves for those that do not fit
+            wanted.insert(0, latest.most_common()[0][0])
+        pins = []
+        for run_id in wanted:
+            with suppress(NotRebuilt):
+                pins.append(reference_pin(self.run, history, case_of[run_id], run_id))
+        return pins
+
+    def _failed_starts(self) -> int:
+        return sum(self.run.exists(self._mark(number)) for number in range(len(_FALLBACKS)))
+
+    def _mark(self, failed_starts: int) -> str:
+        return f"{_FALLBACKS[failed_starts]}/{self.shard}"
 
 
 @dataclass(frozen=True)

@@ -2,45 +2,53 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.measurement.stopping import reason_to_stop
 from benchmark_ops.measurement.trials import Measurement
-from benchmark_ops.records import Case, Stop
+from benchmark_ops.records import Case
+from benchmark_ops.runtime.machine.control import ControlReader
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.runner import Outcome, Runner
-from benchmark_ops.stats.intervals import is_tight
 
 log = logging.getLogger(__name__)
 
-FEWEST_TRIALS = 3  # whatever the budget, since a number with no interval cannot be judged
 _PROGRESS_SECONDS = 2
 
 
 def replicate(
-    benchmark: Benchmark, runner: Runner, cases: list[Case]
+    benchmark: Benchmark, runner: Runner, cases: list[Case], noise: Mapping[str, float] = {}
 ) -> Iterator[tuple[Case, Measurement]]:
-    """Yield each case once it is finished, and never while a trial runs."""
+    """Yield each case once it is finished, and never while a trial runs.
+
+    `noise` has, by case id, how far the nights scatter, where that is known.
+    """
     measurements = {
         case.id: Measurement(benchmark.metrics, benchmark.smallest_change) for case in cases
     }
     pending = cases
     trials, last_progress = 0, time.monotonic()
+    reader = ControlReader(runner.context.worker.pid)
     while pending:
         try:
             if not trials:
                 _prepare(runner, list(measurements.values()))
             for outcome in runner.trial(pending):
-                _add(outcome, measurements[outcome.case.id], benchmark, runner)
+                case_id = outcome.case.id
+                _add(outcome, measurements[case_id], benchmark, runner, noise.get(case_id))
         except Exception as error:
             failure = runner.own_failure(error)
             for case in pending:
                 if not measurements[case.id].is_finished:
                     measurements[case.id].failure = failure
         trials += 1
-        for case in pending:
-            if measurements[case.id].is_finished:
-                yield case, measurements[case.id]
+        reader.run_workload()
+        finished = [case for case in pending if measurements[case.id].is_finished]
+        control = reader.control() if finished else None
+        for case in finished:
+            measurements[case.id].control = control
+            yield case, measurements[case.id]
         pending = [case for case in pending if not measurements[case.id].is_finished]
         if pending and time.monotonic() - last_progress > _PROGRESS_SECONDS:
             last_progress = time.monotonic()
@@ -57,7 +65,13 @@ def _prepare(runner: Runner, measurements: list[Measurement]) -> None:
             measurement.preparation_seconds = (time.monotonic() - started) / len(measurements)
 
 
-def _add(outcome: Outcome, measurement: Measurement, benchmark: Benchmark, runner: Runner) -> None:
+def _add(
+    outcome: Outcome,
+    measurement: Measurement,
+    benchmark: Benchmark,
+    runner: Runner,
+    noise: float | None,
+) -> None:
     measurement.trial_seconds += outcome.seconds
     if isinstance(outcome.observed, CaseFailed):
         # The trials that happened to survive are no fair sample, so there are no numbers.
@@ -67,20 +81,6 @@ def _add(outcome: Outcome, measurement: Measurement, benchmark: Benchmark, runne
     if measurement.observations[-1].missing:
         measurement.conclude()
         return
-    measurement.stopped_by = _reason_to_stop(measurement, benchmark)
+    measurement.stopped_by = reason_to_stop(measurement, benchmark, noise)
     if measurement.stopped_by:
         measurement.conclude(runner.pooled_metrics(outcome.case))
-
-
-def _reason_to_stop(measurement: Measurement, benchmark: Benchmark) -> Stop | None:
-    count = len(measurement.observations)
-    if benchmark.trials:
-        return "trials" if count >= benchmark.trials else None
-    definitions = measurement.definitions
-    if all(
-        is_tight(measurement.values(name), definitions.specs[name], benchmark.tolerance or 0.02)
-        for name in definitions.primary
-    ):
-        return "tolerance"
-    is_spent = measurement.trial_seconds >= benchmark.budget or count >= benchmark.MOST_TRIALS
-    return "budget" if is_spent and count >= FEWEST_TRIALS else None

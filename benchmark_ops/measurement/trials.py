@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from benchmark_ops.measurement.case_metrics import CaseMetrics
 from benchmark_ops.metrics.bounds import broken_bounds
-from benchmark_ops.records import Metric, MetricSpec, Stop
+from benchmark_ops.records import Control, Metric, MetricSpec, Stop
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.schema.common_keys import SMALLEST_CHANGE
 from benchmark_ops.schema.log_metrics import LogMetric
-from benchmark_ops.stats.intervals import interval_of
+from benchmark_ops.stats.intervals import interval_of, standard_error
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Measurement:
     failure: CaseFailed | None = None
     trial_seconds: float = 0
     preparation_seconds: float = 0  # outside its budget
+    control: Control | None = None
 
     def __post_init__(self) -> None:
         self.definitions = CaseMetrics(self.rules, self.smallest_change)
@@ -80,4 +81,5 @@ def missing_metrics(observation: Observation) -> CaseFailed | None:
 def across_trials(spec: MetricSpec, values: list[float]) -> Metric:
     if len(values) == 1:
         return Metric(**dict(spec), value=values[0], reason="one trial has no interval")
-    return Metric(**dict(spec), **interval_of(values, spec)._asdict())
+    interval = interval_of(values, spec)._asdict()
+    return Metric(**dict(spec), **interval, standard_error=standard_error(values))

@@ -5,6 +5,10 @@ import time
 
 from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_id
 from benchmark_ops.pipeline.execution.pools import pool_for
+from benchmark_ops.pipeline.execution.reference_build import References
+from benchmark_ops.records import ProfiledResult
+from benchmark_ops.regressions.builds import BuildChanges
+from benchmark_ops.regressions.explaining import Explainer
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
 from benchmark_ops.regressions.settling import SuspectEvidence
@@ -34,8 +38,10 @@ def shards_to_confirm(run: Run) -> list[int]:
 
 def pending_suspects(run: Run, shard: int) -> list[Suspect]:
     ids = {case.id for case in run.plan.cases_of(shard)}
-    here = (suspect for suspect in chosen_suspects(run) if suspect.change.case_id in ids)
-    return [suspect for suspect in here if confirmations(run, suspect.change.case_id).is_pending]
+    here = [suspect for suspect in chosen_suspects(run) if suspect.change.case_id in ids]
+    case_ids = {suspect.change.case_id for suspect in here}
+    pending = {case_id for case_id in case_ids if confirmations(run, case_id).is_pending}
+    return [suspect for suspect in here if suspect.change.case_id in pending]
 
 
 def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
@@ -44,23 +50,33 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         return
     cases = {case.id: case for case in run.plan.cases_of(shard)}
     by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
-    history = History(run.store, run.suite_name)
-    with pool_for(run, shard) as pool:
+    history, summary = History(run.store, run.suite_name), run.summary()
+    results = {result.id: result for result in summary.results}
+    explainer, builds = Explainer(history, summary), BuildChanges(history, run)
+    with pool_for(run, shard) as pool, References(run, history, pool) as references:
         hosts = hosts or MpiHosts(pool.environment.machines)
+        confirmation = Confirmation(run, pool, references, builds, hosts, results, detection.chosen)
         for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
             log.info("confirm: %s", title_of(batch))
             attempts = {case.id: confirmations(run, case.id) for case in batch}
             started = time.monotonic()
-            deadline = started + sum(detection.chosen[case.id] for case in batch)
-            suspects = [evidence for case in batch for evidence in by_case[case.id]]
-            Confirmation(run, history, pool, hosts, cases, deadline).gather(suspects)
+            confirmation.gather([evidence for case in batch for evidence in by_case[case.id]])
             seconds = (time.monotonic() - started) / len(batch)
             for case in batch:
-                attempts[case.id].add(_result_of(by_case[case.id], seconds))
+                settled = settle_case(by_case[case.id], results[case.id], explainer, seconds)
+                attempts[case.id].add(settled)
 
 
-def _result_of(suspects: list[SuspectEvidence], seconds: float) -> ConfirmationResult:
-    settlements = {evidence.metric: evidence.settle() for evidence in suspects}
+def settle_case(
+    suspects: list[SuspectEvidence], result: ProfiledResult, explainer: Explainer, seconds: float
+) -> ConfirmationResult:
+    settlements = {}
+    for evidence in suspects:
+        settlement = evidence.settle()
+        if settlement.change:
+            change = explainer.explained(settlement.change, result)
+            settlement = settlement.model_copy(update={"change": change})
+        settlements[evidence.metric] = settlement
     failures = [evidence.failure for evidence in suspects if evidence.failure]
     error = failures[0] if failures else None
     return ConfirmationResult(settlements=settlements, seconds=seconds, error=error)

@@ -85,7 +85,7 @@ def _measure_batch(run: Run, cases: list[Case], pool: WorkerPool, hosts: Hosts) 
     try:
         with open_runner(run, cases[0], pool, hosts) as runner:
             recorder = Recorder(run, runner, is_shared=benchmark.SHARES_TRIALS)
-            for case, measurement in replicate(benchmark, runner, cases):
+            for case, measurement in replicate(benchmark, runner, cases, run.plan.noise):
                 result = recorder.result_of(unfinished.pop(case.id), measurement)
                 if unfinished:
                     yield result

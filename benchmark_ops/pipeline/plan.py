@@ -6,6 +6,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Plan, Shard
@@ -39,7 +40,8 @@ def all_shards(run: Run) -> list[int]:
 
 def make_plan(store: Store, selection: Selection) -> Plan:
     suite, cases = selection
-    seconds = _usual_seconds(store, suite.name, cases)
+    earlier = list(recent_results(store, suite.name, ["case_id", "seconds", "noise"]))
+    seconds = _usual_seconds(earlier, cases)
     groups = _by_benchmark(selection, seconds)
     if len(groups) > MOST_SHARDS:
         groups = _by_pod(selection)
@@ -60,13 +62,19 @@ def make_plan(store: Store, selection: Selection) -> Plan:
         shards=tuple(shards),
         predicted_seconds=_total(seconds, range(len(cases))),
         cases_without_history=len(cases) - len(seconds),
+        noise=_latest_noise(earlier, cases),
     )
 
 
-def _usual_seconds(store: Store, suite_name: str, cases: list[Case]) -> dict[int, float]:
+def _latest_noise(earlier: list[dict[str, Any]], cases: list[Case]) -> dict[str, float]:
+    noise = {row["case_id"]: row.get("noise") for row in earlier}
+    return {case.id: known for case in cases if (known := noise.get(case.id)) is not None}
+
+
+def _usual_seconds(earlier: list[dict[str, Any]], cases: list[Case]) -> dict[int, float]:
     """Return how long each case took in recent runs, by its position, if it has a history."""
     history = defaultdict(list)
-    for row in recent_results(store, suite_name, ["case_id", "seconds"]):
+    for row in earlier:
         if row["seconds"] is not None:
             history[row["case_id"]].append(row["seconds"])
     return {

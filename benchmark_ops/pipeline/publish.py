@@ -38,7 +38,7 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
 def _turn_to_publish(run: Run) -> AbstractContextManager[None]:
     """Runs that may have changes summarize and publish in turn, so that only one tells a change."""
     detection = detection_of(run)
-    if detection and (detection.suspects or detection.lost_cases):
+    if detection and detection.may_have_changes:
         return claimed(run.store, f"{run.suite_name}/publishing", "another run to publish")
     return nullcontext()
 

@@ -27,9 +27,8 @@ def summarize(run: Run) -> Summary:
             ad_hoc=run.request.options.is_ad_hoc,
             labels=run.suite.labels | run.request.options.labels,
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
-            results=_results(run),
             is_partial=bool(run.request.options.only or run.request.folder),
-            **dict(findings_of(run)),
+            **dict(findings_of(run, _results(run))),
         )
         if summaries.latest and summaries.latest == summary.model_copy(
             update={"revision": summaries.latest.revision}

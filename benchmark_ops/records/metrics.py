@@ -45,6 +45,9 @@ class MetricSpec(Record):
         return max(self.smallest_share * abs(value), self.smallest_amount)
 
 
+FIRST_RUN = "this is its first run"  # a judgement's `limit`
+
+
 class Reference(Record):
     """The builds that a series' next night is set against, each with its software value."""
 

@@ -31,6 +31,7 @@ class BuildChanges:
         self._history, self._run = history, run
         self.suite_of = lru_cache(_CACHED_SUITES)(self._read_suite)
         self._definition_edits = cache(self._find_definition_edits)
+        self.keep_files = cache(self._renew_files)
         self._file_edits = cache(self._find_file_edits)
         # By run, benchmark and environment: the last two results, and how their pins differed.
         self._last: dict[tuple[str, str, str], tuple[object, list[Difference]]] = {}
@@ -107,10 +108,13 @@ class BuildChanges:
         return between("code", build_keys(old, new), build_keys(new, old))
 
     def _find_file_edits(self, run_id: str, environment: str) -> list[Difference]:
+        return file_edits(self._history.run(run_id), self._run, environment)
+
+    def _renew_files(self, run_id: str) -> None:
+        """Keep the files of a run that is still a reference from leaving the cache."""
         earlier = self._history.run(run_id)
-        if snapshot := snapshot_of(earlier):  # it is still a reference, so its files must stay
+        if snapshot := snapshot_of(earlier):
             KeptFiles(earlier.suite_name).renew(snapshot.digests.values())
-        return file_edits(earlier, self._run, environment)
 
 
 def _cores_of(hardware: Hardware) -> tuple[str, float | None]:

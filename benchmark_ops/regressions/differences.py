@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from benchmark_ops.kinds.registry import KINDS
 from benchmark_ops.records import Difference, MovedKernel, ProfiledResult, Request
 from benchmark_ops.redaction import (
     comparable_variables,
@@ -62,7 +63,8 @@ def file_edits(good: Run, bad: Run, environment: str) -> list[Difference]:
 
 
 def has_own_code(request: Request, benchmark: str) -> bool:
-    return not _definition(request, benchmark).keys().isdisjoint({"command", "python"})
+    keys = _definition(request, benchmark)
+    return any(key in keys and not kind.IS_BUILT_IN for key, kind in KINDS.items())
 
 
 def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel]:

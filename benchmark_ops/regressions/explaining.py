@@ -16,12 +16,14 @@ from benchmark_ops.regressions.differences import (
 from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.storage.runs import intact_record
 
+_CACHED_RESULTS = 64  # a case's metrics are explained one after another
 _CASE_FIELDS = {"benchmark", "environment", "params", "spellings", "owner"}
 
 
 class Explainer:
     def __init__(self, history: History, tonight: Summary) -> None:
         self._history, self._tonight = history, tonight
+        self._result = functools.lru_cache(_CACHED_RESULTS)(history.result)
         self._request = functools.cache(self._read_request)
         self._file_edits = functools.cache(self._find_file_edits)
 
@@ -32,34 +34,22 @@ class Explainer:
 
         `case` is tonight's result, or the last that there was.
         """
-        tonight = self._tonight
-        good = self._history.result(good_run, case.id)
-        if bad_run.run_id == tonight.run_id:
-            bad = case
-        else:
-            bad = self._history.result(bad_run.run_id, case.id)
+        draft = draft_change(self._tonight, verdict, case, good_run, bad_run, **fields)
+        return self.explained(draft, case)
+
+    def explained(self, change: Change, case: ProfiledResult) -> Change:
+        """Return the change with what differs between its last good and first bad runs."""
+        good_run, bad_run = change.last_good_run, change.first_bad_run
+        good = self._result(good_run, case.id)
+        bad = case if bad_run == self._tonight.run_id else self._result(bad_run, case.id)
         found = differences(good, bad)
-        if verdict != "missing":
-            found += self._edits(case, good_run, bad_run.run_id)
+        if change.verdict != "missing":
+            found += self._edits(case, good_run, bad_run)
         kernels = []
-        if fields.get("unit") != "B":  # the kernels' times say nothing of memory
+        if change.unit != "B":  # the kernels' times say nothing of memory
             kernels = moved_kernels(good, bad)
-        change = Change(
-            id=short_digest([tonight.suite, tonight.run_id, case.id, fields.get("metric")]),
-            finding="",
-            verdict=verdict,
-            case_id=case.id,
-            **case.model_dump(include=_CASE_FIELDS),
-            found_in=tonight.run_id,
-            last_good_run=good_run,
-            first_bad_run=bad_run.run_id,
-            first_bad_started=bad_run.started,
-            differences=tuple(found),
-            flags=bad.flags,
-            kernels=tuple(kernels),
-            **fields,
-        )
-        return with_finding(change)
+        facts = {"differences": tuple(found), "flags": bad.flags, "kernels": tuple(kernels)}
+        return with_finding(change.model_copy(update=facts))
 
     def _edits(self, case: ProfiledResult, good_run: str, bad_run: str) -> list[Difference]:
         """Return the edits to the benchmark's definition, and to its files."""
@@ -79,6 +69,29 @@ class Explainer:
         return intact_record(run.store, f"{run.folder}/request.json", Request)
 
 
+def draft_change(
+    tonight: Summary,
+    verdict: Verdict,
+    case: ProfiledResult,
+    good_run: str,
+    bad_run: Night,
+    **fields: Any,
+) -> Change:
+    """Return a change with `fields` that is yet to be explained."""
+    return Change(
+        id=short_digest([tonight.suite, tonight.run_id, case.id, fields.get("metric")]),
+        finding="",
+        verdict=verdict,
+        case_id=case.id,
+        **case.model_dump(include=_CASE_FIELDS),
+        found_in=tonight.run_id,
+        last_good_run=good_run,
+        first_bad_run=bad_run.run_id,
+        first_bad_started=bad_run.started,
+        **fields,
+    )
+
+
 def with_finding(change: Change) -> Change:
     """Return the change with the id that it shares with all those of the same likely cause."""
     cause = _likely_cause(change)
@@ -89,8 +102,10 @@ def with_finding(change: Change) -> Change:
 
 
 def _likely_cause(change: Change) -> object:
-    if change.verdict == "machine":
+    if change.verdict == "machine" or (change.verdict == "recovered" and not change.evidence):
         return None
+    if change.verdict == "new_series":
+        return change.explanation
     build_differences = [
         difference.model_dump()
         for difference in change.differences

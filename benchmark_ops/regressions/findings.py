@@ -1,19 +1,23 @@
 """Gathers what `detect` and `confirm` found, as a summary's fields."""
 
 import typing
+from collections import defaultdict
 
-from benchmark_ops.records import Change, Record, Verdict
+from benchmark_ops.records import Change, ProfiledResult, Record, Verdict
 from benchmark_ops.regressions.explaining import with_finding
 from benchmark_ops.regressions.history import History
-from benchmark_ops.regressions.open_regressions import open_changes, undone_by
+from benchmark_ops.regressions.judged import coarse_series, with_judgements
+from benchmark_ops.regressions.open_regressions import open_changes, with_what_it_closes
 from benchmark_ops.regressions.records import (
     ConfirmationResult,
     Detection,
     confirmations,
     detection_of,
+    digest_of,
 )
+from benchmark_ops.regressions.series import plain_id
 from benchmark_ops.regressions.settling import Settlement
-from benchmark_ops.regressions.suspects import size_of
+from benchmark_ops.regressions.suspects import Suspect, size_of
 from benchmark_ops.storage.runs import Run
 
 _WORST_FIRST = typing.get_args(Verdict)
@@ -22,6 +26,7 @@ _WORST_FIRST = typing.get_args(Verdict)
 class Findings(Record):
     """What a run concluded. Each field is the `Summary`'s of the same name."""
 
+    results: tuple[ProfiledResult, ...]
     changes: tuple[Change, ...] = ()
     open_changes: tuple[Change, ...] = ()
     dismissed: int = 0
@@ -29,41 +34,63 @@ class Findings(Record):
     confirm_seconds: float = 0
     series_ids: dict[str, str] = {}
     new_series: tuple[str, ...] = ()
+    judged_series: int | None = None
+    coarse_series: tuple[str, ...] = ()
 
 
-def findings_of(run: Run) -> Findings:
+def findings_of(run: Run, results: tuple[ProfiledResult, ...]) -> Findings:
     """Return what the run has concluded so far, which is nothing before `detect`."""
     detection = detection_of(run)
     if detection is None:
-        return Findings()
-    results = {case_id: confirmations(run, case_id).latest for case_id in detection.chosen}
+        return Findings(results=results)
+    confirmed = {case_id: confirmations(run, case_id).latest for case_id in detection.chosen}
+    settled = [
+        (suspect, _settlement_of(suspect.change, confirmed)) for suspect in detection.suspects
+    ]
+    changes, still_open = _changes(run, detection, settled)
+    moved = [(suspect.change, settlement) for suspect, settlement in settled if suspect.has_moved]
+    judged_series = None
+    coarse: list[str] = []
+    if detection.assessments is not None and detection.results == digest_of(results):
+        results = with_judgements(results, detection.assessments, settled)
+        judged_series, coarse = coarse_series(results)
+    return Findings(
+        results=results,
+        changes=tuple(changes),
+        open_changes=tuple(still_open),
+        dismissed=sum(end.is_dismissal for _, end in moved),
+        unsettled=tuple(
+            f"{change.title} {change.metric}: {end.unsettled}"
+            for change, end in moved
+            if end.unsettled
+        ),
+        confirm_seconds=sum(result.seconds for result in confirmed.values() if result),
+        series_ids=detection.series_ids,
+        new_series=detection.new_series,
+        judged_series=judged_series,
+        coarse_series=tuple(coarse),
+    )
 
-    confirmed, unsettled, dismissed = [], [], 0
-    for suspect in detection.suspects:
-        settlement = _settlement_of(suspect.change, results)
+
+def _changes(
+    run: Run, detection: Detection, settled: list[tuple[Suspect, Settlement]]
+) -> tuple[list[Change], list[Change]]:
+    """Return tonight's changes, the worst first, and the earlier ones that are still open."""
+    open_by_series = defaultdict(list)
+    for change in detection.open_changes:
+        open_by_series[plain_id(change.series or "")].append(change)
+    found = {change.id: change for change in (*detection.other_changes, *detection.lost_cases)}
+    for suspect, settlement in settled:
         if settlement.change:
-            change = _as_recovery(settlement.change, list(detection.open_changes))
-            confirmed.append(with_finding(change))
-        elif settlement.unsettled:
-            subject = f"{suspect.change.title} {suspect.change.metric}"
-            unsettled.append(f"{subject}: {settlement.unsettled}")
-        else:
-            dismissed += 1
-
-    changes, earlier = _not_yet_told(run, detection, [*confirmed, *detection.lost_cases])
+            still_open = open_by_series[plain_id(settlement.change.series or "")]
+            change = with_what_it_closes(settlement.change, still_open, suspect.smallest_share)
+            found[change.id] = change
+    changes, earlier = _not_yet_told(run, detection, list(map(with_finding, found.values())))
     secondary_ids = {suspect.change.id for suspect in detection.suspects if suspect.is_secondary}
     changes = _worst_first(changes, secondary_ids)
     changes = _with_primary_findings(changes, secondary_ids)
     closed_ids = {closed_id for change in changes for closed_id in change.closes}
-    return Findings(
-        changes=tuple(changes),
-        open_changes=tuple(change for change in earlier if change.id not in closed_ids),
-        dismissed=dismissed,
-        unsettled=tuple(unsettled),
-        confirm_seconds=sum(result.seconds for result in results.values() if result),
-        series_ids=detection.series_ids,
-        new_series=detection.new_series,
-    )
+    return changes, [change for change in earlier if change.id not in closed_ids]
 
 
 def _settlement_of(suspected: Change, results: dict[str, ConfirmationResult | None]) -> Settlement:
@@ -76,14 +103,6 @@ def _settlement_of(suspected: Change, results: dict[str, ConfirmationResult | No
     if suspected.metric in result.settlements:
         return result.settlements[suspected.metric]
     return Settlement(unsettled=result.error)
-
-
-def _as_recovery(change: Change, open_regressions: list[Change]) -> Change:
-    """Return the change as a recovery if it undoes an open one, and otherwise as it is."""
-    closes = undone_by(change, open_regressions)
-    if not closes:
-        return change
-    return change.model_copy(update={"verdict": "recovered", "closes": closes})
 
 
 def _worst_first(changes: list[Change], secondary_ids: set[str]) -> list[Change]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmark_ops.records import Change, Profile, ProfiledResult, Result, Status, Summary
+from benchmark_ops.records import Change, Control, Profile, ProfiledResult, Result, Status, Summary
 from benchmark_ops.storage.damage import summary_of
 from benchmark_ops.storage.order import RunOrder, run_in, run_name
 from benchmark_ops.storage.parquet import read_table, table_files
@@ -24,6 +25,14 @@ LastResults = dict[str, tuple[str, ProfiledResult]]  # by case id, each with its
 class Night(NamedTuple):
     run_id: str
     started: datetime
+
+
+class Conditions(NamedTuple):
+    """Where and how a night measured a case."""
+
+    node: str | None
+    trials: int
+    control: Control | None
 
 
 def is_judged(result: Result) -> bool:
@@ -44,7 +53,8 @@ class History:
             ]
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._missed_detection = cache(self._read_missed_detection)
-        self._summarized = lru_cache(_CACHED_SUMMARIES)(self._read_summarized)
+        self.conditions = cache(self._read_conditions)
+        self.summarized = lru_cache(_CACHED_SUMMARIES)(self._read_summarized)
 
     def sort_key(self, night: Night) -> str:
         """Return a text that sorts nights as they came, whatever their clocks said."""
@@ -115,7 +125,7 @@ class History:
         """Return a case's result in a run, from its own small file if it has one."""
         result = self.run(run_id).results(case_id).latest
         if result is None:  # an imported one is only in its summary
-            return self._summarized(run_id)[case_id]
+            return self.summarized(run_id)[case_id]
         key = f"{result.artifacts}/profile.json"
         profile = None
         if self._store.exists(key):
@@ -144,13 +154,28 @@ class History:
             for row in table.filter(is_pending).to_pylist():
                 if not has_status(row["status"]):
                     continue
-                result = self._summarized(run_id)[row["case_id"]]
+                result = self.summarized(run_id)[row["case_id"]]
                 if is_wanted(run_id, result):
                     found[result.id] = (run_id, result)
                     pending.discard(result.id)
             if not pending:
                 break
         return found
+
+    @cached_property
+    def _result_files(self) -> dict[str, Path]:
+        files = table_files(self._store, "results", self._suite, self._publications[-MOST_RUNS:])
+        return {run_in(publication): file for publication, file in files.items()}
+
+    def _read_conditions(self, night: Night) -> dict[str, Conditions]:
+        file = self._result_files[run_name(self._suite, night.run_id, night.started)]
+        conditions = {}
+        for row in read_table(file, ["case_id", "node", "trials", "control"]).to_pylist():
+            control = None
+            if row.get("control"):
+                control = Control.model_validate_json(row["control"])
+            conditions[row["case_id"]] = Conditions(row["node"], max(row["trials"], 1), control)
+        return conditions
 
     def _read_missed_detection(self, run_id: str) -> bool:
         run = self.run(run_id)

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Change, Stored
 from benchmark_ops.regressions.differences import PINNED
-from benchmark_ops.regressions.series import plain_id
 from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
@@ -24,7 +23,7 @@ class Decision(Stored):
 
 
 def open_changes(store: Store, suite: str, told: list[Change]) -> list[Change]:
-    """Return those of `told` that made things worse, and that nothing has closed since."""
+    """Return the regressions and shifts of the machine in `told` that nothing has closed."""
     decisions = _decisions(store, suite)
     withdrawn = {id for decision in decisions for id in decision.withdrawn}
     told = [change for change in told if change.id not in withdrawn]
@@ -35,6 +34,10 @@ def open_changes(store: Store, suite: str, told: list[Change]) -> list[Change]:
 
 def withdrawn_ids(store: Store, suite: str) -> set[str]:
     return {id for decision in _decisions(store, suite) for id in decision.withdrawn}
+
+
+def accepted_ids(store: Store, suite: str) -> set[str]:
+    return {id for decision in _decisions(store, suite) for id in decision.accepted}
 
 
 def accept(store: Store, suite: str, changes: list[Change], by: str, reason: str | None) -> None:
@@ -49,19 +52,21 @@ def withdraw(store: Store, suite: str, change: Change, reason: str) -> None:
     _record(store, suite, decision)
 
 
-def undone_by(change: Change, open_regressions: list[Change]) -> tuple[str, ...]:
-    """Return the ids of the open regressions from which `change` is a recovery."""
-    if is_worse(change):
-        return ()
-    undone = []
-    for earlier in open_regressions:
-        # What a build was shown to cause, only another build can undo.
-        was_the_build = earlier.verdict == "regression" and earlier.evidence == "interleaved"
-        if was_the_build and not _is_of_another_build(change):
-            continue
-        if _has_come_back(earlier, change):
+def with_what_it_closes(change: Change, still_open: list[Change], smallest_share: float) -> Change:
+    """Return a change of the software with the open ones that it ends, in its own series.
+
+    It is a recovery if it undoes a regression. Its new level ends any shift of the machine too.
+    """
+    if change.verdict == "machine":
+        return change
+    undone, overtaken = [], []
+    for earlier in still_open:
+        if earlier.verdict == "machine":
+            overtaken.append(earlier.id)
+        elif _undoes(change, earlier, smallest_share):
             undone.append(earlier.id)
-    return tuple(undone)
+    verdict = "recovered" if undone else change.verdict
+    return change.model_copy(update={"verdict": verdict, "closes": (*undone, *overtaken)})
 
 
 def is_worse(change: Change) -> bool:
@@ -72,20 +77,20 @@ def is_worse(change: Change) -> bool:
     return change.after >= change.before
 
 
-def _is_of_another_build(change: Change) -> bool:
-    if change.verdict == "machine":
-        return False
-    return any(difference.kind in (*PINNED, "code") for difference in change.differences)
-
-
-def _has_come_back(earlier: Change, later: Change) -> bool:
-    if plain_id(earlier.series or "") != plain_id(later.series or ""):
+def _undoes(later: Change, earlier: Change, smallest_share: float) -> bool:
+    # What a build was shown to cause, only another build can undo.
+    is_of_another_build = any(d.kind in (*PINNED, "code") for d in later.differences)
+    if is_worse(later) or (earlier.evidence == "interleaved" and not is_of_another_build):
         return False
     conversion = factor(later.unit, earlier.unit)
-    if conversion is None or earlier.before is None or earlier.after is None or later.level is None:
+    before, after = earlier.software or (earlier.before, earlier.after)
+    _, now = later.software or (None, later.level)
+    if conversion is None or before is None or after is None or now is None:
         return False
-    left = (later.level * conversion - earlier.before) / (earlier.after - earlier.before)
-    return left <= _MOST_LEFT
+    remainder = now * conversion - before
+    left = remainder / (after - before)
+    is_too_small_to_tell = abs(remainder) < smallest_share * abs(before)
+    return left <= _MOST_LEFT or (is_too_small_to_tell and left <= 2 * _MOST_LEFT)
 
 
 def _decisions(store: Store, suite: str) -> list[Decision]:
@@ -100,4 +105,4 @@ def _record(store: Store, suite: str, decision: Decision) -> None:
 
 def _stays_open(change: Change) -> bool:
     # An improvement is the new baseline at once, so losing it is a regression.
-    return change.verdict in ("regression", "machine") and is_worse(change)
+    return change.verdict == "machine" or (change.verdict == "regression" and is_worse(change))

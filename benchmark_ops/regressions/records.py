@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.records import Change, Result, Stored
+from benchmark_ops.regressions.screening import Assessment
 from benchmark_ops.regressions.settling import Settlement
 from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.storage.runs import Attempts, Run
@@ -21,6 +22,13 @@ class Detection(Stored):
     known_changes: tuple[str, ...] = ()
     series_ids: dict[str, str] = {}  # as in a summary
     new_series: tuple[str, ...] = ()
+    # Those that need no more trials: new series, and the machine's return to its usual speed.
+    other_changes: tuple[Change, ...] = ()
+    assessments: dict[str, dict[str, Assessment]] | None = None  # by case and metric
+
+    @property
+    def may_have_changes(self) -> bool:
+        return bool(self.suspects or self.lost_cases or self.other_changes)
 
 
 class ConfirmationResult(Stored):

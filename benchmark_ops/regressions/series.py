@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchmark_ops.digests import short_digest
 from benchmark_ops.metrics.units import factor, parse
 from benchmark_ops.records import Change, Metric, ProfiledResult, Summary
-from benchmark_ops.regressions.history import History, Night
+from benchmark_ops.regressions.history import History, Night, is_judged
 from benchmark_ops.storage.rows import series_of
 
 _PLAIN_LENGTH = 16
@@ -66,6 +66,11 @@ class Series:
         unconverted = self.stored[night]
         converted = unconverted * self.factors[night] * conversion
         return bool(abs(change.before - unconverted) < abs(change.before - converted))
+
+
+def is_tested(series: Series) -> bool:
+    metric = series.metric
+    return is_judged(series.result) and metric.is_judged and metric.value is not None
 
 
 def read_series(history: History, tonight: Summary) -> tuple[list[Night], list[Series]]:

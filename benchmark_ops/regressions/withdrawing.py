@@ -4,8 +4,7 @@ import logging
 
 from benchmark_ops.records import Change
 from benchmark_ops.regressions.open_regressions import open_changes, withdraw, withdrawn_ids
-from benchmark_ops.regressions.series import Series, plain_id
-from benchmark_ops.regressions.suspects import is_tested
+from benchmark_ops.regressions.series import Series, is_tested, plain_id
 from benchmark_ops.storage.runs import Run
 
 log = logging.getLogger(__name__)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from benchmark_ops.records import Summary
+from benchmark_ops.records.metrics import FIRST_RUN
 from benchmark_ops.report.numbers import counted
 
 OWN_ROLES = ("primary", "watched")  # the series that a run answers for
 VERDICTS_BEGIN = "Verdicts begin with the next run."
-_FIRST_RUN = "this is its first run"  # how such a series' line in `coarse_series` ends
 _LEAST_WITHOUT_DECIMAL = 0.1  # below it, 3.4% must not read as 3%
 
 
@@ -15,7 +15,7 @@ def is_first_run(summary: Summary) -> bool:
     """Return whether the run judged nothing only because all of its series begin with it."""
     if summary.judged_series != 0 or not summary.coarse_series:
         return False
-    return all(line.endswith(_FIRST_RUN) for line in summary.coarse_series)
+    return all(line.endswith(FIRST_RUN) for line in summary.coarse_series)
 
 
 def coarse_lines(summary: Summary) -> tuple[str, ...]:

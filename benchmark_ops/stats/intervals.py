@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from benchmark_ops.records import Direction, MetricSpec
@@ -19,6 +20,15 @@ class Interval(NamedTuple):
     high: float
 
 
+def standard_error(values: Sequence[float]) -> float:
+    return float(_offsets(values).std(ddof=1)) / math.sqrt(len(values))
+
+
+def _offsets(values: Sequence[float]) -> NDArray[np.float64]:
+    """From the first value, so that equal values have exactly that mean, and no spread."""
+    return np.asarray(values, np.float64) - np.float64(values[0])
+
+
 def mean_interval(values: Sequence[float], better: Direction | None) -> Interval:
     """Student's interval for two or more values, longer on the side where results are worse.
 
@@ -26,9 +36,8 @@ def mean_interval(values: Sequence[float], better: Direction | None) -> Interval
     understate both the mean and the spread, and an even interval falls short on that side.
     """
     count = len(values)
-    offsets = np.asarray(values) - values[0]  # so that equal values give exactly that value
-    mean = values[0] + float(offsets.mean())
-    error = float(offsets.std(ddof=1)) / math.sqrt(count)
+    mean = values[0] + float(_offsets(values).mean())
+    error = standard_error(values)
     worse_tail = max(0.03 / count, 0.001) if better else 0.02
     better_tail = 0.04 - worse_tail
     to_worse, to_better = (

@@ -8,6 +8,8 @@ Values = NDArray[np.float64]
 # Anything smaller is rounding: as a share of the level, and around zero.
 SMALLEST_CHANGE = 0.001
 DUST = 1e-12
+# The standard deviation of normal values, in median absolute deviations.
+DEVIATION_PER_MAD = 1.48
 # A kernel density's best bandwidth shrinks with this power of the number of values.
 BANDWIDTH_EXPONENT = -0.2
 # A step that is still in the values reads as correlation, and must not discount itself away.

@@ -20,7 +20,7 @@ def measured(benchmark, time, memory=100, seconds=1):
         "time": Metric(value=time, better="lower", role="primary"),
         "memory": Metric(value=memory, better="lower", role="secondary"),
     }
-    return case(benchmark=benchmark, **metrics).model_copy(update={"seconds": seconds})
+    return case(benchmark=benchmark, **metrics).model_copy(update={"seconds": 3 * seconds})
 
 
 @pytest.fixture
@@ -34,13 +34,11 @@ def subjects(changes):
     return [f"{found.benchmark} {found.metric}" for found in changes]
 
 
-def test_a_series_is_tested_from_its_ninth_night(nights):
-    for _ in range(7):
-        nights.publish(timed(100))
-    detections = [detection_of(nights.begin(timed(200)))]
-    nights.publish(timed(100))
-    detections.append(detection_of(nights.begin(timed(200))))
-    counts = [(found.too_new, found.tested, len(found.suspects)) for found in detections]
+def test_a_series_is_tested_from_its_second_night(nights):
+    runs = [nights.begin(timed(100))]
+    publish_run(runs[0])
+    runs.append(nights.begin(timed(200)))
+    counts = [(it.too_new, it.tested, len(it.suspects)) for it in map(detection_of, runs)]
     assert counts == [(1, 0, 0), (0, 1, 1)]
 
 
@@ -69,7 +67,7 @@ def test_a_secondary_metric_joins_the_finding_of_its_cases_primary_one(steady):
     first, second, other = (found.finding for found in summary.changes)
     assert first == second != other
     assert other  # with no primary change, it keeps its own
-    assert summary.confirm_seconds == 7
+    assert summary.confirm_seconds == 7 + 1  # the other case took one
 
 
 @pytest.mark.parametrize(
@@ -94,10 +92,11 @@ def test_a_suspect_that_is_not_confirmed_is_counted_or_listed(steady, confirmati
 @pytest.mark.parametrize(
     ("budget", "seconds", "expected"),
     [
-        (None, (1, 2), [200, 400]),  # ten minutes at least, all shared out
-        (None, (100, 200), [800, 1600]),  # 24 measurements of the worst, at 8 a suspect
+        (None, (1, 2), [120, 120]),  # each has the time of a comparison
+        (None, (20, 40), [200, 400]),  # long trials share ten minutes at least
+        (None, (100, 200), [800, 1600]),  # or 24 trials of the worst, at 8 a suspect
         (None, (100, 201), [2400]),
-        (None, (1, 1999), [1000]),  # half of the run's time
+        (None, (20, 1980), [3000]),  # or half of the run's time
         (24, (1, 2), [8, 16]),
         (23, (1, 2), [23]),
         (0, (1, 2), []),

@@ -49,7 +49,7 @@ def test_a_sentence_counts_findings_with_the_worst_first(changes, failed, expect
         (
             {"results": []},
             0,
-            "0 cases were measured. Verdicts begin once a series has 8 earlier runs.",
+            "0 cases were measured, and not tested for changes.",
         ),
         ({"unsettled": ["x"]}, 1, "No change is confirmed, and 1 suspect is unsettled."),
         ({"unsettled": ["x", "y"]}, 2, "No change is confirmed, and 2 suspects are unsettled."),
@@ -73,8 +73,8 @@ def test_a_percentage_has_the_sign_of_the_move():
     ("fields", "label", "text"),
     [
         ({}, "runs", "last before good, first bad bad"),
-        ({"shape": "drift"}, "runs", "last before good, drifting since bad"),
-        ({"shape": "drift", "verdict": "shift"}, "runs", "last before good, first changed bad"),
+        ({"shape": "drift"}, "runs", "added up since good, told in bad"),
+        ({"shape": "drift", "verdict": "shift"}, "runs", "added up since good, told in bad"),
         ({"explanation": "so"}, "evidence", "so"),
         ({"explanation": "so", "metric": None}, "why", "so"),
         ({"differences": differing("code")}, "differs", "x was edited"),

@@ -2,8 +2,17 @@
 
 import pytest
 
-from benchmark_ops.regressions.open_regressions import accept, open_changes, undone_by, withdraw
+from benchmark_ops.regressions.open_regressions import (
+    accept,
+    open_changes,
+    with_what_it_closes,
+    withdraw,
+)
 from tests.regressions.changes import change, differing
+
+
+def undone_by(later, still_open, smallest_share=0):
+    return with_what_it_closes(later, still_open, smallest_share).closes
 
 
 def back_to(level, verdict="improvement", **fields):
@@ -21,7 +30,7 @@ def back_to(level, verdict="improvement", **fields):
         (back_to(0.125, unit="s"), True),
         (back_to(0.126, unit="s"), False),
         (back_to(100, unit="cycles"), False),
-        (back_to(100, series="other"), False),
+        (back_to(180, software=(200, 100)), True),  # on a slow night
         (back_to(110, "regression", before=90), False),
     ],
 )
@@ -41,10 +50,22 @@ def test_a_regression_has_recovered_three_quarters_of_the_way_back(later, closes
 def test_only_another_build_undoes_what_a_comparison_confirmed(verdict, kind, closes):
     later = back_to(100, verdict, differences=differing(kind))
     assert bool(undone_by(later, [change(evidence="interleaved")])) == closes
-    assert undone_by(later, [change("machine", evidence="interleaved")]) == ("id",)
 
 
-def test_only_what_is_worse_stays_open_until_it_is_closed_accepted_or_withdrawn(nights):
+@pytest.mark.parametrize(("now", "closes"), [(101.5, True), (102.5, False)])
+def test_a_small_regression_has_recovered_once_the_rest_is_too_small_to_tell(now, closes):
+    later = back_to(now, before=104)
+    assert bool(undone_by(later, [change(after=104)], smallest_share=0.03)) == closes
+
+
+def test_a_new_level_ends_a_shift_of_the_machine_and_is_no_recovery_from_it():
+    closing = with_what_it_closes(back_to(100), [change("machine")], 0)
+    assert (closing.verdict, closing.closes) == ("improvement", ("id",))
+
+
+def test_a_regression_or_the_machines_shift_is_open_until_it_is_closed_accepted_or_withdrawn(
+    nights,
+):
     def open_ids():
         return [found.id for found in open_changes(nights.store, "demo", told)]
 
@@ -55,8 +76,8 @@ def test_only_what_is_worse_stays_open_until_it_is_closed_accepted_or_withdrawn(
         change("shift", id="sideways", better=None),
         change("recovered", id="recovery", after=50, closes=("first",)),
     ]
-    assert open_ids() == ["second", "slower"]
+    assert open_ids() == ["second", "slower", "faster"]
     accept(nights.store, "demo", [told[1]], "ana", None)
-    assert open_ids() == ["slower"]
+    assert open_ids() == ["slower", "faster"]
     withdraw(nights.store, "demo", told[-1], "it was wrong")
-    assert open_ids() == ["first", "slower"]
+    assert open_ids() == ["first", "slower", "faster"]

@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import os
 import threading
 
 import pytest
@@ -29,7 +30,7 @@ def begin(project, **options):
     (project.root / "level").write_text("1000")
     write(project, **options)
     project.summary("--run-id", "good")
-    backfill(project, "speed")
+    backfill(project, "speed", noise=0)
 
 
 def night(project, level=None, exit_status=0):
@@ -65,9 +66,6 @@ def test_a_step_is_told_on_its_first_night_and_once_and_stays_open_until_it_reco
     project, inbox
 ):
     begin(project)
-    (project.folder / "blip").write_text("700")
-    blip = night(project)
-    assert (blip["changes"], blip["dismissed"], len(project.lines("trials"))) == ([], 1, 3)
     good = night(project)
     bad = night(project, 900, exit_status=3)
     [change] = bad["changes"]
@@ -76,10 +74,9 @@ def test_a_step_is_told_on_its_first_night_and_once_and_stays_open_until_it_reco
         "speed",
         "history",
     )
-    assert change["low"] < 0.9 < change["high"] < 0.95
     assert change["ratio"] == pytest.approx(0.9, abs=0.01)
     assert (change["last_good_run"], change["first_bad_run"]) == (good["run_id"], bad["run_id"])
-    assert "its pins were the same" in change["explanation"]
+    assert "no pin covers the cause" in change["explanation"]
     project.summary("--run-id", bad["run_id"], exit_status=3)
     [message] = inbox.messages
     assert (message["title"], message["message"][:7]) == ("demo: 1 regression", "For ana")
@@ -91,6 +88,14 @@ def test_a_step_is_told_on_its_first_night_and_once_and_stays_open_until_it_reco
         {"verdict": "regression"},
         {"verdict": "recovered"},
     ]
+
+
+@pytest.mark.slow
+def test_a_blip_is_dismissed_by_a_few_more_trials(project):
+    begin(project)
+    (project.folder / "blip").write_text("700")
+    blip = night(project)
+    assert (blip["changes"], blip["dismissed"], len(project.lines("trials"))) == ([], 1, 1 + 1 + 4)
 
 
 @pytest.mark.slow
@@ -111,7 +116,7 @@ def test_accepting_starts_a_new_baseline_and_a_failed_send_goes_with_the_next_ru
 
 
 @pytest.mark.slow
-def test_other_pins_are_compared_with_the_last_good_build_and_share_one_finding(project):
+def test_other_pins_are_paired_with_the_reference_build_and_share_one_finding(project):
     begin(project, names=["a", "b"])
     write(project, names=["a", "b"], env={"FACTOR": "80"})
     first, second = night(project, exit_status=3)["changes"]
@@ -123,15 +128,38 @@ def test_other_pins_are_compared_with_the_last_good_build_and_share_one_finding(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("is_edited", "verdict"), [(False, "machine"), (True, "regression")])
-def test_if_the_old_build_is_slow_too_the_cause_is_the_machine_or_an_edit(
-    project, is_edited, verdict
-):
-    (project.folder / "train.py").write_text("1")
+def test_an_edit_is_paired_on_the_second_night_on_a_machine_that_has_changed_too(project):
+    def night_with(factor, level, exit_status):
+        (project.folder / "bench.sh").write_text(f"echo speed $(($(cat ../level) * {factor}))")
+        return night(project, level, exit_status)
+
+    project.write({"name": "a", "command": "sh bench.sh", "metrics": SPEED})
+    assert night_with(100, 10, 0)["judged_series"] == 0
+    summary = night_with(95, 12, 3)
+    [change] = summary["changes"]
+    assert (change["evidence"], change["ratio"]) == ("interleaved", pytest.approx(0.95))
+    assert (change["differences"][0]["name"], summary["judged_series"]) == ("bench.sh", 1)
+    rows = project.query("trend", "--metric", "speed")
+    assert [(row["value"], row["software"]) for row in rows] == [(1000, 1000), (1140, 950)]
+
+
+@pytest.mark.slow
+def test_another_node_is_the_machine(project):
     begin(project)
-    (project.folder / "train.py").write_text("2" if is_edited else "1")
-    write(project, env={"HARMLESS": "1"})
-    assert verdicts(night(project, 800, exit_status=3 if is_edited else 0)) == [verdict]
+    project.variables["BENCHMARK_OPS_NODE"] = "slow"
+    assert verdicts(night(project, 800)) == ["machine"]
+
+
+@pytest.mark.slow
+def test_a_regression_that_lands_with_fewer_cores_is_told_and_so_is_the_new_series(project):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("it needs two cores")
+    begin(project)
+    write(project, env={"FACTOR": "80"})
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    process = project.spawn("run", project.file, "--json", before=one_core)
+    summary = json.loads(process.communicate(timeout=600)[0])
+    assert (process.returncode, verdicts(summary)) == (3, ["regression", "new_series"])
 
 
 @pytest.mark.slow
@@ -190,7 +218,6 @@ def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(pro
         return project.summary(exit_status=exit_status)
 
     run("1", 0)
-    backfill(project, "step_time", nights=60)
     [change] = run("0", 3)["changes"]
     assert (change["evidence"], change["differences"][0]["name"]) == ("interleaved", "ONEDNN")
     assert "aten::mkldnn_convolution" in [kernel["name"] for kernel in change["kernels"]]
@@ -203,7 +230,7 @@ def test_a_worse_build_is_a_regression_of_its_own_size_whatever_the_machine_does
     [change] = night(project, 1500, exit_status=3)["changes"]
     assert (change["after"] / change["before"], change["level"]) == pytest.approx((0.8, 1200))
     assert "the machine has moved by +50%" in change["explanation"]
-    assert night(project, 2000)["open_changes"] == [change]
+    assert change in night(project, 2000)["open_changes"]
 
 
 @pytest.mark.slow

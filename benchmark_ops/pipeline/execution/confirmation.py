@@ -1,127 +1,132 @@
-"""Measures suspects again: alone, and then beside their last good build."""
+"""Takes more trials of suspects: beside their reference build, and then beside the control."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 
+from benchmark_ops.measurement.night_comparison import NightComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.measurement.replicated import replicate
 from benchmark_ops.measurement.trials import Measurement
 from benchmark_ops.metrics.units import factor
-from benchmark_ops.pipeline.execution.last_good import NotRebuilt, last_good_pool
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
-from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, compare_builds
+from benchmark_ops.pipeline.execution.pairing import compare_builds
+from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, References
 from benchmark_ops.pipeline.execution.runners import open_runner
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.records import Case
-from benchmark_ops.regressions.history import History
+from benchmark_ops.records import Case, ProfiledResult
+from benchmark_ops.regressions.builds import BuildChanges
 from benchmark_ops.regressions.settling import SuspectEvidence
-from benchmark_ops.regressions.suspects import size_of
 from benchmark_ops.runtime.distributed.hosts import Hosts
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.worker_pool import WorkerPool
 from benchmark_ops.storage.runs import Run
 
+_FIRST_REPEATS = 4  # a slowdown in two trials of five escapes these one night in eight
+
 
 @dataclass(frozen=True)
 class Confirmation:
-    """Gathers the evidence on the suspects of one batch of cases, until a deadline."""
+    """Gathers the evidence on a shard's suspects, one batch of cases at a time."""
 
     run: Run
-    history: History
     pool: WorkerPool  # tonight's build
+    references: References
+    builds: BuildChanges
     hosts: Hosts
-    cases: dict[str, Case]
-    deadline: float
+    results: dict[str, ProfiledResult]  # tonight's, by case id
+    budgets: dict[str, float]
 
     def gather(self, suspects: list[SuspectEvidence]) -> None:
-        # Repeats come first, since one is enough to dismiss most suspects.
-        self._repeat_until_judged(suspects)
-        by_last_good_run = defaultdict(list)
-        for evidence in suspects:
-            if evidence.judgement != "gone" and not evidence.failure:
-                by_last_good_run[evidence.suspect.change.last_good_run].append(evidence)
-        if self._seconds_left():
-            for alike in by_last_good_run.values():
-                self._test_last_good_build(alike)
-
-    def _seconds_left(self) -> float:
-        return max(0, self.deadline - time.monotonic())
-
-    def _repeat_until_judged(self, suspects: list[SuspectEvidence]) -> None:
-        while self._seconds_left():
-            undecided = [evidence for evidence in suspects if evidence.judgement == "again"]
+        seconds = sum(self.budgets[case_id] for case_id in by_case_id(suspects))
+        deadline = time.monotonic() + seconds
+        self._pair(suspects)
+        while time.monotonic() < deadline:
+            undecided = [evidence for evidence in suspects if evidence.needs_repeats]
             if not undecided:
                 return
-            for evidence, value, cause in self._measure_again(self.pool, undecided):
-                if value is None:
-                    evidence.failure = f"measured again, it failed: {cause}"
-                else:
-                    evidence.repeats.append(value)
+            self._repeat(undecided, deadline - time.monotonic())
 
-    def _test_last_good_build(self, suspects: list[SuspectEvidence]) -> None:
-        """Compare with that build. If it is no different, see whether it has moved too."""
-        try:
-            old = last_good_pool(self.run, self.history, suspects[0].suspect.change, self.pool)
-        except NotRebuilt as reason:
-            for evidence in suspects:
-                evidence.not_compared = str(reason)
-            return
-        with old:
-            self._compare(old, suspects)
-            unexplained = [
-                evidence
-                for evidence in suspects
-                if evidence.is_ruled_out and evidence.judgement == "persists"
-            ]
-            for evidence, value, _ in self._measure_again(old, unexplained):
-                if value is not None:
-                    evidence.old_repeats.append(value)
+    def _pair(self, suspects: list[SuspectEvidence]) -> None:
+        """Pair each with the first of its builds that can be rebuilt."""
+        waiting, choice = suspects, 0
+        while waiting:
+            by_run = defaultdict(list)
+            for evidence in waiting:
+                if choice < len(evidence.suspect.builds):
+                    by_run[evidence.suspect.builds[choice][0]].append(evidence)
+            for run_id, alike in by_run.items():
+                self._pair_with(run_id, alike)
+            tried = [evidence for alike in by_run.values() for evidence in alike]
+            waiting = [evidence for evidence in tried if not evidence.build]
+            choice += 1
 
-    def _compare(self, old: WorkerPool, suspects: list[SuspectEvidence]) -> None:
-        by_case = by_case_id(suspects)
-        seconds_each = self._seconds_left() / len(by_case)
-        comparisons = []
-        for case_id, own in by_case.items():
-            case = self.cases[case_id]
-            benchmark = selection_of(self.run).suite.benchmark_of(case)
-            budget = min(BUDGETS_IN_A_COMPARISON * benchmark.budget, seconds_each)
-            comparisons.append(
-                PairedComparison(case, benchmark, budget, is_rough=True)
-            )
-        for comparison in compare_builds(self.run, comparisons, [old, self.pool], self.hosts):
-            by_metric = {row.metric: row for row in comparison.comparisons(self.pool.name)}
-            failure = by_metric.get(None)
-            for evidence in by_case[comparison.case.id]:
-                evidence.comparison = by_metric.get(evidence.metric, failure)
-                if evidence.comparison and evidence.comparison.cause:
-                    evidence.not_compared = evidence.comparison.cause
-
-    def _measure_again(
-        self, pool: WorkerPool, suspects: list[SuspectEvidence]
-    ) -> Iterator[tuple[SuspectEvidence, float | None, str]]:
-        """Measure as a night does. Yield each suspect with its value, or with why it has none."""
-        by_case = by_case_id(suspects)
+    def _pair_with(self, run_id: str, suspects: list[SuspectEvidence]) -> None:
+        others = []
+        for evidence in suspects:
+            result = self.results[evidence.suspect.change.case_id]
+            if self.builds.between(run_id, result) == []:
+                evidence.take_build(run_id)
+            else:
+                others.append(evidence)
+        by_case = by_case_id(others)
         if not by_case:
             return
-        for case, measurement in self._replicate(pool, [self.cases[id] for id in by_case]):
-            for evidence in by_case[case.id]:
-                value = _value_for(evidence, measurement)
-                cause = measurement.failure or f"it has no {evidence.metric}"
-                yield evidence, value, pool.scrub(str(cause))
-
-    def _replicate(self, pool: WorkerPool, cases: list[Case]) -> list[tuple[Case, Measurement]]:
+        cases = [self._case(case_id) for case_id in by_case]
+        try:
+            builds = self.references.builds(cases[0], run_id)
+        except NotRebuilt as reason:
+            for evidence in others:
+                evidence.not_paired = evidence.not_paired or str(reason)
+            return
         benchmark = selection_of(self.run).suite.benchmark_of(cases[0])
-        pool.cool()
+        comparisons: list[PairedComparison] = []
+        for case in cases:
+            metrics = [evidence.metric for evidence in by_case[case.id]]
+            comparisons.append(NightComparison(case, benchmark, self.budgets[case.id], metrics))
+        for comparison in compare_builds(self.run, comparisons, builds, self.hosts):
+            rows = {row.metric: row for row in comparison.comparisons(self.pool.name)}
+            for evidence in by_case[comparison.case.id]:
+                evidence.add_comparison(run_id, rows.get(evidence.metric) or rows[None])
+
+    def _repeat(self, suspects: list[SuspectEvidence], seconds_left: float) -> None:
+        """Take one more round of trials, as many as there have been, from a new parent."""
+        by_case = by_case_id(suspects)
+        results = [self.results[case_id] for case_id in by_case]
+        trial_seconds = sum((result.seconds or 0) / max(result.trials, 1) for result in results)
+        trials = max(_FIRST_REPEATS, *(len(evidence.repeats) for evidence in suspects))
+        if trials * trial_seconds > seconds_left:
+            trials = max(int(seconds_left / trial_seconds), 1)
+        measurements, flags = self._replicate([self._case(case_id) for case_id in by_case], trials)
+        for case, measurement in measurements:
+            for evidence in by_case[case.id]:
+                values = _values_for(evidence, measurement)
+                if not values:
+                    cause = measurement.failure or f"it has no {evidence.metric}"
+                    evidence.failure = self.pool.scrub(f"measured again, it failed: {cause}")
+                evidence.repeats += values
+                evidence.flags |= flags
+                if measurement.control:
+                    evidence.controls.append(measurement.control)
+
+    def _replicate(
+        self, cases: list[Case], trials: int
+    ) -> tuple[list[tuple[Case, Measurement]], set[str]]:
+        """Return each case's measurement, and the flags that the machine got meanwhile."""
+        benchmark = selection_of(self.run).suite.benchmark_of(cases[0])
+        benchmark = benchmark.model_copy(update={"trials": trials})
+        self.pool.cool()
         try:
             with (
                 machine_of(self.run),
-                open_runner(self.run, cases[0], pool, self.hosts, is_extra=True) as runner,
+                open_runner(self.run, cases[0], self.pool, self.hosts, is_extra=True) as runner,
             ):
-                return list(replicate(benchmark, runner, cases))
+                return list(replicate(benchmark, runner, cases)), runner.context.monitor.flags
         except CaseFailed as failure:
-            return [(case, Measurement(failure=failure)) for case in cases]
+            return [(case, Measurement(failure=failure)) for case in cases], set()
+
+    def _case(self, case_id: str) -> Case:
+        return Case(**self.results[case_id].model_dump(include=set(Case.model_fields)))
 
 
 def by_case_id(suspects: list[SuspectEvidence]) -> dict[str, list[SuspectEvidence]]:
@@ -131,15 +136,12 @@ def by_case_id(suspects: list[SuspectEvidence]) -> dict[str, list[SuspectEvidenc
     return by_case
 
 
-def _margin_for(evidence: SuspectEvidence) -> float:
-    """Return the usual margin, or less for a suspect that would otherwise fit within it."""
-    return min(0.03, size_of(evidence.suspect.change) / 2)
-
-
-def _value_for(evidence: SuspectEvidence, measurement: Measurement) -> float | None:
-    """Return the suspect's metric in the suspect's unit."""
+def _values_for(evidence: SuspectEvidence, measurement: Measurement) -> list[float]:
+    """Return each trial's value of the suspect's metric, in the suspect's unit."""
     metric = measurement.metrics.get(evidence.metric)
-    if measurement.failure or metric is None or metric.value is None:
-        return None
+    if measurement.failure or metric is None:
+        return []
     conversion = factor(metric.unit, evidence.suspect.change.unit)
-    return None if conversion is None else metric.value * conversion
+    if conversion is None:
+        return []
+    return [value * conversion for value in measurement.values(evidence.metric)]

@@ -46,6 +46,7 @@ class Recorder:
             metrics=self._scrubbed_metrics(measurement),
             deciding=tuple(map(scrub, measurement.deciding)),
             node=node_name(),
+            control=measurement.control,
             seconds=measurement.trial_seconds + measurement.preparation_seconds,
             dataset=runner.setup.dataset,
             labels=labels,

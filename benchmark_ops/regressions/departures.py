@@ -1,0 +1,68 @@
+"""Gathers what settling needs to know about a night that lay far from its series' level."""
+
+import math
+
+from benchmark_ops.regressions.history import Conditions, History, Night
+from benchmark_ops.regressions.suspects import Departure, size_of
+from benchmark_ops.regressions.trend import Trend
+from benchmark_ops.regressions.usual_machine import UsualMachine, is_busy, usual_machine
+from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
+
+_FAMILIAR_VISITS = 2  # one may have been a blip
+
+
+def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[str]) -> Departure:
+    nights = trend.nights[-NOISE_NIGHTS:]
+    conditions = [history.conditions(night)[trend.series.result.id] for night in nights]
+    start = max(trend.levels.starts[-1] - (len(trend.nights) - len(nights)), 0)
+    level, direction = trend.baseline.level, math.copysign(1, trend.shift)
+    shifts = direction * trend.scale.distances(trend.values[-NOISE_NIGHTS:], level)
+    is_as_far = shifts > abs(trend.shift) / 2
+
+    onset = len(nights)  # the nights just before tonight may be part of the same shift
+    while onset > start + 1 and is_as_far[onset - 1]:
+        onset -= 1
+    usual, usual_trials, visits = conditions[:start], 0, 0
+    for index in range(start, onset):
+        condition = conditions[index]
+        if is_as_far[index]:
+            visits += not (condition.control and is_busy(condition.control))
+        elif abs(shifts[index]) < trend.threshold:
+            usual.append(condition)
+            if not visits:
+                usual_trials += condition.trials
+
+    first_bad = [*nights, tonight][onset]
+    return Departure(
+        scale=trend.scale,
+        smallest=trend.smallest,
+        threshold=trend.threshold,
+        usual_trials=usual_trials,
+        is_familiar=visits >= _FAMILIAR_VISITS,
+        is_timing=trend.metric.is_positive,
+        may_be_exact=trend.may_be_exact,
+        machine=_machine_of(trend, usual),
+        is_machine_told=_is_machine_told(trend, open_ids),
+        last_good_run=nights[onset - 1].run_id,
+        first_bad_run=first_bad.run_id,
+        first_bad_started=first_bad.started,
+    )
+
+
+def _machine_of(trend: Trend, usual: list[Conditions]) -> UsualMachine | None:
+    if not trend.may_follow_machine:
+        return None
+    controls = [condition.control for condition in usual if condition.control]
+    nodes = {condition.node for condition in usual if condition.node}
+    return usual_machine(controls[-LEVEL_NIGHTS:], nodes, trend.series.result.node)
+
+
+def _is_machine_told(trend: Trend, open_ids: set[str]) -> bool:
+    """Return whether a recent or open change of the machine was at least half as large."""
+    for index, change in trend.levels.machine_changes:
+        is_current = change.id in open_ids or len(trend.values) - index <= NOISE_NIGHTS
+        assert change.before is not None and change.after is not None
+        is_same_way = (change.after > change.before) == (trend.shift > 0)
+        if is_current and is_same_way and 2 * size_of(change) >= abs(trend.shift):
+            return True
+    return False

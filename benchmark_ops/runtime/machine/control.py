@@ -1,0 +1,76 @@
+"""A fixed workload and the cores' load, which show whether the machine is as it was."""
+
+import functools
+import os
+import statistics
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+
+from benchmark_ops.records import Control
+from benchmark_ops.worker.turns import move_to
+
+_FRESH_SECONDS = 0.5  # the workload takes about 20 ms, and runs no more often than this
+_LOOP_STEPS = 60_000
+_MOST_CORES = 4
+_MEMORY_FLOATS = 4 << 20  # 32 MiB, which is more than a core's share of the caches
+_TICK_SECONDS = 0.02  # the kernel's count of busy time can be off by this much
+
+
+class ControlReader:
+    """Watches the machine from its making until `control`. It never works while a trial does."""
+
+    def __init__(self, worker_pid: int) -> None:
+        self._worker_pid = worker_pid
+        self._cores = sorted(os.sched_getaffinity(0))
+        self._started = time.monotonic()
+        self._busy, self._own = self._busy_seconds(), self._own_seconds()
+        self._times: list[tuple[float, float]] = []
+        self.run_workload()
+
+    def run_workload(self) -> None:
+        self._times.append(_workload_times(int(time.monotonic() / _FRESH_SECONDS)))
+
+    def control(self) -> Control:
+        elapsed = time.monotonic() - self._started
+        busy = self._busy_seconds() - self._busy
+        others = busy - (self._own_seconds() - self._own) - _TICK_SECONDS
+        compute, memory = map(statistics.fmean, zip(*self._times, strict=True))
+        return Control(
+            compute=compute,
+            memory=memory,
+            busy_cores=min(max(others / elapsed, 0), len(self._cores)),
+            idle_cores=max(len(self._cores) - busy / elapsed, 0),
+        )
+
+    def _busy_seconds(self) -> float:
+        """Return how long our cores have worked for anyone, the hypervisor's other guests too."""
+        times = psutil.cpu_times(percpu=True)
+        ours = [times[core] for core in self._cores if core < len(times)]
+        return sum(core.user + core.nice + core.system + core.steal for core in ours)
+
+    def _own_seconds(self) -> float:
+        """Return this process's CPU time, with the worker's and that of its finished trials."""
+        seconds = time.process_time()
+        with suppress(psutil.NoSuchProcess):
+            worker = psutil.Process(self._worker_pid).cpu_times()
+            seconds += worker.user + worker.system + worker.children_user + worker.children_system
+        return seconds
+
+
+@functools.lru_cache(maxsize=1)
+def _workload_times(_period: int) -> tuple[float, float]:
+    """Return the CPU seconds of the loop, as a mean over cores, and of the pass over memory."""
+    loops = []
+    for core in sorted(os.sched_getaffinity(0))[:_MOST_CORES]:
+        move_to(core)
+        started = time.thread_time()
+        sum(step * step % 7 for step in range(_LOOP_STEPS))
+        loops.append(time.thread_time() - started)
+    floats = np.ones(_MEMORY_FLOATS)
+    started = time.thread_time()
+    floats += 1
+    floats.sum()
+    return statistics.fmean(loops), time.thread_time() - started

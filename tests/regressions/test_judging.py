@@ -1,0 +1,225 @@
+"""Seasons of made-up nights, through the real steps: what is told, and how finely."""
+
+import itertools
+import random
+
+import pytest
+
+from benchmark_ops.records import Metric
+from tests.regressions.nights import build, case, machine, on, timed, verdicts
+
+
+def night(value, speed=1.0, commit="a", hardware="2 × cpu", **fields):
+    return on(timed(value), provenance=build(speed, commit, hardware), **fields)
+
+
+def judgement(summary):
+    return summary.results[0].metrics["time"].judgement
+
+
+def settle_in(nights, noise, count=8, **fields):
+    draw = random.Random(1)
+    for _ in range(count):
+        nights.publish(night(draw.gauss(100, noise), **fields))
+
+
+def test_a_new_build_is_paired_on_the_second_night_and_the_machine_is_left_out(nights):
+    first = nights.publish(night(100))
+    assert first.coarse_series == ("a [default] time: not judged, since this is its first run",)
+    second = nights.publish(night(90, speed=1.1))
+    [change] = second.changes
+    assert (change.verdict, change.evidence) == ("regression", "interleaved")
+    assert (change.before, change.after, change.level) == pytest.approx((100, 110, 90))
+    assert "the machine has moved by -18%" in change.explanation
+    assert [difference.name for difference in change.differences] == ["lib"]
+    assert (second.judged_series, second.coarse_series) == (1, ())
+    assert judgement(second).software_value == pytest.approx(110)
+    assert nights.publish(night(111, speed=1.1, commit="b")).changes == ()
+
+
+@pytest.mark.parametrize(("noise", "method"), [(0.2, "history"), (5, "pairs")])
+def test_only_a_noisy_series_is_paired_for_a_harmless_commit(nights, noise, method):
+    settle_in(nights, noise)
+    summary = nights.publish(night(100.1, commit="b"))
+    assert (judgement(summary).method, nights.paired) == (method, int(method == "pairs"))
+    assert (summary.changes, summary.judged_series, summary.dismissed) == ((), 1, 0)
+    nights.publish(night(100.2, commit="b"))
+    assert nights.paired == int(method == "pairs")  # that build has been judged
+
+
+@pytest.mark.parametrize("noise", [0.2, 5])
+def test_a_creep_adds_up_against_the_reference(nights, noise):
+    settle_in(nights, noise)
+    speeds = [1.009**step for step in range(1, 9)]
+    summaries = [nights.publish(night(100 * speed, speed)) for speed in speeds]
+    assert [len(summary.changes) for summary in summaries] == [0, 0, 0, 1, 0, 0, 0, 1]
+    [change] = summaries[3].changes
+    assert (change.shape, change.last_good_run) == ("drift", "night-1")
+    assert change.ratio == pytest.approx(speeds[3])
+
+
+def test_a_step_is_placed_after_the_last_build_that_was_judged_the_same(nights):
+    settle_in(nights, 5)
+    nights.publish(night(100, commit="b"))
+    nights.publish(night(100, 1.1), interval=0.2)
+    [change] = nights.publish(night(100, 1.1)).changes
+    assert (change.shape, change.last_good_run) == ("tonight", "night-9")
+
+
+def test_a_revert_on_a_slow_night_is_a_recovery_and_that_night_is_no_baseline(nights):
+    settle_in(nights, 1)
+    assert verdicts(nights.publish(night(120, 1.2))) == ["regression"]
+    slow = nights.publish(night(200, commit="b", control=machine(2)))
+    assert (verdicts(slow), slow.open_changes) == (["recovered"], ())
+    assert nights.publish(night(100, commit="b")).changes == ()
+
+
+def test_what_could_not_be_seen_is_named_with_its_size_and_its_cause(nights):
+    settle_in(nights, 10)
+    [unchanged] = nights.publish(night(100)).coarse_series
+    assert unchanged.endswith("could be seen, since its nights are noisy")
+    [noisy] = nights.publish(night(100, commit="b"), interval=0.12).coarse_series
+    assert noisy.endswith("of 12% or more could be seen, since its pairs of trials were too noisy")
+    gone = [f"night-{number}" for number in range(1, 11)]
+    summary = nights.publish(night(100, commit="c"), lost_builds=gone)
+    assert summary.coarse_series[0].endswith("paired with the reference build: it is gone")
+    assert (summary.judged_series, judgement(summary).software_value) == (0, None)
+    assert 0.2 < judgement(summary).resolution < 0.9
+
+
+def test_the_last_good_build_takes_the_place_of_a_reference_that_is_gone(nights):
+    nights.publish(night(100))
+    nights.publish(night(103, 1.01))
+    kept = nights.publish(night(97, 1.02), lost_builds=["night-1"])
+    assert judgement(kept).reference.run_id == "night-2"
+    assert judgement(kept).software_value == pytest.approx(102)
+    [change] = nights.publish(night(100, 1.01 * 1.05), lost_builds=["night-1"]).changes
+    assert change.ratio == pytest.approx(1.05)
+
+
+def test_a_regression_that_lands_with_other_hardware_is_told_with_the_new_series(nights):
+    settle_in(nights, 1)
+    summary = nights.publish(night(360, 1.2, hardware="1 × cpu"))
+    assert verdicts(summary) == ["regression", "new_series"]
+    regression, new = summary.changes
+    assert (regression.before, regression.after) == pytest.approx((300, 360))
+    assert "1 × cpu in place of 2 × cpu" in new.explanation
+    assert nights.publish(night(361, 1.2, "b", hardware="1 × cpu")).changes == ()
+    assert verdicts(nights.publish(night(300, 1, "c", hardware="1 × cpu"))) == ["recovered"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "told", "words"),
+    [
+        ({}, "regression", "the control shows that the machine is as it was"),
+        ({"commit": "b"}, "regression", "The reference build has moved as far"),
+        ({"control": machine(1.02, 1.05)}, "regression", "no pin covers the cause"),
+        ({"control": machine(0.7)}, "regression", "as it was"),
+        ({"control": machine(1.2)}, "machine", "a fixed loop has moved by +20% too"),
+        ({"control": machine(memory=1.3)}, "machine", "pass over memory has moved by +30%"),
+        ({"control": machine(busy_cores=1)}, "machine", "other work took 1.0 cores"),
+        ({"node": "other"}, "machine", "it ran on another node"),
+    ],
+)
+def test_a_shift_that_no_pin_covers_is_a_regression_only_on_the_same_machine(
+    nights, fields, told, words
+):
+    settle_in(nights, 1, node="usual")
+    [change] = nights.publish(night(150, **{"node": "usual"} | fields)).changes
+    assert (change.verdict, change.evidence) == (told, "history")
+    assert change.low < 1.5 < change.high < 1.6
+    assert words in change.explanation
+
+
+def test_a_series_that_is_the_same_on_many_nodes_is_judged_on_one_more(nights):
+    for number in range(5):
+        nights.publish(night(100 + number / 10, node=f"node-{number}"))
+    assert verdicts(nights.publish(night(150, node="new"))) == ["regression"]
+
+
+@pytest.mark.parametrize("factor", [1.5, 0.6])
+def test_the_machine_is_told_once_costs_no_more_trials_and_is_never_the_baseline(nights, factor):
+    settle_in(nights, 1, count=10)
+    spell = [nights.publish(night(100 * factor, control=machine(factor))) for _ in range(6)]
+    assert [verdicts(summary) for summary in spell] == [["machine"]] + [[]] * 5
+    assert nights.repeated == 4
+    assert judgement(spell[-1]).software_value == judgement(spell[0]).software_value
+    back = nights.publish(night(100))
+    assert (verdicts(back), back.open_changes) == (["recovered"], ())
+    assert nights.publish(night(100 * factor, control=machine(factor))).changes == ()
+
+
+def test_a_regression_that_a_busy_night_hid_is_told_on_the_next_calm_one(nights):
+    settle_in(nights, 1)
+    assert verdicts(nights.publish(night(150, control=machine(busy_cores=1)))) == ["machine"]
+    calm = nights.publish(night(150))
+    [change] = calm.changes
+    assert (change.verdict, change.first_bad_run, calm.open_changes) == (
+        "regression",
+        "night-9",
+        (),
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "better"),
+    [("accuracy", None, "higher"), ("size", "MB", "lower"), ("nodes", None, "lower")],
+)
+def test_what_no_machine_moves_is_told_on_a_busy_machine_from_the_second_night(
+    nights, name, unit, better
+):
+    def measured(value, **fields):
+        metric = Metric(value=value, unit=unit, better=better, role="primary", smallest_share=0.03)
+        return on(case(**{name: metric}), **fields)
+
+    nights.publish(measured(80, node="usual"))
+    worse = 76 if better == "higher" else 84
+    [change] = nights.publish(measured(worse, control=machine(2, 2, 2), node="other")).changes
+    assert (change.verdict, change.after) == ("regression", worse)
+
+
+def test_a_rounded_time_is_not_taken_for_one_that_no_machine_moves(nights):
+    nights.steady(timed(0.12))
+    assert verdicts(nights.publish(on(timed(0.15), control=machine(1.25)))) == ["machine"]
+
+
+def test_a_young_timing_must_move_further_and_is_not_improved_by_a_slow_first_night(nights):
+    for value in (200, 100, 101, 120):
+        assert nights.publish(night(value)).changes == ()
+    assert nights.repeated == 0
+
+
+@pytest.mark.parametrize(("share", "size"), [(0.4, 3), (0.25, 1.5)])
+def test_a_slowdown_in_some_trials_is_told_at_its_mean_size(nights, share, size):
+    settle_in(nights, 1)
+    draw = random.Random(3)
+    trials = (draw.gauss(100, 1) * (size if draw.random() < share else 1) for _ in range(999))
+    [change] = nights.publish(
+        night(100 * size), trials=itertools.chain([100 * size], trials)
+    ).changes
+    assert (change.verdict, change.explanation[:15]) == ("regression", "It came in some")
+    assert change.low < 1 + share * (size - 1) < change.high
+
+
+def test_a_benchmark_that_always_had_slow_trials_has_not_regressed(nights):
+    draw = random.Random(2)
+    trials = (draw.gauss(100, 1) * (3 if draw.random() < 0.15 else 1) for _ in itertools.count())
+    for _ in range(20):
+        value = sum(itertools.islice(trials, 3)) / 3
+        assert "regression" not in verdicts(nights.publish(night(value), trials=trials))
+    assert nights.repeated > 0
+
+
+def test_a_blip_costs_four_trials_and_is_dismissed(nights):
+    settle_in(nights, 1)
+    summary = nights.publish(night(200), trials=itertools.repeat(100))
+    assert (summary.changes, summary.dismissed, nights.repeated) == ((), 1, 4)
+
+
+def test_the_interval_includes_the_nights_noise_once_it_is_known(nights):
+    values = [100, 110, 90, 105, 95]
+    *young, last = (nights.publish(night(value)).results[0].metrics["time"] for value in values)
+    assert [metric.low for metric in young] == [None] * 4
+    # The four earlier nights' logarithms have a deviation of 0.0858, and Student's t is 3.18.
+    assert (last.low, last.high) == pytest.approx((72.3, 124.9), abs=0.1)
+    assert last.judgement.noise == pytest.approx(0.0858, abs=0.0001)
