@@ -1,5 +1,6 @@
 """One case's pairs with its reference build: each metric is screened, and a suspect is proved."""
 
+import math
 from typing import Any
 
 from benchmark_ops.measurement.night_rule import Ending, NightRule
@@ -10,7 +11,8 @@ from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.stats.ratios import Effect, Reading, effect_of
 
 _SCREEN_SHARE = 1 / 3  # of the benchmark's own budget
-_CHEAP_SECONDS = 1.5  # within these, a screen takes more pairs than its interval needs
+_SHORTEST_SCREEN = 0.4  # seconds, since an operator's budget would hold too few pairs
+_CHEAP_SECONDS = 1.8  # within these, a screen takes more pairs than its interval needs
 
 
 class NightComparison(PairedComparison):
@@ -21,7 +23,9 @@ class NightComparison(PairedComparison):
     ) -> None:
         super().__init__(case, benchmark, budget)
         self._metrics = metrics
-        self._screen_seconds = min(budget, benchmark.budget * _SCREEN_SHARE)
+        own_seconds = benchmark.budget * _SCREEN_SHARE
+        self._screen_seconds = min(budget, max(own_seconds, _SHORTEST_SCREEN))
+        self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
         self._proofs_began: dict[str, float] = {}  # in the comparison's own seconds
         self._endings: dict[str, Ending] = {}
 
@@ -54,8 +58,9 @@ class NightComparison(PairedComparison):
 
     def _screen(self, name: str, most_pairs: int) -> None:
         is_last = self.seconds >= self._screen_seconds or self._tries[name] >= most_pairs
-        is_cheap = self.seconds < _CHEAP_SECONDS
-        ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last)
+        is_cheap = self.seconds < self._cheap_seconds
+        pairs_left = min(most_pairs, self._affordable_pairs(name))
+        ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last, pairs_left)
         if ending == "suspect":
             # The pairs that raised the suspicion would overstate the change.
             self._series[name].clear()
@@ -65,13 +70,17 @@ class NightComparison(PairedComparison):
             self._endings[name] = ending
 
     def _prove(self, name: str, most_pairs: int) -> None:
-        tries, spent = self._tries[name], self.seconds - self._proofs_began[name]
-        pairs_left: float = most_pairs - tries
-        if spent > 0:
-            pairs_left = min(pairs_left, (self.budget - self.seconds) / spent * tries)
-        ending = self._rule(name).prove(self._pairs(name), max(0, pairs_left))
+        pairs_left = min(most_pairs - self._tries[name], self._affordable_pairs(name))
+        ending = self._rule(name).prove(self._pairs(name), pairs_left)
         if ending:
             self._endings[name] = ending
+
+    def _affordable_pairs(self, name: str) -> float:
+        """Return how many more pairs the budget holds, at the cost of this stage's."""
+        spent = self.seconds - self._proofs_began.get(name, 0)
+        if spent <= 0:
+            return math.inf
+        return max(0, self.budget - self.seconds) / spent * self._tries[name]
 
     def _rule(self, name: str) -> NightRule:
         return NightRule(self.definitions.specs[name], len(self._metrics))

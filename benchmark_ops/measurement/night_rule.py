@@ -9,11 +9,13 @@ from typing import Literal
 
 from benchmark_ops.measurement.paired_comparison import FEWEST_PAIRS, PAIRS_TO_TRUST_A_SPREAD
 from benchmark_ops.records import MetricSpec
-from benchmark_ops.stats.ratios import Effect, Pairs, Reading, effect_of
+from benchmark_ops.stats.ratios import Effect, Pairs, Reading, effect_of, errors_within
 
 Ending = Reading | Literal["inconclusive"]
 
 _STRICT_TAIL = 0.001
+# The interval of two builds that are the same may reach this far beyond the margin.
+_REACH = 1.2
 # A slowdown in three trials of ten misses this many pairs less than one time in thirty.
 _PAIRS_TO_SEE_A_RARE_SLOWDOWN = 10
 _PAIRS_TO_PROVE = 8
@@ -30,9 +32,12 @@ class NightRule:
     metrics: int = 1  # how many share the chance of a false call
 
     def screen(
-        self, pairs: Pairs, is_cheap: bool, is_last: bool
+        self, pairs: Pairs, is_cheap: bool, is_last: bool, pairs_left: float
     ) -> Ending | Literal["suspect"] | None:
-        """Return how the screen ends, or None if it needs another pair."""
+        """Return how the screen ends, or None if it needs another pair.
+
+        `pairs_left` is how many a proof could have.
+        """
         if len(pairs) < FEWEST_PAIRS:
             return None
         effect = effect_of(pairs, self.spec.is_reciprocal)
@@ -49,7 +54,8 @@ class NightRule:
             return "same"
         if not is_last:
             return None
-        if self._is_large(effect) and size > _DEEP_IN_THE_NOISE * effect.error:
+        stands_out = self._is_large(effect) and size > _DEEP_IN_THE_NOISE * effect.error
+        if stands_out and self._can_prove(size, effect, len(pairs), pairs_left):
             return "suspect"
         return "inconclusive"
 
@@ -59,9 +65,8 @@ class NightRule:
         if count < FEWEST_PAIRS:
             return None
         effect = effect_of(pairs, self.spec.is_reciprocal)
-        strict = effect_of(pairs, self.spec.is_reciprocal, _STRICT_TAIL / self.metrics)
         size, margin = abs(effect.value), self._margin(effect)
-        if self._is_large(effect) and size - strict.half_width > margin / 3:
+        if self._is_large(effect) and self._can_prove(size, effect, count, count):
             fewest = _EXACT_PAIRS_TO_PROVE if _are_exact(pairs) else _PAIRS_TO_PROVE
             is_sized = effect.half_width <= max(margin / 2, _SIZE_SHARE * size)
             if is_last or count >= _MOST_PAIRS_FOR_A_SIZE or (is_sized and count >= fewest):
@@ -71,10 +76,16 @@ class NightRule:
             return None
         if self._is_same(effect):
             return "same"
-        # Even if the change is a standard error larger than it looks, the budget cannot show it.
-        last_half_width = strict.half_width * math.sqrt(count / (count + pairs_left))
-        is_hopeless = size + effect.error - last_half_width < margin / 3
-        return "inconclusive" if is_last or is_hopeless else None
+        # The change may be somewhat larger than it looks.
+        has_hope = self._can_prove(size + effect.error, effect, count, count + pairs_left)
+        return None if has_hope and not is_last else "inconclusive"
+
+    def _can_prove(self, size: float, effect: Effect, pairs_so_far: int, pairs: float) -> bool:
+        """Return whether so many pairs, as scattered as those so far, show a change of `size`."""
+        pairs = max(pairs, FEWEST_PAIRS)
+        error = effect.error * math.sqrt(pairs_so_far / pairs)
+        half_width = errors_within(_STRICT_TAIL / self.metrics, pairs) * error
+        return size - half_width > self._margin(effect) / 3
 
     def _margin(self, effect: Effect) -> float:
         return max(self.spec.smallest_share, self.spec.smallest_amount / effect.size)
@@ -86,7 +97,7 @@ class NightRule:
         if self._is_large(effect):
             return False
         margin = self._margin(effect)
-        return abs(effect.value) + effect.half_width < margin or effect.half_width <= margin / 2
+        return abs(effect.value) + effect.half_width < _REACH * margin
 
 
 def _are_exact(pairs: Pairs) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
 from benchmark_ops.measurement.paired_comparison import PairedComparison, in_random_order
+from benchmark_ops.records import Case
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed, named
 from benchmark_ops.runtime.runner import Runner
@@ -42,7 +41,7 @@ def pairs_by_turns(
             with ExitStack() as running:
                 sides = {number: _start(runners[number], running) for number in in_random_order()}
                 while waiting:
-                    pair = _take_turns([sides[0], sides[1]], waiting[-1])
+                    pair = _pair([sides[0], sides[1]], waiting[-1])
                     yield waiting.pop(), pair
         except CaseFailed as failure:  # a process may be damaged, so the rest get new ones
             yield waiting.pop(), failure
@@ -55,16 +54,35 @@ def _start(runner: Runner, running: ExitStack) -> _Side:
     return _Side(runner.name, taker)
 
 
-def _take_turns(sides: list[_Side], comparison: PairedComparison) -> list[Observation]:
-    """Return each side's speed, averaged as in a night's trial."""
-    started, case, rules = time.monotonic(), comparison.case, sides[0].taker
+def _pair(sides: list[_Side], comparison: PairedComparison) -> list[Observation]:
+    """Return each side's speeds, averaged as in a night's trial."""
+    started, rules = time.monotonic(), sides[0].taker
+    times: list[dict[str, float]] = [{}, {}]
+    for metric in rules.metrics:
+        step_times = _warm_up(sides, comparison.case, metric)
+        if len(step_times) < len(sides):
+            continue
+        turns = _take_turns(sides, step_times, comparison.budget / _SPANS_IN_A_BUDGET)
+        averages = _medians(*turns) if rules.uses_medians else map(_mean, turns)
+        times[0][metric], times[1][metric] = averages
+    comparison.seconds += time.monotonic() - started
+    return [side.taker.observation(own) for side, own in zip(sides, times, strict=True)]
+
+
+def _warm_up(sides: list[_Side], case: Case, metric: str) -> list[float]:
+    """Return the usual time of a step, for each side that has the metric."""
     step_times = []
     for number in in_random_order():
         with sides[number].working() as taker:
-            step_times.append(taker.warm_up(case))
-    span = min(rules.span.seconds(max(step_times)), comparison.budget / _SPANS_IN_A_BUDGET)
-    usual_steps = rules.turn_seconds / min(step_times)
+            if step_time := taker.warm_up(case, metric):
+                step_times.append(step_time)
+    return step_times
 
+
+def _take_turns(sides: list[_Side], step_times: list[float], longest: float) -> list[list[Turn]]:
+    rules = sides[0].taker
+    span = min(rules.span.seconds(max(step_times)), longest)
+    usual_steps = rules.turn_seconds / min(step_times)
     turns: list[list[Turn]] = [[], []]
     all_steps, elapsed = 0, [0.0, 0.0]
     while (
@@ -76,32 +94,26 @@ def _take_turns(sides: list[_Side], comparison: PairedComparison) -> list[Observ
             core = any_core()
         for number in in_random_order():
             with sides[number].working() as taker:
-                turns[number].append(taker.turn(case, steps, core))
-            elapsed[number] += turns[number][-1].elapsed
+                turn = taker.turn(steps, core)
+            turns[number].append(turn)
+            elapsed[number] += turn.elapsed
         all_steps += steps
-    comparison.seconds += time.monotonic() - started
-    times = _medians(*turns) if rules.uses_medians else [_means(own) for own in turns]
-    return [sides[number].taker.observation(times[number]) for number in (0, 1)]
+    return turns
 
 
 def any_core() -> int:
     return random.choice(list(os.sched_getaffinity(0)))
 
 
-def _means(turns: list[Turn]) -> dict[str, float]:
-    steps = [turn.steps for turn in turns]
-    return {name: statistics.fmean(_times(turns, name), steps) for name in turns[0].times}
+def _mean(turns: list[Turn]) -> float:
+    return statistics.fmean([turn.step_time for turn in turns], [turn.steps for turn in turns])
 
 
-def _medians(baseline: list[Turn], candidate: list[Turn]) -> list[dict[str, float]]:
+def _medians(baseline: list[Turn], candidate: list[Turn]) -> tuple[float, float]:
     """Return both sides' usual times. Their ratio is the median of the turns' own ratios."""
-    old = {name: statistics.median(_times(baseline, name)) for name in baseline[0].times}
-    new = {name: statistics.median(_times(candidate, name)) for name in candidate[0].times}
-    for name in old.keys() & new.keys():
-        gains = np.log(_times(candidate, name)) - np.log(_times(baseline, name))
-        new[name] = old[name] * math.exp(np.median(gains))
-    return [old, new]
-
-
-def _times(turns: list[Turn], name: str) -> list[float]:
-    return [turn.times[name] for turn in turns]
+    usual = statistics.median(turn.step_time for turn in baseline)
+    gains = [
+        math.log(new.step_time / old.step_time)
+        for old, new in zip(baseline, candidate, strict=True)
+    ]
+    return usual, usual * math.exp(statistics.median(gains))

@@ -48,6 +48,7 @@ class SteppingRunner(Runner):
 
 
 class _SteppedTurns:
+    metrics: tuple[str, ...] = ("step_time",)
     fewest_turns = 8
     uses_medians = False
 
@@ -55,10 +56,13 @@ class _SteppedTurns:
         self._runner, self.trial = runner, trial
         self.fewest_steps = runner.fewest_steps
         self.span = runner.span
+        if self.span.shortest < self.span.longest:
+            # The two sides share it: many short pairs find a slowdown of only some trials.
+            self.span = Span(self.span.shortest / 2, self.span.longest)
         self.turn_seconds = turn_seconds(bool(runner.gpus))
         self._warmup_steps = 0
 
-    def warm_up(self, case: Case) -> float:
+    def warm_up(self, case: Case, metric: str) -> float:
         seconds = min(self.span) * _WARMUP_SHARE
         steps = step_until_steady(self.trial, None, Span(seconds, seconds))
         usual = statistics.median(steps.steady)
@@ -66,10 +70,10 @@ class _SteppedTurns:
         self._warmup_steps = int(usual < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
         return usual
 
-    def turn(self, case: Case, steps: int, core: int) -> Turn:
+    def turn(self, steps: int, core: int) -> Turn:
         request = {"do": "turn", "warmup": self._warmup_steps, "count": steps, "core": core}
         reply = self.trial.ask(request)
-        return own_turn({"step_time": reply}, steps, bool(self._runner.gpus))
+        return own_turn(reply, steps, bool(self._runner.gpus))
 
     def observation(self, times: dict[str, float]) -> Observation:
         return self._runner.speeds(times["step_time"])

@@ -15,24 +15,25 @@ _GPU_TURN_SECONDS = 0.02
 
 
 class Turn(NamedTuple):
-    times: dict[str, float]  # the seconds of one step, by metric
+    step_time: float
     steps: int
-    elapsed: float  # without its waits for a core
+    elapsed: float
 
 
 class TurnTaker(Protocol):
     trial: Trial
-    # A pair ends once it has this many turns and steps, and a side has worked for this long.
+    metrics: tuple[str, ...]  # the times that it takes turns for, one after another
+    # A metric needs this many turns and steps, and a side that has worked for this long.
     fewest_turns: int
     fewest_steps: int
     span: Span
     turn_seconds: float
     uses_medians: bool  # of its turns, in place of the mean of all its steps
 
-    def warm_up(self, case: Case) -> float:
-        """Return the usual time of a step."""
+    def warm_up(self, case: Case, metric: str) -> float | None:
+        """Return the usual time of a step, or None if the case has no such metric."""
 
-    def turn(self, case: Case, steps: int, core: int) -> Turn: ...
+    def turn(self, steps: int, core: int) -> Turn: ...
 
     def observation(self, times: dict[str, float]) -> Observation:
         """Return the primary metrics that follow from a step's time."""
@@ -42,15 +43,11 @@ def turn_seconds(uses_gpu: bool) -> float:
     return _GPU_TURN_SECONDS if uses_gpu else _CPU_TURN_SECONDS
 
 
-def own_turn(replies: dict[str, Message], steps: int, uses_gpu: bool) -> Turn:
-    """Return the turn that the worker's replies describe, one for each metric."""
-    times, elapsed = {}, 0.0
-    for name, reply in replies.items():
-        # A GPU goes on with its work while the thread that waits for it has no core.
-        share = 1 if uses_gpu else _own_share(reply)
-        times[name] = reply["step_time"] * share
-        elapsed += reply["elapsed"] * share
-    return Turn(times, steps, elapsed)
+def own_turn(reply: Message, steps: int, uses_gpu: bool) -> Turn:
+    """Return the turn that the worker's reply describes, without its waits for a core."""
+    # A GPU goes on with its work while the thread that waits for it has no core.
+    share = 1 if uses_gpu else _own_share(reply)
+    return Turn(reply["step_time"] * share, steps, reply["elapsed"] * share)
 
 
 def _own_share(turn: Message) -> float:

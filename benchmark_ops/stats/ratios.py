@@ -63,9 +63,14 @@ def effect_of(pairs: Pairs, is_reciprocal: bool = False, tail: float = TAIL) -> 
     error = half_width = 0.0
     if len(pairs) > 1:
         error = float((shares[:, 1] - shares[:, 0]).std(ddof=1)) / math.sqrt(len(pairs))
-        half_width = float(stdtrit(len(pairs) - 1, 1 - tail)) * error
+        half_width = errors_within(tail, len(pairs)) * error
     low, high = gain - half_width, gain + half_width
     return Effect(gain, low, high, baseline, candidate, size, is_logarithm, error)
+
+
+def errors_within(tail: float, pairs: float) -> float:
+    """Return how many standard errors make half of Student's interval."""
+    return float(stdtrit(pairs - 1, 1 - tail))
 
 
 def is_sharper(corrected: Pairs, raw: Pairs) -> bool:

@@ -136,9 +136,10 @@ class OperatorsRunner(Runner):
 
 
 class _OperatorTurns:
-    """In a comparison the operator stays built, and a step is one timed batch of each pass."""
+    """In a comparison the operator stays built, and a step is one timed batch of calls."""
 
-    fewest_turns = 5
+    metrics: tuple[str, ...] = ("forward_time", "backward_time")
+    fewest_turns = 2
     fewest_steps = 0
     uses_medians = True
 
@@ -148,13 +149,14 @@ class _OperatorTurns:
         self.span = Span(seconds, seconds)
         self.turn_seconds = 0.0  # one step, which has a warm-up of its own
 
-    def warm_up(self, case: Case) -> float:
-        return float(_ask(self.trial, {"do": "hold", "params": _params_of(case)})["step_time"])
+    def warm_up(self, case: Case, metric: str) -> float | None:
+        request: Message = {"do": "hold_backward"}
+        if metric == "forward_time":
+            request = {"do": "hold_forward", "params": _params_of(case)}
+        return _ask(self.trial, request).get("step_time")
 
-    def turn(self, case: Case, steps: int, core: int) -> Turn:
-        passes = _ask(self.trial, {"do": "turn", "core": core})
-        replies = {f"{name}_time": reply for name, reply in passes.items()}
-        return own_turn(replies, 1, self._uses_gpu)
+    def turn(self, steps: int, core: int) -> Turn:
+        return own_turn(_ask(self.trial, {"do": "turn", "core": core}), 1, self._uses_gpu)
 
     def observation(self, times: dict[str, float]) -> Observation:
         return Observation(TrialSamples(values=times), dict.fromkeys(times, standard.MAIN_TIME))

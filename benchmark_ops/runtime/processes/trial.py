@@ -53,7 +53,7 @@ class Trial:
     ) -> None:
         remember(context.worker.variables)
         self._worker, self._timeout = context.worker, timeout
-        self._job = for_sh(context.worker.redirected(job)) | {"core": context.core}
+        self._job = for_sh(context.worker.redirected(job | {"core": context.core}))
         self._wants_own_time = context.wants_own_time
         self._own_time: OwnTime | None = None
         self.own_share: float | None = None  # of a command or a timed call, if that is wanted

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import gc
 import itertools
 import math
@@ -18,7 +17,7 @@ from benchmark_ops.worker.frameworks import Operators, Unsupported, module_of, r
 from benchmark_ops.worker.operators import CATALOGUE, from_params
 from benchmark_ops.worker.operators.arrays import make_arrays
 from benchmark_ops.worker.operators.entries import Operator, listed, tensors_in
-from benchmark_ops.worker.turns import take_turn
+from benchmark_ops.worker.turns import move_to, take_turn
 
 _SHORTEST_SAMPLE = {"cpu": 2e-4, "gpu": 1e-3}  # shorter calls are batched up to this
 _LONG_CALL = 0.05  # after one of these, another tells little more
@@ -28,6 +27,7 @@ _ROTATED_BYTES = 256 << 20  # several times any GPU's L2 cache
 _MOST_COPIES = 1024  # or a tiny input would take millions
 _KEPT_BYTES_PER_OUTPUT = 8  # a float32 element and its gradient
 _MOST_FAULTING = 12  # warm-up batches, for an allocator that never stops taking new pages
+_MOST_FAULTING_IN_A_TURN = 3
 _LONGEST_REASON = 300  # a framework's message can list all of its kernels
 # Phrases that several frameworks use. Each adds its own in `Operators.no_kernel_for_type`.
 _NO_KERNEL_FOR_TYPE = re.compile(
@@ -57,8 +57,7 @@ class Call:
         if dtype == "bfloat16":  # NumPy's arrays hold it as float32
             self.input_bytes //= 2
         self.has_backward = self.operator.has_backward and "int" not in dtype
-        self._new_copies = partial(self._copy_to_device, framework, dtype, device)
-        self.copies = self._new_copies()
+        self.copies = self._copy_to_device(framework, dtype, device)
         self.trained = [
             position for position, tensor in enumerate(self._tensors.values()) if tensor.is_trained
         ]
@@ -69,12 +68,6 @@ class Call:
         exec(f"def _loop(_copies):\n for {arguments}, in _copies: {spelling}", scope)
         self.loop: Callable[[Iterable[Any]], None] = scope["_loop"]
         self.once: Callable[..., Any] = eval(f"lambda {arguments}: {spelling}", scope)
-
-    def with_own_inputs(self) -> Call:
-        """Return the same call on new tensors, since a backward pass marks those that it trains."""
-        other = copy.copy(self)
-        other.copies = self._new_copies()
-        return other
 
     def forward(self) -> Callable[[int], None]:
         """Return a function that makes a number of calls."""
@@ -124,7 +117,8 @@ class Session:
             # So that a huge input is an error, not the kernel's choice of victim.
             _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
             resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], hard_limit))
-        self._held: dict[str, _Pass] = {}
+        self._call: Call | None = None
+        self._held: _Pass | None = None
         gc.freeze()
         self.ready = {"settings": self._framework.settings}
 
@@ -132,16 +126,29 @@ class Session:
         """Return the samples of one visit to an operator."""
         return self._or_failure(partial(self._time, params, span, runs, describe), params)
 
-    def hold(self, params: Message) -> Message:
+    def hold_forward(self, params: Message) -> Message:
         """Build an operator and warm it up, for the turns that follow."""
-        return self._or_failure(partial(self._hold, params), params)
+        return self._or_failure(partial(self._hold_forward, params), params)
+
+    def hold_backward(self) -> Message:
+        """Give the turns to its backward pass. The reply is empty if it has none."""
+        assert self._call
+        if not self._call.has_backward:
+            return {}
+        try:
+            self._held = self._warm_up(self._backward(self._call), self._warmup)
+        except Exception as error:
+            _why_no_backward(error)
+            return {}
+        return {"step_time": self._held.seconds}
 
     def turn(self, core: int) -> Message:
-        """Return the time of each pass of the operator that is held."""
-        return {
-            name: take_turn(partial(self._batches, held), int(held.seconds < _COLD_CALL), 1, core)
-            for name, held in self._held.items()
-        }
+        """Return the time of one batch of the pass that is held."""
+        assert self._held
+        move_to(core)
+        if self._held.seconds < _COLD_CALL:
+            self._settle(self._held, _MOST_FAULTING_IN_A_TURN)
+        return take_turn(self._batches, 0, 1, core)
 
     def close(self) -> None:
         pass
@@ -160,21 +167,18 @@ class Session:
             traceback.print_exc()
             return {"outcome": {"error": cause}}
 
-    def _hold(self, params: Message) -> Message:
-        self._held = {}
-        call = Call(self._framework, self._job["framework"], params, self._job["device"])
-        self._held["forward"] = self._warm_up(call.forward(), params["warmup"])
-        if call.has_backward:
-            try:
-                backward = self._backward(call.with_own_inputs())
-                self._held["backward"] = self._warm_up(backward, params["warmup"])
-            except Exception as error:
-                _why_no_backward(error)
-        return {"step_time": sum(held.seconds for held in self._held.values())}
+    def _hold_forward(self, params: Message) -> Message:
+        self._call = self._held = None  # so that two operators never fill the memory together
+        self._call = Call(self._framework, self._job["framework"], params, self._job["device"])
+        self._warmup = params["warmup"]
+        self._held = self._warm_up(self._call.forward(), self._warmup)
+        return {"step_time": self._held.seconds}
 
-    def _batches(self, warm: _Pass, count: int) -> Message:
-        times = [self._framework.seconds(partial(warm.repeat, warm.batch)) for _ in range(count)]
-        return {"times": times, "calls": warm.batch}
+    def _batches(self, count: int) -> Message:
+        assert self._held
+        repeat, batch, _ = self._held
+        times = [self._framework.seconds(partial(repeat, batch)) for _ in range(count)]
+        return {"times": times, "calls": batch}
 
     def _time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
         call = Call(self._framework, self._job["framework"], params, self._job["device"])
@@ -228,13 +232,17 @@ class Session:
         while batch_time < _SHORTEST_SAMPLE[self._job["device"]]:
             batch *= 2
             batch_time = seconds_for(batch)
-        # Calls are several times slower until the allocator has touched the blocks it reuses.
-        for _ in range(min(_MOST_FAULTING, int(_LONG_CALL / batch_time))):
+        warm = _Pass(repeat, batch, batch_time)
+        self._settle(warm, min(_MOST_FAULTING, int(_LONG_CALL / batch_time)))
+        return warm
+
+    def _settle(self, warm: _Pass, most_batches: int) -> None:
+        """Calls are several times slower until the allocator has touched the blocks it reuses."""
+        for _ in range(most_batches):
             faults = _page_faults()
-            seconds_for(batch)
+            self._framework.seconds(partial(warm.repeat, warm.batch))
             if _page_faults() == faults:
                 break
-        return _Pass(repeat, batch, batch_time)
 
     def _describe(self, call: Call) -> Message:
         """Return what one call allocates, and the work that it does."""
