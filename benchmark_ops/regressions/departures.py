@@ -2,13 +2,18 @@
 
 import math
 
+from benchmark_ops.metrics.units import factor
+from benchmark_ops.records import Metric
 from benchmark_ops.regressions.history import Conditions, History, Night
 from benchmark_ops.regressions.suspects import Departure, size_of
 from benchmark_ops.regressions.trend import Trend
-from benchmark_ops.regressions.usual_machine import UsualMachine, is_busy, usual_machine
+from benchmark_ops.regressions.usual_machine import Exposure, UsualMachine, is_busy, usual_machine
 from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
 
 _FAMILIAR_VISITS = 2  # one may have been a blip
+# So brief a trial is mostly the start of its processes, and a real timing of it is never so steady.
+_IDLE_CPU_SECONDS = 0.04
+_STEADY_NOISE = 0.02
 
 
 def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[str]) -> Departure:
@@ -54,7 +59,30 @@ def _machine_of(trend: Trend, usual: list[Conditions]) -> UsualMachine | None:
         return None
     controls = [condition.control for condition in usual if condition.control]
     nodes = {condition.node for condition in usual if condition.node}
-    return usual_machine(controls[-LEVEL_NIGHTS:], nodes, trend.series.result.node)
+    machine = usual_machine(controls[-LEVEL_NIGHTS:], nodes, trend.series.result.node)
+    return machine.model_copy(update={"exposure": _exposure_of(trend)})
+
+
+def _exposure_of(trend: Trend) -> Exposure:
+    """Return how much of the shift the trials' own work could account for."""
+    usage = trend.series.result.metrics
+    wall_time, cpu_time = (_seconds_of(usage.get(name)) for name in ("wall_time", "cpu_time"))
+    if wall_time is None or cpu_time is None:
+        return "computes"
+    seconds = _seconds_of(trend.metric)
+    if seconds is not None and seconds <= wall_time:
+        added = abs(seconds - seconds * trend.baseline.level / trend.value)
+        return "waits" if added > cpu_time else "computes"
+    # A command that does next to nothing only passes on a number, such as a remote job's.
+    is_steady = not trend.baseline.young_step and trend.baseline.noise <= _STEADY_NOISE
+    return "relays" if is_steady and cpu_time < _IDLE_CPU_SECONDS else "computes"
+
+
+def _seconds_of(metric: Metric | None) -> float | None:
+    conversion = factor(metric.unit, "s") if metric and metric.unit else None
+    if not metric or not metric.value or conversion is None:
+        return None
+    return metric.value * conversion
 
 
 def _is_machine_told(trend: Trend, open_ids: set[str]) -> bool:

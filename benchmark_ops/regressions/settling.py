@@ -236,6 +236,8 @@ class SuspectEvidence:
         ruled_out = "the control shows that the machine is as it was"
         if departure.machine is None or self._is_exact(departure):
             ruled_out = "it has never moved with the machine"
+        elif departure.machine.exposure != "computes":
+            ruled_out = "its trials compute too little for the machine to explain it"
         elif departure.machine.control is None:
             ruled_out = "no other work kept the machine busy"
         fields["explanation"] = f"{lasted}, and {ruled_out}. {self._about_builds()}"

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from benchmark_ops.records import Control, Record
 from benchmark_ops.stats.robust import DEVIATION_PER_MAD
@@ -17,11 +18,16 @@ _SMALLEST_WITHOUT_CONTROL = 0.1  # for a history that was imported, or that 0.2.
 _MANY_NODES = 4  # a series that has been at its level on so many does not depend on which
 
 
+# How a series can feel the machine. One that waits feels other work, but not the processor's speed.
+Exposure = Literal["computes", "waits", "relays"]
+
+
 class UsualMachine(Record):
     control: Control | None
     compute_noise: float = 0
     memory_noise: float = 0
     is_other_node: bool = False
+    exposure: Exposure = "computes"
 
     def excuse(self, slowdown: float, tonight: Control | None, flags: Sequence[str]) -> str | None:
         """Return why a shift may be the machine's, or None if the machine is as it was.
@@ -30,6 +36,8 @@ class UsualMachine(Record):
         """
         if self.is_other_node:
             return "it ran on another node"
+        if self.exposure == "relays":
+            return None
         if flags and slowdown > 0:
             return f"the machine was flagged as {flags[0]}"
         if tonight is None:
@@ -40,6 +48,8 @@ class UsualMachine(Record):
         is_full = is_busy(tonight) and tonight.idle_cores < _BUSY_CORES
         if is_full or direction * (tonight.busy_cores - usual_load) > _BUSY_CORES:
             return f"other work took {tonight.busy_cores:.1f} cores, and usually {usual_load:.1f}"
+        if self.exposure == "waits":
+            return None
         size = abs(slowdown)
         if usual is None:
             if size < _SMALLEST_WITHOUT_CONTROL:

@@ -131,6 +131,26 @@ def test_a_shift_that_no_pin_covers_is_a_regression_only_on_the_same_machine(
     assert words in change.explanation
 
 
+@pytest.mark.parametrize(
+    ("wall_time", "cpu_time", "control", "told"),
+    [
+        (0.2, 0.19, machine(1.5), "machine"),
+        (0.2, 0.01, machine(1.5), "regression"),  # it sleeps, or waits for a device
+        (0.2, 0.01, machine(busy_cores=1), "machine"),
+        (0.01, 0.01, machine(1.5, busy_cores=1), "regression"),  # the time is not the trial's own
+        (0.1, 0.1, machine(1.5), "machine"),  # it may be scaled up from the trial's own
+    ],
+)
+def test_the_machine_explains_no_more_than_the_trials_could_feel(
+    nights, wall_time, cpu_time, control, told
+):
+    settle_in(nights, 1)
+    result = night(150, control=control)
+    usage = {"wall_time": wall_time, "cpu_time": cpu_time}
+    usage = {name: Metric(value=value, unit="s", role="secondary") for name, value in usage.items()}
+    assert verdicts(nights.publish(on(result, metrics=result.metrics | usage))) == [told]
+
+
 def test_a_series_that_is_the_same_on_many_nodes_is_judged_on_one_more(nights):
     for number in range(5):
         nights.publish(night(100 + number / 10, node=f"node-{number}"))
