@@ -17,20 +17,20 @@ _STEADY_NOISE = 0.02
 
 
 def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[str]) -> Departure:
-    nights = trend.nights[-NOISE_NIGHTS:]
-    conditions = [history.conditions(night)[trend.series.result.id] for night in nights]
-    start = max(trend.levels.starts[-1] - (len(trend.nights) - len(nights)), 0)
-    level, direction = trend.baseline.level, math.copysign(1, trend.shift)
-    shifts = direction * trend.scale.distances(trend.values[-NOISE_NIGHTS:], level)
+    nights, start = trend.nights, trend.levels.starts[-1]
+    direction = math.copysign(1, trend.shift)
+    shifts = direction * trend.scale.distances(trend.values, trend.baseline.level)
     is_as_far = shifts > abs(trend.shift) / 2
 
     onset = len(nights)  # the nights just before tonight may be part of the same shift
     while onset > start + 1 and is_as_far[onset - 1]:
         onset -= 1
-    usual, usual_trials, visits = conditions[:start], 0, 0
-    for index in range(start, onset):
-        condition = conditions[index]
-        if is_as_far[index]:
+    usual, usual_trials, visits = [], 0, 0
+    for index in range(max(onset - NOISE_NIGHTS, 0), onset):
+        condition = history.conditions(nights[index])[trend.series.result.id]
+        if index < start:
+            usual.append(condition)
+        elif is_as_far[index]:
             visits += not (condition.control and is_busy(condition.control))
         elif abs(shifts[index]) < trend.threshold:
             usual.append(condition)

@@ -1,5 +1,6 @@
 """Where a series' levels begin, by the changes that were told and accepted."""
 
+import statistics
 from bisect import bisect_left
 from collections import defaultdict
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Levels(NamedTuple):
     end: int  # the first night of the last level on which the machine was told to be slow
     told_in: str | None  # the run that told the last change of the software
     told_level: float | None  # the last level, as its change had it
+    told_scatter: float  # of that change's trials as a share, if it came in only some of them
     machine_changes: list[tuple[int, Change]]  # since the last level began
 
 
@@ -36,7 +38,7 @@ class ToldChanges:
         told = self._by_series.get(plain_id(series.id), [])
         if not series.metric.is_judged:  # it restates the case's other metrics, and steps with them
             told = self._by_case.get(series.result.id, [])
-        starts, told_in, told_level = {0}, None, None
+        starts, told_in, told_level, told_scatter = {0}, None, None, 0.0
         machine_changes: list[tuple[int, Change]] = []
         for change in told:
             if series.metric.is_judged and series.is_mistaken(change):
@@ -51,12 +53,25 @@ class ToldChanges:
             if change.verdict != "machine" or change.id in self._accepted_ids:
                 starts.add(index)
                 told_level = _level_of(change, series.metric.unit)
+                told_scatter = _scatter_of(change)
                 machine_changes.clear()
             else:
                 machine_changes.append((index, change))
         slow = [index for index, change in machine_changes if is_worse(change)]
         end = min((index for index in slow if index > max(starts)), default=len(sort_keys))
-        return Levels(sorted(starts), end, told_in, told_level, machine_changes)
+        return Levels(sorted(starts), end, told_in, told_level, told_scatter, machine_changes)
+
+
+def _scatter_of(change: Change) -> float:
+    if not change.before or not change.after:
+        return 0
+    shares = [value / change.after for value in change.repeats]
+    if change.evidence == "interleaved":
+        shares = [new / old * change.before / change.after for old, new in change.pairs if old]
+    if len(shares) < 2:
+        return 0
+    scatter = statistics.stdev(shares)
+    return scatter if scatter > abs(1 - change.before / change.after) / 2 else 0
 
 
 def _level_of(change: Change, unit: str | None) -> float | None:

@@ -56,6 +56,8 @@ class SuspectEvidence:
         departure = self.suspect.departure
         if not departure or self.failure or self._builds_differ:
             return False
+        if self._excuse(departure, "again"):  # more trials on such a machine would prove nothing
+            return False
         return self._outcome(departure) == "again"
 
     def take_build(self, run_id: str) -> None:

@@ -10,7 +10,14 @@ from benchmark_ops.metrics.units import parse
 from benchmark_ops.regressions.history import Night
 from benchmark_ops.regressions.levels import Levels
 from benchmark_ops.regressions.series import Series
-from benchmark_ops.stats.baseline import CLEAR_SIZE, Baseline, baseline_of, scale_of, scatter_of
+from benchmark_ops.stats.baseline import (
+    CLEAR_SIZE,
+    RECENT_NIGHTS,
+    Baseline,
+    baseline_of,
+    scale_of,
+    scatter_of,
+)
 from benchmark_ops.stats.intervals import Interval
 from benchmark_ops.stats.robust import DUST, Values
 
@@ -63,10 +70,19 @@ class Trend:
     @cached_property
     def threshold(self) -> float:
         """The least distance of one night that is worth telling, and that is not noise."""
-        threshold = max(self.smallest, CLEAR_SIZE * self.baseline.noise)
+        noise = self.baseline.noise
+        if self.levels.told_scatter and not self._has_settled():
+            noise = max(noise, self.levels.told_scatter)
+        threshold = max(self.smallest, CLEAR_SIZE * noise)
         if self.may_follow_machine:
             return max(threshold, self.baseline.young_step)
         return threshold
+
+    def _has_settled(self) -> bool:
+        """Return whether the latest nights of this level have been alike."""
+        nights = np.append(self.values[self.levels.starts[-1] :], self.value)[-RECENT_NIGHTS:]
+        deviation = self.scale.place(nights).std()
+        return len(nights) == RECENT_NIGHTS and CLEAR_SIZE * deviation < self.levels.told_scatter
 
     @cached_property
     def resolution(self) -> float:
@@ -105,7 +121,7 @@ class Trend:
 
     @cached_property
     def may_be_exact(self) -> bool:
-        if not self.baseline.is_constant or self.metric.standard_error:
+        if not self.baseline.is_constant or self.metric.standard_error or self.levels.told_scatter:
             return False
         if not self.metric.is_positive:
             return True

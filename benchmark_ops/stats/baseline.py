@@ -93,11 +93,11 @@ def baseline_of(
             residuals.append(places[start:stop] - place)
     if not residuals:
         return Baseline(level, 0, 0, 1, is_constant=True)
-    distances = np.abs(np.concatenate(residuals))
-    recent = distances[-RECENT_NIGHTS:]
+    distances = np.concatenate(residuals)
+    latest, recent = distances[-NOISE_NIGHTS:], distances[-RECENT_NIGHTS:]
     return Baseline(
         level,
-        noise=DEVIATION_PER_MAD * median(distances[-NOISE_NIGHTS:]),
+        noise=DEVIATION_PER_MAD * median(np.abs(latest - median(latest))),
         recent_noise=math.sqrt(float(recent @ recent) / len(recent)),
         nights=len(distances) - len(residuals) + 1,
         is_constant=not recent.any(),

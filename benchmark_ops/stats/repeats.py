@@ -9,11 +9,15 @@ from benchmark_ops.stats.baseline import CLEAR_SIZE
 from benchmark_ops.stats.robust import Values
 
 FEWEST_REPEATS = 3
+_FEWEST_IN_ALL = 10  # with the level's own: fewer could each have fallen in one mode by chance
 MOST_REPEATS = 64  # enough to show a slowdown in one trial of five
 _TAIL = 0.005
 _SIZE_TOLERANCE = 1 / 6  # of the shift, for its standard error
 # Slow trials are new only if the earlier trials had at most this chance of missing them all.
 _UNLIKELY = 0.01
+# If it is still over this after a few repeats, more will not bring it down.
+_LIKELY = 0.3
+_FEW_REPEATS = 16
 
 Outcome = Literal["steady", "intermittent", "gone", "again", "unclear"]
 
@@ -30,7 +34,7 @@ def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
     share_far = float((shifts >= threshold).mean())
     if not share_far:
         return "gone"
-    if count < FEWEST_REPEATS:
+    if count < FEWEST_REPEATS or (count + usual_trials < _FEWEST_IN_ALL and shifts.std()):
         return "again"
 
     mean, deviation = float(shifts.mean()), float(shifts.std(ddof=1))
@@ -43,8 +47,10 @@ def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
     reach = error * float(stdtrit(count - 1, 1 - _TAIL))
     if mean + reach < threshold:
         return "gone"
+    chance_unseen = (1 - share_far) ** usual_trials
+    if share_far < 1 and count >= _FEW_REPEATS and chance_unseen > _LIKELY:
+        return "unclear"
     is_clear = mean >= threshold and mean > reach
     if is_clear and (is_last or error <= _SIZE_TOLERANCE * mean):
-        is_new = (1 - share_far) ** usual_trials <= _UNLIKELY
-        return "intermittent" if is_new and share_far < 1 else "unclear"
+        return "intermittent" if chance_unseen <= _UNLIKELY and share_far < 1 else "unclear"
     return "unclear" if is_last else "again"

@@ -169,6 +169,12 @@ def test_the_machine_is_told_once_costs_no_more_trials_and_is_never_the_baseline
     assert nights.publish(night(100 * factor, control=machine(factor))).changes == ()
 
 
+def test_a_machine_that_stays_slow_for_weeks_never_becomes_a_regression(nights):
+    settle_in(nights, 1, count=5)
+    spell = [nights.publish(night(150, control=machine(1.5))) for _ in range(33)]
+    assert [verdict for summary in spell for verdict in verdicts(summary)] == ["machine"]
+
+
 def test_a_regression_that_a_busy_night_hid_is_told_on_the_next_calm_one(nights):
     settle_in(nights, 1)
     assert verdicts(nights.publish(night(150, control=machine(busy_cores=1)))) == ["machine"]
@@ -221,6 +227,19 @@ def test_a_slowdown_in_some_trials_is_told_at_its_mean_size(nights, share, size)
     assert change.low < 1 + share * (size - 1) < change.high
 
 
+def test_slow_trials_that_were_told_are_not_told_again_until_they_end(nights):
+    settle_in(nights, 1)
+    draw = random.Random(4)
+    trials = (draw.gauss(100, 1) * (3 if draw.random() < 0.4 else 1) for _ in itertools.count())
+    assert verdicts(nights.publish(night(300), trials=trials)) == ["regression"]
+    repeated = nights.repeated
+    for _ in range(12):
+        assert nights.publish(night(next(trials)), trials=trials).changes == ()
+    assert nights.repeated == repeated
+    later = [verdicts(nights.publish(night(100))) for _ in range(12)]
+    assert list(filter(None, later)) == [["recovered"]]
+
+
 def test_a_benchmark_that_always_had_slow_trials_has_not_regressed(nights):
     draw = random.Random(2)
     trials = (draw.gauss(100, 1) * (3 if draw.random() < 0.15 else 1) for _ in itertools.count())
@@ -240,6 +259,6 @@ def test_the_interval_includes_the_nights_noise_once_it_is_known(nights):
     values = [100, 110, 90, 105, 95]
     *young, last = (nights.publish(night(value)).results[0].metrics["time"] for value in values)
     assert [metric.low for metric in young] == [None] * 4
-    # The four earlier nights' logarithms have a deviation of 0.0858, and Student's t is 3.18.
+    # The four earlier nights' logarithms have a deviation of 0.086, and Student's t is 3.18.
     assert (last.low, last.high) == pytest.approx((72.3, 124.9), abs=0.1)
-    assert last.judgement.noise == pytest.approx(0.0858, abs=0.0001)
+    assert last.judgement.noise == pytest.approx(0.086, abs=0.0001)
