@@ -3,10 +3,11 @@
 from benchmark_ops.errors import Regression, StepFailed
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.other_builds import beside
-from benchmark_ops.pipeline.execution.pairing import BUDGETS_IN_A_COMPARISON, Build, compare_builds
+from benchmark_ops.pipeline.execution.pairing import Build, compare_builds
 from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
+from benchmark_ops.regressions.screening.budget import BUDGETS_IN_A_COMPARISON
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
 

@@ -7,11 +7,12 @@ from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.reference_build import References
 from benchmark_ops.records import ProfiledResult
-from benchmark_ops.regressions.builds import BuildChanges
-from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.causes.builds import BuildChanges
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
-from benchmark_ops.regressions.settling import SuspectEvidence
+from benchmark_ops.regressions.settling.evidence import SuspectEvidence
+from benchmark_ops.regressions.settling.settle import settle
 from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
@@ -72,7 +73,7 @@ def settle_case(
 ) -> ConfirmationResult:
     settlements = {}
     for evidence in suspects:
-        settlement = evidence.settle()
+        settlement = settle(evidence)
         if settlement.change:
             change = explainer.explained(settlement.change, result)
             settlement = settlement.model_copy(update={"change": change})

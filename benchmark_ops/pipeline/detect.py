@@ -3,13 +3,13 @@
 import logging
 
 from benchmark_ops.records import Summary
-from benchmark_ops.regressions.budget import shares_of_budget
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.coverage import lost_cases
-from benchmark_ops.regressions.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night
-from benchmark_ops.regressions.new_hardware import new_series_changes, predecessors_of
 from benchmark_ops.regressions.records import Detection, detection_of, detections, digest_of
-from benchmark_ops.regressions.screening import Screening
+from benchmark_ops.regressions.screening.budget import shares_of_budget
+from benchmark_ops.regressions.screening.new_hardware import new_series_changes, predecessors_of
+from benchmark_ops.regressions.screening.screen import Screening
 from benchmark_ops.regressions.series import Series, plain_id, read_series
 from benchmark_ops.regressions.suspects import worst_first
 from benchmark_ops.regressions.withdrawing import withdraw_mistakes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmark_ops.metrics.standard import USAGE
 from benchmark_ops.records import Change, ProfiledResult, Summary, Verdict
-from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night, is_judged
 
 # How far back to look for a run of the whole suite, since each summary is costly to read.

@@ -4,7 +4,7 @@ import typing
 from collections import defaultdict
 
 from benchmark_ops.records import Change, ProfiledResult, Record, Verdict
-from benchmark_ops.regressions.explaining import with_finding
+from benchmark_ops.regressions.causes.explaining import with_finding
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.judged import coarse_series, with_judgements
 from benchmark_ops.regressions.open_regressions import open_changes, with_what_it_closes
@@ -16,7 +16,7 @@ from benchmark_ops.regressions.records import (
     digest_of,
 )
 from benchmark_ops.regressions.series import plain_id
-from benchmark_ops.regressions.settling import Settlement
+from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import Suspect, size_of
 from benchmark_ops.storage.runs import Run
 

@@ -4,8 +4,8 @@ import math
 
 from benchmark_ops.records import Judgement, Metric, ProfiledResult
 from benchmark_ops.regressions.history import is_judged
-from benchmark_ops.regressions.screening import Assessment
-from benchmark_ops.regressions.settling import Settlement
+from benchmark_ops.regressions.screening.screen import Assessment
+from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import Suspect
 
 _SHARE_WITHOUT_DECIMAL = 0.1

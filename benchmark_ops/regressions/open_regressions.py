@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Change, Stored
-from benchmark_ops.regressions.differences import PINNED
+from benchmark_ops.regressions.causes.differences import PINNED
 from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.records import Change, Result, Stored
-from benchmark_ops.regressions.screening import Assessment
-from benchmark_ops.regressions.settling import Settlement
+from benchmark_ops.regressions.screening.screen import Assessment
+from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.storage.runs import Attempts, Run
 

@@ -51,6 +51,6 @@ def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
     if share_far < 1 and count >= _FEW_REPEATS and chance_unseen > _LIKELY:
         return "unclear"
     is_clear = mean >= threshold and mean > reach
-    if is_clear and (is_last or error <= _SIZE_TOLERANCE * mean):
+    if is_clear and count >= _FEW_REPEATS and (is_last or error <= _SIZE_TOLERANCE * mean):
         return "intermittent" if chance_unseen <= _UNLIKELY and share_far < 1 else "unclear"
     return "unclear" if is_last else "again"

@@ -13,8 +13,8 @@ from benchmark_ops.pipeline.resolve import resolve
 from benchmark_ops.pipeline.retry import retry_failed
 from benchmark_ops.pipeline.start import start
 from benchmark_ops.records import Options
-from benchmark_ops.regressions.differences import file_edits
-from benchmark_ops.regressions.edits import snapshot_of
+from benchmark_ops.regressions.causes.differences import file_edits
+from benchmark_ops.regressions.causes.edits import snapshot_of
 from benchmark_ops.runtime.code import own_files
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import open_store

@@ -21,7 +21,7 @@ from benchmark_ops.pipeline.resolve import resolve
 from benchmark_ops.pipeline.start import start
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Options
-from benchmark_ops.regressions.builds import BuildChanges
+from benchmark_ops.regressions.causes.builds import BuildChanges
 from benchmark_ops.regressions.history import History
 from benchmark_ops.runtime.code import borrowing, kept_files
 from benchmark_ops.runtime.distributed.hosts import MpiHosts

@@ -23,11 +23,12 @@ from benchmark_ops.records import (
     Result,
     Shard,
 )
-from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.open_regressions import open_changes
 from benchmark_ops.regressions.records import confirmations, detection_of
-from benchmark_ops.regressions.settling import SuspectEvidence
+from benchmark_ops.regressions.settling.evidence import SuspectEvidence
+from benchmark_ops.regressions.settling.settle import needs_repeats
 from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.warehouse import open_warehouse
@@ -149,7 +150,7 @@ class Nights:
                 _pair(evidence, result, history, lost_builds, interval)
                 self.paired += bool(evidence.comparison)
                 values = trials or itertools.repeat(evidence.suspect.change.after)
-                while evidence.needs_repeats:
+                while needs_repeats(evidence):
                     evidence.repeats += itertools.islice(values, max(4, len(evidence.repeats)))
                     evidence.controls += filter(None, [result.control])
                 self.repeated += len(evidence.repeats)

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmark_ops.records import ProfiledResult
-from benchmark_ops.regressions.differences import differences, moved_kernels
+from benchmark_ops.regressions.causes.differences import differences, moved_kernels
 from tests.regressions.nights import case
 
 

@@ -7,9 +7,9 @@ import pytest
 from benchmark_ops.pipeline.publish import publish_run
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Metric
-from benchmark_ops.regressions.explaining import with_finding
+from benchmark_ops.regressions.causes.explaining import with_finding
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
-from benchmark_ops.regressions.settling import Settlement
+from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import size_of
 from tests.regressions.changes import change, differing
 from tests.regressions.nights import SUITE, case, timed, verdicts

@@ -16,7 +16,7 @@ from benchmark_ops.records import (
     TelemetrySample,
     TrialSamples,
 )
-from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.storage.parquet import write_tables
 from benchmark_ops.storage.rows import series_of

@@ -15,8 +15,9 @@ from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, Referen
 from benchmark_ops.pipeline.execution.runners import open_runner
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, ProfiledResult
-from benchmark_ops.regressions.builds import BuildChanges
-from benchmark_ops.regressions.settling import SuspectEvidence
+from benchmark_ops.regressions.causes.builds import BuildChanges
+from benchmark_ops.regressions.settling.evidence import SuspectEvidence
+from benchmark_ops.regressions.settling.settle import needs_repeats
 from benchmark_ops.runtime.distributed.hosts import Hosts
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.worker_pool import WorkerPool
@@ -42,7 +43,7 @@ class Confirmation:
         deadline = time.monotonic() + seconds
         self._pair(suspects)
         while time.monotonic() < deadline:
-            undecided = [evidence for evidence in suspects if evidence.needs_repeats]
+            undecided = [evidence for evidence in suspects if needs_repeats(evidence)]
             if not undecided:
                 return
             self._repeat(undecided, deadline - time.monotonic())

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmark_ops.disk.locations import cache_folder, data_root
 from benchmark_ops.errors import BadInput, listed
 from benchmark_ops.records.runs import Snapshot
-from benchmark_ops.regressions.edits import OUTPUTS, SNAPSHOT, edited_files, snapshot_of
+from benchmark_ops.regressions.causes.edits import OUTPUTS, SNAPSHOT, edited_files, snapshot_of
 from benchmark_ops.runtime.code.folder_index import FolderIndex, States, redirected_files
 from benchmark_ops.runtime.code.kept_files import KeptFiles
 from benchmark_ops.runtime.code.own_files import Statuses, own_files

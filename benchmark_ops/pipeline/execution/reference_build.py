@@ -12,8 +12,8 @@ from benchmark_ops.pipeline.execution.reference_files import file_versions
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Pin, ProfiledResult, Provenance
 from benchmark_ops.redaction import WITHHELD
-from benchmark_ops.regressions.builds import BuildChanges
-from benchmark_ops.regressions.definitions import as_defined_then, withheld_keys
+from benchmark_ops.regressions.causes.builds import BuildChanges
+from benchmark_ops.regressions.causes.definitions import as_defined_then, withheld_keys
 from benchmark_ops.regressions.history import History
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.worker_process import UNSET

@@ -7,7 +7,12 @@ from pathlib import Path
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.pipeline.execution.suite_folder import is_packed, suite_folder
 from benchmark_ops.records.runs import Snapshot
-from benchmark_ops.regressions.edits import edited_files, snapshot_of, those_among, used_files
+from benchmark_ops.regressions.causes.edits import (
+    edited_files,
+    snapshot_of,
+    those_among,
+    used_files,
+)
 from benchmark_ops.runtime.code.file_version import FileVersion
 from benchmark_ops.runtime.code.folder_index import digest_of
 from benchmark_ops.runtime.code.kept_files import KeptFiles

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.records import Change, Difference, ProfiledResult, Request, Summary, Verdict
-from benchmark_ops.regressions.differences import (
+from benchmark_ops.regressions.causes.differences import (
     PINNED,
     definition_edits,
     differences,

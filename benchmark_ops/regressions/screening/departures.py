@@ -5,8 +5,8 @@ import math
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Metric
 from benchmark_ops.regressions.history import Conditions, History, Night
+from benchmark_ops.regressions.screening.trend import Trend
 from benchmark_ops.regressions.suspects import Departure, size_of
-from benchmark_ops.regressions.trend import Trend
 from benchmark_ops.regressions.usual_machine import Exposure, UsualMachine, is_busy, usual_machine
 from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
 
@@ -43,7 +43,7 @@ def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[s
         smallest=trend.smallest,
         threshold=trend.threshold,
         usual_trials=usual_trials,
-        is_familiar=visits >= _FAMILIAR_VISITS,
+        is_familiar=visits >= _FAMILIAR_VISITS and not trend.levels.told_scatter,
         is_timing=trend.metric.is_positive,
         may_be_exact=trend.may_be_exact,
         machine=_machine_of(trend, usual),

@@ -6,12 +6,9 @@ import numpy as np
 
 from benchmark_ops.records import Change, Judgement, Record, Reference, Summary, Verdict
 from benchmark_ops.records.metrics import FIRST_RUN
-from benchmark_ops.regressions.builds import BuildChanges
-from benchmark_ops.regressions.departures import departure_of
-from benchmark_ops.regressions.explaining import draft_change
+from benchmark_ops.regressions.causes.builds import BuildChanges
+from benchmark_ops.regressions.causes.explaining import draft_change
 from benchmark_ops.regressions.history import History, Night, is_judged
-from benchmark_ops.regressions.levels import ToldChanges
-from benchmark_ops.regressions.new_hardware import Predecessor
 from benchmark_ops.regressions.open_regressions import accepted_ids, open_changes
 from benchmark_ops.regressions.references import (
     builds_to_try,
@@ -19,9 +16,12 @@ from benchmark_ops.regressions.references import (
     handed_on,
     with_last_good,
 )
+from benchmark_ops.regressions.screening.departures import departure_of
+from benchmark_ops.regressions.screening.levels import ToldChanges
+from benchmark_ops.regressions.screening.new_hardware import Predecessor
+from benchmark_ops.regressions.screening.trend import Trend
 from benchmark_ops.regressions.series import Series, is_tested
 from benchmark_ops.regressions.suspects import Departure, Suspect, size_of
-from benchmark_ops.regressions.trend import Trend
 from benchmark_ops.storage.runs import Run
 
 MOST_POINTS = 365  # bounds the time that a series takes

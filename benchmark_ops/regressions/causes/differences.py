@@ -12,7 +12,7 @@ from benchmark_ops.redaction import (
     shortened,
     without_credentials,
 )
-from benchmark_ops.regressions.edits import edited_files, snapshot_of, used_files
+from benchmark_ops.regressions.causes.edits import edited_files, snapshot_of, used_files
 from benchmark_ops.storage.runs import Run
 
 PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild brings back

@@ -8,7 +8,7 @@ import numpy as np
 from benchmark_ops.metrics.meanings import meaning_of
 from benchmark_ops.metrics.units import parse
 from benchmark_ops.regressions.history import Night
-from benchmark_ops.regressions.levels import Levels
+from benchmark_ops.regressions.screening.levels import Levels
 from benchmark_ops.regressions.series import Series
 from benchmark_ops.stats.baseline import (
     CLEAR_SIZE,

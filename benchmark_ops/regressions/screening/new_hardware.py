@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.records import Change, ProfiledResult, Reference, Summary
-from benchmark_ops.regressions.explaining import Explainer
+from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.regressions.references import first_reference, reference_in
 from benchmark_ops.regressions.series import Series, is_tested

@@ -6,15 +6,15 @@ from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Difference, Hardware, ProfiledResult
 from benchmark_ops.redaction import comparable_variables
-from benchmark_ops.regressions.definitions import build_keys
-from benchmark_ops.regressions.differences import (
+from benchmark_ops.regressions.causes.definitions import build_keys
+from benchmark_ops.regressions.causes.differences import (
     CARD_VARIABLES,
     PINNED,
     between,
     differences,
     file_edits,
 )
-from benchmark_ops.regressions.edits import snapshot_of
+from benchmark_ops.regressions.causes.edits import snapshot_of
 from benchmark_ops.regressions.history import History
 from benchmark_ops.runtime.code.kept_files import KeptFiles
 from benchmark_ops.storage.runs import Run

@@ -1,0 +1,1 @@
+"""Judges each series by its history, and names those that need more trials."""

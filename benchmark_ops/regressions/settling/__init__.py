@@ -1,0 +1,1 @@
+"""What a suspect's further trials come to."""
