@@ -18,6 +18,7 @@ _UNLIKELY = 0.01
 # If it is still over this after a few repeats, more will not bring it down.
 _LIKELY = 0.3
 _FEW_REPEATS = 16
+_FEWEST_USUAL_TRIALS = 6
 
 Outcome = Literal["steady", "intermittent", "gone", "again", "unclear"]
 
@@ -48,7 +49,8 @@ def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
     if mean + reach < threshold:
         return "gone"
     chance_unseen = (1 - share_far) ** usual_trials
-    if share_far < 1 and count >= _FEW_REPEATS and chance_unseen > _LIKELY:
+    may_be_old = chance_unseen > _LIKELY or usual_trials < _FEWEST_USUAL_TRIALS
+    if share_far < 1 and count >= _FEW_REPEATS and may_be_old:
         return "unclear"
     is_clear = mean >= threshold and mean > reach
     if is_clear and count >= _FEW_REPEATS and (is_last or error <= _SIZE_TOLERANCE * mean):

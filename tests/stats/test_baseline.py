@@ -62,4 +62,4 @@ def test_repeats_tell_a_step_and_slow_trials_from_noise_and_rare_spikes():
     assert set(outcomes(share=0.02)) <= {"gone", "unclear"}
     assert outcomes(share=0.4).count("intermittent") > 230
     young = outcomes(share=0.4, usual_trials=3)  # three trials could have missed them
-    assert young.count("intermittent") + young.count("steady") <= 3
+    assert set(young) == {"gone", "unclear"}
