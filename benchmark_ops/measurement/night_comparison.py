@@ -1,9 +1,9 @@
 """One case's pairs with its reference build: each metric is screened, and a suspect is proved."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-from benchmark_ops.measurement.night_rule import Ending, NightRule
+from benchmark_ops.measurement.night_rule import Ending, NightRule, Suspicion
 from benchmark_ops.measurement.paired_comparison import FEWEST_PAIRS, PairedComparison
 from benchmark_ops.measurement.parents import Need
 from benchmark_ops.records import Case
@@ -13,6 +13,11 @@ from benchmark_ops.stats.ratios import Effect, Reading, effect_of
 _SCREEN_SHARE = 1 / 3  # of the benchmark's own budget
 _SHORTEST_SCREEN = 0.4  # seconds, since an operator's budget would hold too few pairs
 _CHEAP_SECONDS = 1.8  # within these, a screen takes more pairs than its interval needs
+
+
+class _Proof(NamedTuple):
+    suspicion: Suspicion
+    began: float  # in the comparison's own seconds
 
 
 class NightComparison(PairedComparison):
@@ -26,7 +31,7 @@ class NightComparison(PairedComparison):
         own_seconds = benchmark.budget * _SCREEN_SHARE
         self._screen_seconds = min(budget, max(own_seconds, _SHORTEST_SCREEN))
         self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
-        self._proofs_began: dict[str, float] = {}  # in the comparison's own seconds
+        self._proofs: dict[str, _Proof] = {}
         self._endings: dict[str, Ending] = {}
 
     def judged(self) -> list[str]:
@@ -37,47 +42,49 @@ class NightComparison(PairedComparison):
         if self.failure:
             return []
         for name in self._collected():
-            if name not in self._reported or not self._can_be_paired(name):
+            if not self._can_be_paired(name):
                 self._endings[name] = "inconclusive"
-            elif name in self._proofs_began:
+            elif name in self._proofs:
                 self._prove(name, most_pairs)
             else:
                 self._screen(name, most_pairs)
         return sorted(self._collected(), key=self._tries.__getitem__)
 
     def parents_needed(self) -> Need:
-        is_proving = any(name in self._proofs_began for name in self._collected())
+        is_proving = any(name in self._proofs for name in self._collected())
         return "fresh" if is_proving else "alike"
 
     def _collected(self) -> list[str]:
         return [name for name in self._metrics if name not in self._endings]
 
     def _can_be_paired(self, name: str) -> bool:
-        """Return False once several pairs have come without it."""
-        return self._tries[name] - len(self._pairs(name)) < FEWEST_PAIRS
+        """Return False if the first trials lacked it, or once several pairs have."""
+        return name in self._reported and self._series[name].misses < FEWEST_PAIRS
 
     def _screen(self, name: str, most_pairs: int) -> None:
         is_last = self.seconds >= self._screen_seconds or self._tries[name] >= most_pairs
         is_cheap = self.seconds < self._cheap_seconds
         pairs_left = min(most_pairs, self._affordable_pairs(name))
         ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last, pairs_left)
-        if ending == "suspect":
+        if ending in ("maybe more", "maybe less"):
             # The pairs that raised the suspicion would overstate the change.
             self._series[name].clear()
             self._tries[name] = 0
-            self._proofs_began[name] = self.seconds
+            self._proofs[name] = _Proof(ending, self.seconds)
         elif ending:
             self._endings[name] = ending
 
     def _prove(self, name: str, most_pairs: int) -> None:
         pairs_left = min(most_pairs - self._tries[name], self._affordable_pairs(name))
-        ending = self._rule(name).prove(self._pairs(name), pairs_left)
+        ending = self._rule(name).prove(self._pairs(name), self._proofs[name].suspicion, pairs_left)
         if ending:
             self._endings[name] = ending
 
     def _affordable_pairs(self, name: str) -> float:
         """Return how many more pairs the budget holds, at the cost of this stage's."""
-        spent = self.seconds - self._proofs_began.get(name, 0)
+        spent = self.seconds
+        if name in self._proofs:
+            spent -= self._proofs[name].began
         if spent <= 0:
             return math.inf
         return max(0, self.budget - self.seconds) / spent * self._tries[name]

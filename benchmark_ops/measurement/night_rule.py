@@ -12,8 +12,9 @@ from benchmark_ops.records import MetricSpec
 from benchmark_ops.stats.ratios import Effect, Pairs, Reading, effect_of, errors_within
 
 Ending = Reading | Literal["inconclusive"]
+Suspicion = Literal["maybe more", "maybe less"]
 
-_STRICT_TAIL = 0.001
+_STRICT_TAIL = 0.001  # at the first look. It shrinks with the pairs, since each look is a chance
 # The interval of two builds that are the same may reach this far beyond the margin.
 _REACH = 1.2
 # A slowdown in three trials of ten misses this many pairs less than one time in thirty.
@@ -33,7 +34,7 @@ class NightRule:
 
     def screen(
         self, pairs: Pairs, is_cheap: bool, is_last: bool, pairs_left: float
-    ) -> Ending | Literal["suspect"] | None:
+    ) -> Ending | Suspicion | None:
         """Return how the screen ends, or None if it needs another pair.
 
         `pairs_left` is how many a proof could have.
@@ -42,8 +43,9 @@ class NightRule:
             return None
         effect = effect_of(pairs, self.spec.is_reciprocal)
         size = abs(effect.value)
+        suspicion: Suspicion = "maybe more" if effect.value > 0 else "maybe less"
         if self._is_large(effect) and size > effect.half_width:
-            return "suspect"
+            return suspicion
         if is_cheap:
             fewest = _PAIRS_TO_SEE_A_RARE_SLOWDOWN
         elif _are_exact(pairs):
@@ -56,16 +58,17 @@ class NightRule:
             return None
         stands_out = self._is_large(effect) and size > _DEEP_IN_THE_NOISE * effect.error
         if stands_out and self._can_prove(size, effect, len(pairs), pairs_left):
-            return "suspect"
+            return suspicion
         return "inconclusive"
 
-    def prove(self, pairs: Pairs, pairs_left: float) -> Ending | None:
+    def prove(self, pairs: Pairs, suspicion: Suspicion, pairs_left: float) -> Ending | None:
         """Return how the proof ends, or None if it needs another pair."""
         count, is_last = len(pairs), pairs_left < 1
         if count < FEWEST_PAIRS:
             return None
         effect = effect_of(pairs, self.spec.is_reciprocal)
-        size, margin = abs(effect.value), self._margin(effect)
+        size = effect.value if suspicion == "maybe more" else -effect.value
+        margin = self._margin(effect)
         if self._is_large(effect) and self._can_prove(size, effect, count, count):
             fewest = _EXACT_PAIRS_TO_PROVE if _are_exact(pairs) else _PAIRS_TO_PROVE
             is_sized = effect.half_width <= max(margin / 2, _SIZE_SHARE * size)
@@ -84,7 +87,8 @@ class NightRule:
         """Return whether so many pairs, as scattered as those so far, show a change of `size`."""
         pairs = max(pairs, FEWEST_PAIRS)
         error = effect.error * math.sqrt(pairs_so_far / pairs)
-        half_width = errors_within(_STRICT_TAIL / self.metrics, pairs) * error
+        tail = _STRICT_TAIL * FEWEST_PAIRS / pairs / self.metrics
+        half_width = errors_within(tail, pairs) * error
         return size - half_width > self._margin(effect) / 3
 
     def _margin(self, effect: Effect) -> float:

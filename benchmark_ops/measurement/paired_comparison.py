@@ -34,6 +34,7 @@ class _Series:
     turns: Turns = "trials"
     is_warmup: bool = False  # its one pair is from the first trials, and any other replaces it
     has_baseline: bool = False
+    misses: int = 0  # pairs in which a side did not report it
 
     def clear(self) -> None:
         self.pairs.clear()
@@ -98,6 +99,7 @@ class PairedComparison:
             series = self._series.setdefault(name, _Series())
             series.has_baseline |= name in baseline
             if name not in baseline or name not in candidate:
+                series.misses += 1
                 continue
             if series.is_warmup or series.turns != turns:
                 series.clear()

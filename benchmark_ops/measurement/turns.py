@@ -17,6 +17,7 @@ from benchmark_ops.runtime.runner import Runner
 from benchmark_ops.runtime.turn_taking import Turn, TurnTaker
 
 _SPANS_IN_A_BUDGET = 20  # so that a short budget still has room for several pairs
+_SPAN_RANGE = (0.8, 1.2)  # so that pairs end at different places between periodic stalls
 _TURNS_ON_A_CORE = 8  # a move empties the caches, and may have to wait for the new core
 
 
@@ -81,12 +82,17 @@ def _warm_up(sides: list[_Side], case: Case, metric: str) -> list[float]:
 
 def _take_turns(sides: list[_Side], step_times: list[float], longest: float) -> list[list[Turn]]:
     rules = sides[0].taker
-    span = min(rules.span.seconds(max(step_times)), longest)
+    longest = min(longest, rules.span.longest)
+    # Counted beforehand, since a pair that ended by the clock would tend to end just after a stall.
+    span = rules.span.seconds(max(step_times)) * random.uniform(*_SPAN_RANGE)
+    wanted_steps = span / max(step_times)
     usual_steps = rules.turn_seconds / min(step_times)
     turns: list[list[Turn]] = [[], []]
     all_steps, elapsed = 0, [0.0, 0.0]
     while (
-        len(turns[0]) < rules.fewest_turns or all_steps < rules.fewest_steps or max(elapsed) < span
+        len(turns[0]) < rules.fewest_turns
+        or all_steps < rules.fewest_steps
+        or (all_steps < wanted_steps and max(elapsed) < longest)
     ):
         # Of varying length, or a stall in every Nth step could always be a turn's warm-up.
         steps = max(1, round(usual_steps * random.uniform(0.5, 1.5)))

@@ -86,9 +86,9 @@ def _conclusion(comparisons: list[Comparison]) -> str:
     conclusion = f"{first.candidate} against {first.environment}: {tally}."
     margins = {row.margin for row in comparisons if row.verdict == "same" and row.margin}
     if len(margins) == 1:
-        conclusion += f" Same is within ±{min(margins):.0%}."
+        conclusion += f" Same is within ±{100 * min(margins):.3g}%."
     elif margins:
-        conclusion += f" Same is within ±{min(margins):.0%}, or a metric's smallest change."
+        conclusion += f" Same is within ±{100 * min(margins):.3g}%, or a metric's smallest change."
     return conclusion
 
 

@@ -56,7 +56,7 @@ class PythonRunner(SteppingRunner):
             if ready["is_class"]:
                 readings, seconds = self._execute(trial, ready["frameworks"])
             else:
-                reply = trial.ask_timed(self._function_call())
+                reply = trial.ask_timed(self._function_call(), times_itself=True)
                 readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
                 if reply.get("has_steps"):
                     monitor = self.context.monitor
@@ -144,7 +144,8 @@ class PythonRunner(SteppingRunner):
         facts: dict[str, Any] = {"started": time.time(), "usage": []}
         try:
             with sampled_usage(self.context.worker.pid, facts["usage"]):
-                reply = trial.ask_timed(self._method_call(inbox, scratch or str(folder), None))
+                request = self._method_call(inbox, scratch or str(folder), None)
+                reply = trial.ask_timed(request, times_itself=False)
             files = sorted(inbox.iterdir())
             if not (reports := [r for file in files for r in read_reports(file.read_bytes())]):
                 raise CaseFailed("failed", f"{reply['method']} never called report_benchmark")

@@ -177,16 +177,21 @@ class Trial:
         """The timeout counts from now."""
         self._started = self._last_heartbeat = time.monotonic()
 
-    def ask_timed(self, request: Message) -> Message:
-        """As `ask`, for a reply with the `seconds` of its work. It finds their `own_share`."""
+    def ask_timed(self, request: Message, times_itself: bool) -> Message:
+        """As `ask`, and find the `own_share` of the work.
+
+        With `times_itself`, the reply's `seconds` cover all of it, and leave out our own delays.
+        """
         if not self._wants_own_time:
             return self.ask(request)
         before = cpu_time_so_far(self._worker.pid)
         self._own_time = own_time = OwnTime(self._worker.pid)
+        started = time.monotonic()
         reply = self.ask(request)
+        seconds = reply["seconds"] if times_itself else time.monotonic() - started
         self._own_time = None
         cpu_time = cpu_time_so_far(self._worker.pid) - before
-        self.own_share = own_time.share(cpu_time, reply["seconds"])
+        self.own_share = own_time.share(cpu_time, seconds)
         return reply
 
     def printed(self) -> str:
