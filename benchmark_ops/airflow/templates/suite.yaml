@@ -24,7 +24,7 @@ benchmarks:
       algorithm: [sha256, blake2b]
     metrics:  # the numbers to read from its output
       throughput: {pattern: 'Speed: (\S+) MB/s', unit: MB/s, better: higher}
-    budget: 2s  # trials repeat until the interval is tight, or this is spent
+    budget: 2s  # no more trials start once this is spent
 
   # A built-in model, for the environment above.
   # - name: resnet50-train
