@@ -14,7 +14,7 @@ _SHARE_OF_SHIFT = 0.25
 # A smaller shift than this many times the loop's noise could be the machine's, unseen.
 _LOOP_NOISES = 3
 _MEMORY_NOISES = 2
-_SMALLEST_WITHOUT_CONTROL = 0.1  # for a history that was imported, or that 0.2.0 measured
+_SMALLEST_WITHOUT_CONTROL = 0.2  # for a history that was imported, or that 0.2.0 measured
 _MANY_NODES = 4  # a series that has been at its level on so many does not depend on which
 
 
