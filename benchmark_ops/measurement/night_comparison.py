@@ -11,7 +11,8 @@ from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.stats.ratios import Effect, Reading, effect_of
 
 _SCREEN_SHARE = 1 / 3  # of the benchmark's own budget
-_SHORTEST_SCREEN = 0.4  # seconds, since an operator's budget would hold too few pairs
+# A screen that is near an answer may take this long, since an operator's share holds few pairs.
+_GRACE_SECONDS = 1.0
 _CHEAP_SECONDS = 1.8  # within these, a screen takes more pairs than its interval needs
 
 
@@ -29,7 +30,7 @@ class NightComparison(PairedComparison):
         super().__init__(case, benchmark, budget)
         self._metrics = metrics
         own_seconds = benchmark.budget * _SCREEN_SHARE
-        self._screen_seconds = min(budget, max(own_seconds, _SHORTEST_SCREEN))
+        self._screen_seconds = min(budget, own_seconds)
         self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
         self._proofs: dict[str, _Proof] = {}
         self._endings: dict[str, Ending] = {}
@@ -62,7 +63,10 @@ class NightComparison(PairedComparison):
         return name in self._reported and self._series[name].misses < FEWEST_PAIRS
 
     def _screen(self, name: str, most_pairs: int) -> None:
-        is_last = self.seconds >= self._screen_seconds or self._tries[name] >= most_pairs
+        seconds = self._screen_seconds
+        if self._rule(name).is_near_an_answer(self._pairs(name)):
+            seconds = max(seconds, min(self.budget, _GRACE_SECONDS))
+        is_last = self.seconds >= seconds or self._tries[name] >= most_pairs
         is_cheap = self.seconds < self._cheap_seconds
         pairs_left = min(most_pairs, self._affordable_pairs(name))
         ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last, pairs_left)

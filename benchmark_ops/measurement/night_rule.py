@@ -44,15 +44,12 @@ class NightRule:
         effect = effect_of(pairs, self.spec.is_reciprocal)
         size = abs(effect.value)
         suspicion: Suspicion = "maybe more" if effect.value > 0 else "maybe less"
+        if len(pairs) < PAIRS_TO_TRUST_A_SPREAD and not _are_exact(pairs) and not is_last:
+            return None
         if self._is_large(effect) and size > effect.half_width:
             return suspicion
-        if is_cheap:
-            fewest = _PAIRS_TO_SEE_A_RARE_SLOWDOWN
-        elif _are_exact(pairs):
-            fewest = FEWEST_PAIRS
-        else:
-            fewest = PAIRS_TO_TRUST_A_SPREAD
-        if self._is_same(effect) and (len(pairs) >= fewest or is_last):
+        seeks_rare_slowdown = is_cheap and len(pairs) < _PAIRS_TO_SEE_A_RARE_SLOWDOWN
+        if self._is_same(effect) and (is_last or not seeks_rare_slowdown):
             return "same"
         if not is_last:
             return None
@@ -60,6 +57,13 @@ class NightRule:
         if stands_out and self._can_prove(size, effect, len(pairs), pairs_left):
             return suspicion
         return "inconclusive"
+
+    def is_near_an_answer(self, pairs: Pairs) -> bool:
+        """Return whether a few more pairs are likely to clear it, or to dispel a suspicion."""
+        if len(pairs) < FEWEST_PAIRS:
+            return True
+        effect = effect_of(pairs, self.spec.is_reciprocal)
+        return effect.error < max(self._margin(effect), abs(effect.value) / 2)
 
     def prove(self, pairs: Pairs, suspicion: Suspicion, pairs_left: float) -> Ending | None:
         """Return how the proof ends, or None if it needs another pair."""
