@@ -78,7 +78,7 @@ class PairedTrials:
         for comparison in comparisons:
             if open_metrics := comparison.open_metrics(self._benchmark.MOST_PAIRS):
                 next_metrics[comparison] = open_metrics[0]
-        # Proofs wait for the other cases, so that all of them share each pair of fresh parents.
+        # Cases that need fresh parents wait for the others, and then share each new pair of them.
         cheap = [case for case in next_metrics if case.parents_needed() != "fresh"]
         by_turns, by_trials = [], []
         for comparison in cheap or next_metrics:

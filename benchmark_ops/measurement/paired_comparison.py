@@ -147,6 +147,10 @@ class PairedComparison:
 
     def parents_needed(self) -> Need:
         """Return which parents the next pair must be forked from."""
+        for name in self.definitions.primary:
+            # The difference may be the luck of one pair of parents.
+            if self._pairs(name) and self._reading(name, self._effect(name)) in ("more", "less"):
+                return "fresh"
         return "varied"
 
     def comparisons(self, candidate: str) -> list[Comparison]:

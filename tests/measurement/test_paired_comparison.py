@@ -62,3 +62,12 @@ def test_many_noisy_metrics_give_no_more_false_alarms_than_one():
 
     runs = [compared(lambda: [side(), side()], budget=6) for _ in range(60)]
     assert sum(any(it.verdict == "regression" for it in run.values()) for run in runs) <= 3
+
+
+@pytest.mark.parametrize(("time", "parents"), [(1, "varied"), (1.2, "fresh")])
+def test_a_difference_is_measured_with_fresh_parents(time, parents):
+    comparison = PairedComparison(make_case("b", "e", {}), CommonKeys(name="b"), 60)
+    for _ in range(2):
+        pair = comparison.read([trial({}, time=1), trial({}, time=time)], ["old", "new"])
+        comparison.add(pair, "trials")
+    assert comparison.parents_needed() == parents
