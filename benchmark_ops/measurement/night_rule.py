@@ -25,6 +25,7 @@ _MOST_PAIRS_FOR_A_SIZE = 40  # of a change that is already proven
 _SIZE_SHARE = 0.2  # a large change need only be known to this share of itself
 # One slow trial among steady ones lies just beyond this many standard errors, and is worth a proof.
 _DEEP_IN_THE_NOISE = 0.9
+_BENEFIT_OF_THE_DOUBT = 1.5  # standard errors by which a change may be larger than it looks
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ class NightRule:
             return None
         if self._is_same(effect):
             return "same"
-        # The change may be somewhat larger than it looks.
-        has_hope = self._can_prove(size + effect.error, effect, count, count + pairs_left)
+        largest = size + _BENEFIT_OF_THE_DOUBT * effect.error
+        has_hope = self._can_prove(largest, effect, count, count + pairs_left)
         return None if has_hope and not is_last else "inconclusive"
 
     def _can_prove(self, size: float, effect: Effect, pairs_so_far: int, pairs: float) -> bool:
