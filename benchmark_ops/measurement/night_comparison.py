@@ -30,7 +30,7 @@ class NightComparison(PairedComparison):
         super().__init__(case, benchmark, budget)
         self._metrics = metrics
         own_seconds = benchmark.budget * _SCREEN_SHARE
-        self._screen_seconds = min(budget, own_seconds)
+        self._screen_seconds = own_seconds
         self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
         self._proofs: dict[str, _Proof] = {}
         self._endings: dict[str, Ending] = {}
@@ -63,10 +63,11 @@ class NightComparison(PairedComparison):
         return name in self._reported and self._series[name].misses < FEWEST_PAIRS
 
     def _screen(self, name: str, most_pairs: int) -> None:
-        seconds = self._screen_seconds
+        # Importing a framework could otherwise take all of a model's screen.
+        seconds = self._screen_seconds + self.seconds_on_parents
         if self._rule(name).is_near_an_answer(self._pairs(name)):
-            seconds = max(seconds, min(self.budget, _GRACE_SECONDS))
-        is_last = self.seconds >= seconds or self._tries[name] >= most_pairs
+            seconds = max(seconds, _GRACE_SECONDS)
+        is_last = self.seconds >= min(seconds, self.budget) or self._tries[name] >= most_pairs
         is_cheap = self.seconds < self._cheap_seconds
         pairs_left = min(most_pairs, self._affordable_pairs(name))
         ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last, pairs_left)

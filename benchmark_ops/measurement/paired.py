@@ -160,6 +160,7 @@ class PairedTrials:
         if not self._benchmark.SHARES_TRIALS:
             for comparison in comparisons:
                 comparison.seconds = time.monotonic() - self._started
+                comparison.seconds_on_parents = self._parents.seconds
 
 
 def _has_own_time(side: Runner) -> bool:

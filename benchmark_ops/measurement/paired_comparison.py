@@ -55,6 +55,7 @@ class PairedComparison:
         self.case, self.budget, self._is_rough = case, budget, is_rough
         self.by_turns: list[str] = []  # the metrics that short turns give
         self.seconds = 0.0
+        self.seconds_on_parents = 0.0  # a part of `seconds`
         self.failure: CaseFailed | None = None
         self.definitions = CaseMetrics(benchmark.metrics, benchmark.smallest_change)
         self._series: dict[str, _Series] = {}

@@ -29,6 +29,7 @@ _with_fixed_layout: WeakSet[Worker] = WeakSet()
 class Parents:
     def __init__(self, sides: list[Runner]) -> None:
         self._sides = sides
+        self.seconds = 0.0  # spent on starting new ones
         self._renewed = time.monotonic()
 
     def renew_for(self, need: Need, times_imports: bool) -> None:
@@ -43,12 +44,14 @@ class Parents:
         is_alike = need == "alike"
         if not is_due and all((worker in _with_fixed_layout) == is_alike for worker in workers):
             return
+        started = time.monotonic()
         at_once = 1 if times_imports else len(self._sides)
         with ThreadPoolExecutor(at_once, initializer=_fix_layout if is_alike else None) as threads:
             list(threads.map(Runner.renew_parent, self._sides))
         if is_alike:
             _with_fixed_layout.update(side.context.worker for side in self._sides)
         self._renewed = time.monotonic()
+        self.seconds += self._renewed - started
 
 
 def _fix_layout() -> bool:
