@@ -14,7 +14,7 @@ _UNKNOWN_NOISE = 0.05  # what the nights of a shared machine differ by
 # With an error below this share of the nights' noise, the machine is the larger part of it.
 _SHARE_OF_NOISE = 0.7
 # Unless the suite gives a budget, pairing is the cheaper way to judge what is still noisy by then.
-_SECONDS_WITHOUT_BUDGET = 1
+_SECONDS_WITHOUT_BUDGET = 0.5
 
 
 def reason_to_stop(

@@ -5,7 +5,7 @@ from benchmark_ops.records import MetricSpec
 PERCENTILES = (50, 90, 99)
 
 _MIB = 1 << 20
-_SHELL_SECONDS = 0.001  # the start of a command's shell varies by about this much
+_SHELL_SECONDS = 0.0005  # the start of a command's shell varies by about this much
 
 
 def _secondary(unit: str, share: float, amount: float) -> MetricSpec:

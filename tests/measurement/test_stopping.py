@@ -22,7 +22,7 @@ STEADY, NOISY = [100, 100.1], [80, 120]
         (STEADY, 10, 0.001, {}, (1, "tolerance")),
         (STEADY, 10, None, {}, (3, "tolerance")),
         (NOISY, 0.125, 0.3, {}, (2, "tolerance")),  # the nights differ by more
-        (NOISY, 0.125, 0.01, {}, (8, "budget")),
+        (NOISY, 0.125, 0.01, {}, (4, "budget")),
         (NOISY, 0.125, 0.01, {"smallest_change": 0.9}, (2, "tolerance")),
         (NOISY, 0.125, 0.01, {"budget": 5}, (40, "budget")),
         (NOISY, 0.125, 0.3, {"trials": 7}, (7, "trials")),
