@@ -64,8 +64,8 @@ class Reading(Record):
 class Control(Record):
     """How the machine was while a case was measured."""
 
-    compute: float  # the CPU seconds of a fixed loop
-    memory: float  # the CPU seconds of a fixed pass over memory
+    compute: float  # the seconds of a fixed loop
+    memory: float  # the seconds of a fixed pass over memory
     busy_cores: float  # that other work took
     idle_cores: float
 

@@ -4,6 +4,8 @@ import functools
 import os
 import statistics
 import time
+import timeit
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -13,7 +15,8 @@ from benchmark_ops.records import Control
 from benchmark_ops.worker.turns import move_to
 
 _FRESH_SECONDS = 0.5  # the workload takes about 20 ms, and runs no more often than this
-_LOOP_STEPS = 60_000
+_TRIES = 3
+_LOOP_STEPS = 20_000
 _MOST_CORES = 4
 _MEMORY_FLOATS = 4 << 20  # 32 MiB, which is more than a core's share of the caches
 _TICK_SECONDS = 0.02  # the kernel's count of busy time can be off by this much
@@ -62,15 +65,15 @@ class ControlReader:
 
 @functools.lru_cache(maxsize=1)
 def _workload_times(_period: int) -> tuple[float, float]:
-    """Return the CPU seconds of the loop, as a mean over cores, and of the pass over memory."""
+    """Return the seconds of the loop, as a mean over cores, and of the pass over memory."""
     loops = []
     for core in sorted(os.sched_getaffinity(0))[:_MOST_CORES]:
         move_to(core)
-        started = time.thread_time()
-        sum(step * step % 7 for step in range(_LOOP_STEPS))
-        loops.append(time.thread_time() - started)
+        loops.append(_shortest_time(lambda: sum(step * step % 7 for step in range(_LOOP_STEPS))))
     floats = np.ones(_MEMORY_FLOATS)
-    started = time.thread_time()
-    floats += 1
-    floats.sum()
-    return statistics.fmean(loops), time.thread_time() - started
+    return statistics.fmean(loops), _shortest_time(floats.sum)
+
+
+def _shortest_time(work: Callable[[], object]) -> float:
+    """The shortest of a few leaves out waiting for a core, which `busy_cores` tells."""
+    return min(timeit.repeat(work, number=1, repeat=_TRIES))
