@@ -17,6 +17,7 @@ from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import Store
 
 MOST_RUNS = 1000  # a year of values for a series that only one run in three measures
+_NUMBER_COLUMNS = ("series", "value", "unit", "software_value", "judged_by")
 _CACHED_SUMMARIES = 32  # the suspects of a night seldom began on more different nights
 
 LastResults = dict[str, tuple[str, ProfiledResult]]  # by case id, each with its run's id
@@ -65,14 +66,17 @@ class History:
         return min(len(self._publications), MOST_RUNS)
 
     def metric_tables(self) -> Iterator[tuple[Night, pa.Table]]:
-        """Yield each night, oldest first, with the `series`, `value` and `unit` of its numbers."""
-        names = ["series", "value", "unit", "status", "run_id", "started", "ad_hoc"]
+        """Yield each night, oldest first, with the `_NUMBER_COLUMNS` that its table has."""
+        names = [*_NUMBER_COLUMNS, "status", "run_id", "started", "ad_hoc"]
         for table in self._tables("metrics", self._publications[-MOST_RUNS:], names):
             if table["ad_hoc"][0].as_py():
                 continue
             night = Night(table["run_id"][0].as_py(), table["started"][0].as_py())
             is_used = pc.and_(pc.equal(table["status"], "ok"), pc.is_valid(table["value"]))
-            yield night, table.select(["series", "value", "unit"]).filter(is_used)
+            yield (
+                night,
+                table.drop_columns(["status", "run_id", "started", "ad_hoc"]).filter(is_used),
+            )
 
     @cached_property
     def changes_by_publication(self) -> dict[str, list[Change]]:

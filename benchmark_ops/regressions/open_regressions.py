@@ -1,5 +1,6 @@
 """Which changes still stand: until they recover, or someone accepts the new level."""
 
+import math
 import secrets
 from datetime import UTC, datetime
 
@@ -10,7 +11,7 @@ from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
 
-# The share of a change that may be left once it has recovered: neither level is known exactly.
+# The share of a change that may be left once it has recovered, if that is within its error.
 _MOST_LEFT = 0.25
 
 
@@ -89,8 +90,18 @@ def _undoes(later: Change, earlier: Change, smallest_share: float) -> bool:
         return False
     remainder = now * conversion - before
     left = remainder / (after - before)
-    is_too_small_to_tell = abs(remainder) < smallest_share * abs(before)
-    return left <= _MOST_LEFT or (is_too_small_to_tell and left <= 2 * _MOST_LEFT)
+    if abs(remainder) < smallest_share * abs(before):
+        return left <= 2 * _MOST_LEFT
+    reaches = [_reach_of(change) for change in (earlier, later)]
+    is_within_error = abs(remainder) <= math.hypot(*reaches) * abs(now * conversion)
+    return left <= 0 or (left <= _MOST_LEFT and is_within_error)
+
+
+def _reach_of(change: Change) -> float:
+    """Return half of its ratio's interval, as a share of the ratio."""
+    if not change.ratio or change.low is None or change.high is None:
+        return math.inf
+    return (change.high - change.low) / 2 / abs(change.ratio)
 
 
 def _decisions(store: Store, suite: str) -> list[Decision]:

@@ -2,18 +2,18 @@
 
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Metric, ProfiledResult, Reference
-from benchmark_ops.regressions.history import History
+from benchmark_ops.regressions.history import History, Night
 
 # A night hands nothing on only if `detect` broke, or if an earlier version measured it.
 _MOST_NIGHTS_BACK = 5
 
 
 def handed_on(
-    history: History, run_ids: list[str], result: ProfiledResult, name: str
+    history: History, nights: list[Night], result: ProfiledResult, name: str
 ) -> Reference | None:
-    """Return the reference that the latest of these runs left, in tonight's unit."""
-    for run_id in reversed(run_ids[-_MOST_NIGHTS_BACK:]):
-        earlier = history.summarized(run_id)[result.id].metrics[name]
+    """Return the reference that the latest of these nights left, in tonight's unit."""
+    for night in reversed(nights[-_MOST_NIGHTS_BACK:]):
+        earlier = history.summarized(night.run_id)[result.id].metrics[name]
         reference = reference_in(earlier, result.metrics[name].unit)
         if reference:
             return reference

@@ -33,6 +33,8 @@ class Series:
     result: ProfiledResult
     name: str
     stored: NDArray[np.float64]  # in each night's own unit, or NaN
+    software: NDArray[np.float64]  # likewise, its `software_value`
+    has_method: NDArray[np.bool_]  # whether the night judged it
     factors: NDArray[np.float64]  # to tonight's unit, or NaN
     night_of: dict[str, int]  # by run id
     former_unit: str | None  # in words, if a change of unit begins the series tonight
@@ -47,6 +49,13 @@ class Series:
         if self.metric.is_positive:
             values[values <= 0] = np.nan
         return values
+
+    def set_aside(self) -> NDArray[np.bool_]:
+        """Return which nights were left unjudged, as in a quarantine, once judging had begun."""
+        has_software = ~np.isnan(self.software)
+        has_begun = np.logical_or.accumulate(has_software)
+        set_aside: NDArray[np.bool_] = has_begun & ~has_software & ~self.has_method
+        return set_aside
 
     def is_mistaken(self, change: Change) -> bool:
         """Return whether a change in this series rests on a broken value, or on two units."""
@@ -88,9 +97,8 @@ def read_series(history: History, tonight: Summary) -> tuple[list[Night], list[S
         unit = result.metrics[name].unit
         factors = factors_to(unit)[rows.unit_numbers[index]]
         series_id, former_unit = rows.identify(index, plain, unit, factors)
-        found.append(
-            Series(series_id, result, name, rows.values[index], factors, night_of, former_unit)
-        )
+        numbers = rows.values[index], rows.software[index], rows.has_method[index]
+        found.append(Series(series_id, result, name, *numbers, factors, night_of, former_unit))
     return rows.nights, found
 
 
@@ -103,6 +111,8 @@ class _StoredRows:
         wanted = pa.array(plain_ids, pa.string())
         shape = (history.most_nights, len(plain_ids))
         values = np.full(shape, np.nan)
+        software = np.full(shape, np.nan)
+        has_method = np.zeros(shape, bool)
         unit_numbers = np.full(shape, _NO_ROW, np.int32)
         is_plain = np.zeros(shape, bool)
         for night, table in history.metric_tables():
@@ -112,11 +122,15 @@ class _StoredRows:
             table = table.filter(pc.is_valid(positions))
             cells = (len(self.nights), positions.drop_null().to_numpy())
             values[cells] = table["value"].to_numpy()
+            if "software_value" in table.column_names:  # 0.2.0's tables have neither
+                software[cells] = table["software_value"].to_numpy()
+                has_method[cells] = pc.is_valid(table["judged_by"]).to_numpy()
             unit_numbers[cells] = self._numbered(table["unit"].fill_null(""))
             is_plain[cells] = pc.binary_length(table["series"]).to_numpy() == _PLAIN_LENGTH
             self.nights.append(night)
         count = len(self.nights)
         self.values = values[:count].T
+        self.software, self.has_method = software[:count].T, has_method[:count].T
         self.unit_numbers = unit_numbers[:count].T
         self._is_plain = is_plain[:count].T
 

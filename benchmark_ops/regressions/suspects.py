@@ -1,6 +1,7 @@
 """A series that its history cannot clear, and so needs more trials tonight."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -19,7 +20,7 @@ class Departure(Record):
     smallest: float  # the distance of `smallest_change`
     threshold: float  # the least distance that the series' noise does not explain
     usual_trials: int  # at the level, before the first night that was this far out
-    is_familiar: bool  # it has been this far out on calm nights, and come back
+    visits: int  # the calm nights on which it has been this far out, and come back
     is_timing: bool
     may_be_exact: bool  # it has always had the same value
     machine: UsualMachine | None  # none for a metric that no machine moves, such as a size
@@ -58,6 +59,7 @@ class Suspect(Record):
     # The builds to pair with, each a run and its software value. The first that can be rebuilt is.
     builds: tuple[tuple[str, float], ...] = ()
     departure: Departure | None = None
+    has_changed: bool = True  # whether its build differs from that of `change.last_good_run`
     has_moved: bool = True  # if not, it is a suspect only since its build changed
 
 
@@ -68,6 +70,19 @@ def size_of(change: Change) -> float:
     if change.before <= 0 or change.after <= 0:
         return 1  # it has no ratio, and counts as large
     return abs(math.log(change.after / change.before))
+
+
+def scatter_of(change: Change) -> float:
+    """Return how far its trials scattered, as a share, if it came in only some of them; else 0."""
+    if not change.before or not change.after:
+        return 0
+    shares = [value / change.after for value in change.repeats]
+    if change.evidence == "interleaved":
+        shares = [new / old * change.before / change.after for old, new in change.pairs if old]
+    if len(shares) < 2:
+        return 0
+    scatter = statistics.stdev(shares)
+    return scatter if scatter > abs(1 - change.before / change.after) / 2 else 0
 
 
 def worst_first(suspects: list[Suspect]) -> list[Suspect]:

@@ -72,17 +72,16 @@ class Baseline(NamedTuple):
         return YOUNG_STEP * max(FEWEST_NIGHTS - self.nights, 0)
 
 
-def baseline_of(
-    values: Values, starts: Sequence[int], end: int, told_level: float | None, scale: Scale
-) -> Baseline:
-    """Return the last level of the nights, with the noise about all levels.
-
-    `starts` has each level's first index, from 0. Nights from `end` on do not shape the last.
-    """
-    first_nights = values[starts[-1] : min(starts[-1] + LEVEL_NIGHTS, end)]
+def level_of(first_nights: Values, told_level: float | None) -> float:
+    """Return a level from its nights, of which only the first few count."""
+    first_nights = first_nights[:LEVEL_NIGHTS]
     if told_level is not None and not math.isclose(told_level, first_nights[0]):
         first_nights = np.append(first_nights, [told_level] * _TOLD_LEVEL_NIGHTS)
-    level = median(first_nights)
+    return median(first_nights)
+
+
+def baseline_of(values: Values, starts: Sequence[int], level: float, scale: Scale) -> Baseline:
+    """Return the noise about all levels. They begin at `starts`, and the last is `level`."""
     earlier_levels = [median(values[start:stop][:LEVEL_NIGHTS]) for start, stop in pairwise(starts)]
 
     places = scale.place(values)

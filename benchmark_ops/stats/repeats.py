@@ -18,12 +18,13 @@ _UNLIKELY = 0.01
 # If it is still over this after a few repeats, more will not bring it down.
 _LIKELY = 0.3
 _FEW_REPEATS = 16
+_REPEATS_FOR_A_RARE_ONE = 32  # a blip that comes again may be a slowdown of one trial in ten
 _FEWEST_USUAL_TRIALS = 6
 
 Outcome = Literal["steady", "intermittent", "gone", "again", "unclear"]
 
 
-def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
+def outcome_of(shifts: Values, threshold: float, usual_trials: int, has_recurred: bool) -> Outcome:
     """Return what the trials show so far, or "again" to ask for more.
 
     `shifts` are their distances from the level, positive in the suspected direction. The level
@@ -34,7 +35,8 @@ def outcome_of(shifts: Values, threshold: float, usual_trials: int) -> Outcome:
         return "again"
     share_far = float((shifts >= threshold).mean())
     if not share_far:
-        return "gone"
+        may_be_rare = has_recurred and usual_trials >= _FEWEST_USUAL_TRIALS
+        return "again" if may_be_rare and count < _REPEATS_FOR_A_RARE_ONE else "gone"
     if count < FEWEST_REPEATS or (count + usual_trials < _FEWEST_IN_ALL and shifts.std()):
         return "again"
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmark_ops.pipeline.publish import publish, publish_run
 from benchmark_ops.pipeline.summarize import summarize
-from benchmark_ops.records import Metric
+from benchmark_ops.records import Metric, ProfiledResult
 from benchmark_ops.regressions.records import detection_of
 from benchmark_ops.report.terminal import print_summary
 from benchmark_ops.storage.parquet import publications_of, read_table, table_files
@@ -25,7 +25,8 @@ def told_wrongly(nights, result, like, **fields):
     where = {"found_in": run.id, "first_bad_run": run.id, "first_bad_started": run.request.started}
     where |= {"id": run.id, "last_good_run": f"night-{nights.count - 1}", "level": fields["after"]}
     change = like.model_copy(update=where | fields)
-    publish(nights.store, summarize(run).model_copy(update={"changes": (change,)}))
+    as_then = {"changes": (change,), "results": (ProfiledResult(**dict(result)),)}
+    publish(nights.store, summarize(run).model_copy(update=as_then))
 
 
 def test_a_series_goes_on_across_a_unit_that_can_be_converted(nights):

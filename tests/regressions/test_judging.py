@@ -204,6 +204,50 @@ def test_what_no_machine_moves_is_told_on_a_busy_machine_from_the_second_night(
     assert (change.verdict, change.after) == ("regression", worse)
 
 
+def size(value, speed=1.0, quarantine=None):
+    spec = {"unit": "B", "better": "lower", "role": "primary", "smallest_share": 0.03}
+    result = case(quarantine=quarantine, size=Metric(value=value, standard_error=0, **spec))
+    return on(result, provenance=build(speed))
+
+
+@pytest.mark.parametrize("speed", [1.2, 1])
+@pytest.mark.parametrize("length", [3, 12])
+def test_a_change_during_a_quarantine_is_told_afterwards_at_its_own_size(nights, length, speed):
+    nights.publish(size(500))
+    for _ in range(length):
+        nights.publish(size(600, speed, quarantine="flaky"))
+    [change] = nights.publish(size(600, speed)).changes
+    assert (change.verdict, change.before, change.after) == ("regression", 500, pytest.approx(600))
+    assert nights.publish(size(600, speed)).changes == ()
+
+
+@pytest.mark.parametrize("is_pinned", [True, False])
+def test_an_exact_creep_is_its_own_curve_and_is_told_from_where_it_began(nights, is_pinned):
+    values = [500, 507, 514, 514, 514, 516, 516]
+    summaries = [nights.publish(size(value, value / 500 if is_pinned else 1)) for value in values]
+    judgements = [summary.results[0].metrics["size"].judgement for summary in summaries]
+    assert [it.software_value for it in judgements] == pytest.approx(values)
+    assert [it.limit for it in judgements[1:]] == [None] * 6
+    [change] = [change for summary in summaries for change in summary.changes]
+    assert (change.before, change.after) == pytest.approx((500, 516))
+
+
+def test_a_regression_stays_open_while_a_part_of_it_that_is_worth_telling_is_left(nights):
+    summaries = [nights.publish(size(value)) for value in (100, 1000, 300, 101)]
+    told = [["regression"], ["improvement"], ["recovered"]]
+    assert [verdicts(summary) for summary in summaries[1:]] == told
+    assert [len(summary.open_changes) for summary in summaries[2:]] == [1, 0]
+
+
+def test_a_rare_slow_trial_that_comes_again_is_not_dismissed(nights):
+    settle_in(nights, 0.1)
+    trials = itertools.cycle([100] * 11 + [300])
+    assert nights.publish(night(200), trials=trials).dismissed == 1
+    nights.publish(night(100))
+    summary = nights.publish(night(200), trials=trials)
+    assert (summary.dismissed, len(summary.unsettled), summary.judged_series) == (0, 1, 0)
+
+
 def test_a_rounded_time_is_not_taken_for_one_that_no_machine_moves(nights):
     nights.steady(timed(0.12))
     assert verdicts(nights.publish(on(timed(0.15), control=machine(1.25)))) == ["machine"]

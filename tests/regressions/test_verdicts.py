@@ -145,6 +145,18 @@ def test_an_edit_is_paired_on_the_second_night_on_a_machine_that_has_changed_too
 
 
 @pytest.mark.slow
+def test_the_reference_is_read_in_its_own_unit(project):
+    def night_with(number, unit, exit_status):
+        metrics = {"latency": {"pattern": r"took (\S+)", "unit": unit}}
+        project.write(command("a", f"echo took {number}", metrics=metrics))
+        return night(project, exit_status=exit_status)
+
+    night_with(2500, "us", 0)
+    [change] = night_with(2.75, "ms", 3)["changes"]
+    assert (change["before"], change["ratio"]) == pytest.approx((2.5, 1.1))
+
+
+@pytest.mark.slow
 def test_another_node_is_the_machine(project):
     begin(project)
     project.variables["BENCHMARK_OPS_NODE"] = "slow"

@@ -3,20 +3,20 @@
 import numpy as np
 import pytest
 
-from benchmark_ops.stats.baseline import baseline_of, scale_of, scatter_of
+from benchmark_ops.stats.baseline import baseline_of, level_of, scale_of, scatter_of
 from benchmark_ops.stats.repeats import outcome_of
 
 
-def baseline(values, starts=(0,), end=None, told=None):
-    values = np.array(values, float)
-    return baseline_of(values, starts, end or len(values), told, scale_of(values))
+def baseline(values, starts):
+    return baseline_of(values, starts, level_of(values[starts[-1] :], None), scale_of(values))
 
 
-def test_a_level_is_that_of_its_first_nights_before_the_machine_slowed():
-    assert baseline([100] * 10 + [150] * 20).level == 100
-    assert baseline([100] * 3 + [150] * 7, end=3).level == 100
-    assert baseline([100] * 5 + [300], starts=[0, 5], told=150).level == 150
-    assert baseline([100] * 5 + [151, 152, 153], starts=[0, 5], told=150).level == 151
+@pytest.mark.parametrize(
+    ("values", "told", "level"),
+    [([100] * 10 + [150] * 20, None, 100), ([300], 150, 150), ([151, 152, 153], 150, 151)],
+)
+def test_a_level_is_that_of_its_first_nights_and_of_what_was_told(values, told, level):
+    assert level_of(np.array(values, float), told) == level
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -43,7 +43,7 @@ def test_the_interval_covers_the_level_95_times_in_100(nights):
 
 def outcome(draw, usual_trials=20):
     shifts = np.array([])
-    while (found := outcome_of(shifts, 0.04, usual_trials)) == "again":
+    while (found := outcome_of(shifts, 0.04, usual_trials, False)) == "again":
         shifts = np.append(shifts, draw(max(4, len(shifts))))
     return found
 

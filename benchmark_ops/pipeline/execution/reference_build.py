@@ -13,7 +13,11 @@ from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Pin, ProfiledResult, Provenance
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.regressions.causes.builds import BuildChanges
-from benchmark_ops.regressions.causes.definitions import as_defined_then, withheld_keys
+from benchmark_ops.regressions.causes.definitions import (
+    as_defined_then,
+    relabelled_metrics,
+    withheld_keys,
+)
 from benchmark_ops.regressions.history import History
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.worker_process import UNSET
@@ -90,6 +94,8 @@ class References:
         assert old
         if keys := withheld_keys(old, stored):
             raise NotRebuilt(f"its {listed(keys)} held a secret, which was not stored")
+        if names := relabelled_metrics(old, stored):
+            raise NotRebuilt(f"its {listed(names)} had another unit")
         return as_defined_then(old, stored, selection_of(self._run).suite.benchmark_of(case))
 
     def _variables_as_then(

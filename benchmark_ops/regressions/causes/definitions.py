@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from benchmark_ops.kinds.base import Benchmark
+from benchmark_ops.metrics.units import factor
 from benchmark_ops.redaction import WITHHELD, in_each_text, without_credentials
 from benchmark_ops.schema.common_keys import SETTINGS
 
@@ -45,6 +46,20 @@ def withheld_keys(earlier: Benchmark, tonight: Benchmark) -> list[str]:
     return [key for key in changed_keys(earlier, tonight) if WITHHELD in json.dumps(before[key])]
 
 
+def relabelled_metrics(earlier: Benchmark, tonight: Benchmark) -> list[str]:
+    """Return those that the benchmark itself reports, and that the suite gave another unit."""
+    names = []
+    for name, old in earlier.metrics.items():
+        rule = tonight.metrics.get(name)
+        if rule and not old.reads_output and _is_converted(old.unit, rule.unit):
+            names.append(name)
+    return names
+
+
+def _is_converted(old_unit: str | None, unit: str | None) -> bool:
+    return factor(old_unit, unit) not in (None, 1)
+
+
 def as_defined_then(earlier: Benchmark, stored: Benchmark, tonight: Benchmark) -> Benchmark:
     """Return the earlier benchmark, to be measured and judged as tonight's is.
 
@@ -57,7 +72,8 @@ def as_defined_then(earlier: Benchmark, stored: Benchmark, tonight: Benchmark) -
     metrics = {name: rule for name, rule in tonight.metrics.items() if not rule.reads_output}
     for name in earlier.metrics.keys() & tonight.metrics.keys():
         rule, old = tonight.metrics[name], earlier.metrics[name]
-        if any(key.startswith(f"metrics.{name}.") for key in changed):
+        is_read_otherwise = any(key.startswith(f"metrics.{name}.") for key in changed)
+        if is_read_otherwise or (old.reads_output and _is_converted(old.unit, rule.unit)):
             metrics[name] = old.model_copy(update=rule.model_dump(include=_JUDGING_A_METRIC))
         elif old.reads_output:
             metrics[name] = rule

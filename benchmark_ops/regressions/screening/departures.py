@@ -10,7 +10,6 @@ from benchmark_ops.regressions.suspects import Departure, size_of
 from benchmark_ops.regressions.usual_machine import Exposure, UsualMachine, is_busy, usual_machine
 from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
 
-_FAMILIAR_VISITS = 2  # one may have been a blip
 # So brief a trial is mostly the start of its processes, and a real timing of it is never so steady.
 _IDLE_CPU_SECONDS = 0.04
 _STEADY_NOISE = 0.02
@@ -43,7 +42,7 @@ def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[s
         smallest=trend.smallest,
         threshold=trend.threshold,
         usual_trials=usual_trials,
-        is_familiar=visits >= _FAMILIAR_VISITS and not trend.levels.told_scatter,
+        visits=0 if trend.levels.told_scatter else visits,
         is_timing=trend.metric.is_positive,
         may_be_exact=trend.may_be_exact,
         machine=_machine_of(trend, usual),

@@ -1,6 +1,5 @@
 """Where a series' levels begin, by the changes that were told and accepted."""
 
-import statistics
 from bisect import bisect_left
 from collections import defaultdict
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from benchmark_ops.records import Change
 from benchmark_ops.regressions.history import History, Night
 from benchmark_ops.regressions.open_regressions import is_worse
 from benchmark_ops.regressions.series import Series, plain_id
+from benchmark_ops.regressions.suspects import scatter_of
 
 
 class Levels(NamedTuple):
@@ -53,25 +53,13 @@ class ToldChanges:
             if change.verdict != "machine" or change.id in self._accepted_ids:
                 starts.add(index)
                 told_level = _level_of(change, series.metric.unit)
-                told_scatter = _scatter_of(change)
+                told_scatter = scatter_of(change)
                 machine_changes.clear()
             else:
                 machine_changes.append((index, change))
         slow = [index for index, change in machine_changes if is_worse(change)]
         end = min((index for index in slow if index > max(starts)), default=len(sort_keys))
         return Levels(sorted(starts), end, told_in, told_level, told_scatter, machine_changes)
-
-
-def _scatter_of(change: Change) -> float:
-    if not change.before or not change.after:
-        return 0
-    shares = [value / change.after for value in change.repeats]
-    if change.evidence == "interleaved":
-        shares = [new / old * change.before / change.after for old, new in change.pairs if old]
-    if len(shares) < 2:
-        return 0
-    scatter = statistics.stdev(shares)
-    return scatter if scatter > abs(1 - change.before / change.after) / 2 else 0
 
 
 def _level_of(change: Change, unit: str | None) -> float | None:

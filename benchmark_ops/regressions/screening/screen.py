@@ -27,6 +27,7 @@ from benchmark_ops.storage.runs import Run
 MOST_POINTS = 365  # bounds the time that a series takes
 # A quiet series is paired once it has moved by this share of its smallest change.
 _SHARE_TO_PAIR = 0.5
+_RESOLUTION_DIGITS = 6
 _MOST_LEFT = 0.25  # of a shift of the machine, once that is over
 
 
@@ -67,13 +68,16 @@ class Screening:
             assessments[series.name] = Assessment(interval=interval, judgement=judgement)
 
     def _trend_of(self, series: Series) -> Trend | None:
-        earlier = series.values()
-        indices = np.flatnonzero(~np.isnan(earlier))[-MOST_POINTS:]
+        indices = np.flatnonzero(~np.isnan(series.values()))[-MOST_POINTS:]
         if not len(indices):
             return None
         positions = indices.tolist()
         levels = self._told.levels_of(series, [self._sort_keys[index] for index in positions])
-        return Trend(series, [self._nights[index] for index in positions], earlier[indices], levels)
+        nights = [self._nights[index] for index in positions]
+        reference = None
+        if series.metric.is_judged:
+            reference = handed_on(self._history, nights, series.result, series.name)
+        return Trend(series, indices, nights, levels, reference)
 
     def _begin(self, series: Series, predecessor: Predecessor | None) -> Judgement:
         """Return the judgement of a series' first night. On new hardware it can still be paired."""
@@ -97,7 +101,9 @@ class Screening:
 
     def _judge(self, trend: Trend) -> Judgement:
         series = trend.series
-        reference = self._reference_of(trend)
+        reference = trend.reference or first_reference(
+            trend.levels.told_in or trend.nights[0].run_id, trend.baseline.level
+        )
         self._builds.keep_files(reference.run_id)
         noise = trend.scatter.deviation if trend.scatter else None
         if not is_judged(series.result):
@@ -112,7 +118,10 @@ class Screening:
 
         departure = self._departure_of(trend)
         is_near = trend.is_quiet and abs(trend.shift) < _SHARE_TO_PAIR * trend.smallest
-        if not departure and (is_near or not has_changed):
+        # Its level may have taken in a build that was never judged.
+        has_backlog = reference.last_good_run != trend.nights[-1].run_id
+        needs_pairs = has_changed and (has_backlog or not is_near)
+        if not departure and not needs_pairs:
             return judgement
         self._suspect(
             series,
@@ -121,6 +130,7 @@ class Screening:
             builds=builds_to_try(reference, trend.nights[-1].run_id),
             departure=departure,
             has_moved=departure is not None,
+            has_changed=self._has_changed(series, reference),
         )
         return Judgement(limit="it has not been measured again", noise=noise, reference=reference)
 
@@ -142,22 +152,15 @@ class Screening:
         if not trend.is_quiet:
             limit = "its history is short" if trend.baseline.young_step else "its nights are noisy"
         software_value = _software_value(trend, reference, has_changed)
+        resolution = trend.resolution_as_share
         if software_value is not None and (trend.is_quiet or not has_changed):
             reference = with_last_good(reference, self._night.run_id, software_value)
         return Judgement(
             method="history",
-            resolution=round(trend.scale.share(trend.resolution), 6),
+            resolution=resolution and round(resolution, _RESOLUTION_DIGITS),
             limit=limit,
             software_value=software_value,
             reference=reference,
-        )
-
-    def _reference_of(self, trend: Trend) -> Reference:
-        run_ids = [night.run_id for night in trend.nights]
-        series = trend.series
-        reference = handed_on(self._history, run_ids, series.result, series.name)
-        return reference or first_reference(
-            trend.levels.told_in or run_ids[0], trend.baseline.level
         )
 
     def _has_changed(self, series: Series, reference: Reference) -> bool:
@@ -211,9 +214,8 @@ class Screening:
 
 def _software_value(trend: Trend, reference: Reference, has_changed: bool) -> float | None:
     """Return it as far as the history can tell."""
-    if has_changed and trend.may_follow_machine and not trend.is_quiet:
+    if has_changed and not trend.is_quiet:
         return None
-    is_the_softwares = has_changed or trend.may_be_exact or not trend.may_follow_machine
-    if is_the_softwares and not trend.has_departed:
+    if (has_changed or trend.may_be_exact) and not trend.has_departed:
         return trend.scale.moved(reference.value, trend.shift)
     return reference.last_good_value

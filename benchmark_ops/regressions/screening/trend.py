@@ -4,9 +4,11 @@ from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmark_ops.metrics.meanings import meaning_of
 from benchmark_ops.metrics.units import parse
+from benchmark_ops.records import Reference
 from benchmark_ops.regressions.history import Night
 from benchmark_ops.regressions.screening.levels import Levels
 from benchmark_ops.regressions.series import Series
@@ -15,6 +17,7 @@ from benchmark_ops.stats.baseline import (
     RECENT_NIGHTS,
     Baseline,
     baseline_of,
+    level_of,
     scale_of,
     scatter_of,
 )
@@ -27,13 +30,24 @@ _EXACT_NIGHTS = 3
 _EXACT_DIGITS = 3
 # Until then a timing that gets better may only show that the first nights were slow.
 _NIGHTS_FOR_A_GAIN = 3
+_ROUNDING = 1e-9
 
 
 class Trend:
     """Distances are on `scale`. There is at least one earlier night."""
 
-    def __init__(self, series: Series, nights: list[Night], values: Values, levels: Levels) -> None:
-        self.series, self.nights, self.values, self.levels = series, nights, values, levels
+    def __init__(
+        self,
+        series: Series,
+        indices: NDArray[np.intp],
+        nights: list[Night],
+        levels: Levels,
+        reference: Reference | None,
+    ) -> None:
+        """`indices` are those of its `nights` among all. `reference` is what they handed on."""
+        self.series, self.nights, self.levels, self.reference = series, nights, levels, reference
+        self._indices = indices
+        self.values = values = series.values()[indices]
         self.metric = series.metric
         assert self.metric.value is not None
         self.value = self.metric.value
@@ -53,8 +67,34 @@ class Trend:
 
     @cached_property
     def baseline(self) -> Baseline:
+        """A night that was set aside may hold a change that is yet to be told, and is left out."""
         levels = self.levels
-        return baseline_of(self.values, levels.starts, levels.end, levels.told_level, self.scale)
+        counts = ~self.series.set_aside()[self._indices]
+        counts[0] = True
+        last = slice(levels.starts[-1], levels.end)
+        first_nights = self._as_of_reference(last)
+        if counts[last].any():
+            first_nights = first_nights[counts[last]]
+        level = level_of(first_nights, levels.told_level)
+        before = np.append(0, np.cumsum(counts))  # how many count, before each night
+        starts = sorted({int(before[start]) for start in levels.starts})
+        return baseline_of(self.values[counts], starts, level, self.scale)
+
+    def _as_of_reference(self, nights: slice) -> Values:
+        """Return these nights' values without what the software is known to have added since."""
+        values = self.values[nights]
+        if self.reference is None:
+            return values
+        software = (self.series.software * self.series.factors)[self._indices[nights]]
+        software = np.where(np.isnan(software), self.reference.value, software)
+        if self.scale.is_logarithmic and min(software.min(), self.reference.value) > 0:
+            adjusted = values * (self.reference.value / software)
+        else:
+            adjusted = values + (self.reference.value - software)
+        # Rounding must not make an exact series look noisy.
+        is_exact = np.abs(software - values) <= _ROUNDING * np.abs(values)
+        is_exact &= software != self.reference.value
+        return np.where(is_exact, self.reference.value, adjusted)
 
     @cached_property
     def shift(self) -> float:
@@ -88,9 +128,18 @@ class Trend:
     def resolution(self) -> float:
         """The least distance that the history alone would surely show tonight."""
         baseline = self.baseline
-        if baseline.is_constant and (not self.shift or self.may_be_exact):
+        if self.may_be_exact or (baseline.is_constant and not self.shift):
             return self.smallest
         return max(self.threshold, baseline.young_step, CLEAR_SIZE * baseline.recent_noise)
+
+    @property
+    def resolution_as_share(self) -> float | None:
+        level = abs(self.baseline.level)
+        if self.scale.is_logarithmic:
+            return self.scale.share(self.resolution)
+        if level:
+            return self.resolution * self.scale.size / level
+        return self.metric.smallest_share if self.is_quiet else None  # nothing is a share of 0
 
     @property
     def is_quiet(self) -> bool:
@@ -121,6 +170,9 @@ class Trend:
 
     @cached_property
     def may_be_exact(self) -> bool:
+        """Whether any change of its value may be the software's, since nothing else moves it."""
+        if self.metric.standard_error == 0 and not self.may_follow_machine:
+            return self.metric.role != "secondary" or self.baseline.is_constant
         if not self.baseline.is_constant or self.metric.standard_error or self.levels.told_scatter:
             return False
         if not self.metric.is_positive:

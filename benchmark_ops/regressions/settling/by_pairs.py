@@ -87,7 +87,7 @@ def _onset(evidence: SuspectEvidence) -> dict[str, Any]:
     suspect = evidence.suspect
     assert evidence.build and evidence.comparison
     run_id, value = evidence.build
-    if run_id != suspect.builds[0][0]:
+    if run_id != suspect.builds[0][0] or not suspect.has_changed:
         return {"last_good_run": run_id}
     crept = dict(suspect.builds)[suspect.change.last_good_run] - value
     whole = value * ((evidence.comparison.ratio or 1) - 1)

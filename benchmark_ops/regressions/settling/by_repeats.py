@@ -16,6 +16,7 @@ from benchmark_ops.stats.intervals import mean_interval
 from benchmark_ops.stats.repeats import Outcome, outcome_of
 
 _NOISES_IN_AN_INTERVAL = 2
+_FAMILIAR_VISITS = 2  # one may have been a blip
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,7 @@ class Repeats:
             return Settlement(judgement=judgement, is_machine=True)
         why = "its budget ended" if outcome == "again" else "the repeats were not clear"
         why = failure or why
-        if judgement.method != "pairs":
-            judgement = Judgement(limit=why, noise=judgement.noise)
-        return Settlement(unsettled=why, judgement=judgement)
+        return Settlement(unsettled=why, judgement=Judgement(limit=why, noise=judgement.noise))
 
     @property
     def _suspected(self) -> Change:
@@ -69,7 +68,7 @@ class Repeats:
         if self._suspected.after < level:
             shifts = -shifts
         threshold = departure.smallest if self._is_exact else departure.threshold
-        return outcome_of(shifts, threshold, departure.usual_trials)
+        return outcome_of(shifts, threshold, departure.usual_trials, departure.visits > 0)
 
     def _excuse(self) -> str | None:
         """Return why the shift may be the machine's, or None if it cannot be."""
@@ -79,7 +78,8 @@ class Repeats:
         shift = departure.scale.distance(statistics.fmean(evidence.repeats), self._level)
         control, flags = mean_control(evidence.controls), sorted(evidence.flags)
         excuse = departure.excuse(shift, self._suspected.better, self._is_exact, control, flags)
-        is_a_visit = departure.is_familiar and not self._is_exact and self._outcome() == "steady"
+        is_familiar = departure.visits >= _FAMILIAR_VISITS
+        is_a_visit = is_familiar and not self._is_exact and self._outcome() == "steady"
         if is_a_visit and not excuse:
             return "it has been at this level before, and came back by itself"
         return excuse

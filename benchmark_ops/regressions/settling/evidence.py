@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark_ops.records import Change, Comparison, Control, Judgement, Record
 from benchmark_ops.regressions.references import first_reference
-from benchmark_ops.regressions.suspects import Suspect
+from benchmark_ops.regressions.suspects import Suspect, scatter_of
 
 
 class Settlement(Record):
@@ -68,11 +68,17 @@ class SuspectEvidence:
             self.comparison = comparison
             self.take_build(run_id)
 
+    def _oldest_build(self) -> str:
+        run_id, _ = self.build or self.suspect.builds[0]
+        return run_id
+
     def new_level(
         self, fields: dict[str, Any], software: tuple[float, float], judgement: Judgement
     ) -> Settlement:
         """Return a change of the software, with which tonight's build becomes the reference."""
         change = self.suspect.change.model_copy(update=fields | {"software": software})
+        if scatter_of(change):  # the nights that were judged the same may have missed it
+            change = change.model_copy(update={"last_good_run": self._oldest_build()})
         reference = first_reference(change.found_in, software[1])
         update = {"software_value": software[1], "reference": reference}
         return Settlement(change=change, judgement=judgement.model_copy(update=update))
