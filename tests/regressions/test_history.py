@@ -21,7 +21,7 @@ def stored_series(nights):
 
 def told_wrongly(nights, result, like, **fields):
     """Publish a night with a change such as 0.2.0 made of unconverted or broken values."""
-    run = nights.begin(result, takes_place=False)
+    run = nights.begin(result, takes_place=False, confirms=False)
     where = {"found_in": run.id, "first_bad_run": run.id, "first_bad_started": run.request.started}
     where |= {"id": run.id, "last_good_run": f"night-{nights.count - 1}", "level": fields["after"]}
     change = like.model_copy(update=where | fields)

@@ -58,7 +58,7 @@ class Trend:
     @property
     def interval(self) -> Interval | None:
         """Tonight's, once the noise between nights is known."""
-        if not self.scatter:
+        if not self.scatter or self._is_deterministic:
             return None
         interval = self.scatter.around(self.value, self.metric.standard_error or 0, self.scale)
         if self._is_never_negative:
@@ -168,10 +168,15 @@ class Trend:
         is_count = quantity == "cost" and not unit and "time" not in self.series.name
         return self.metric.is_positive or not (unit == "B" or quantity == "quality" or is_count)
 
+    @property
+    def _is_deterministic(self) -> bool:
+        """Whether only the software moves it, so that its nights have no noise."""
+        return self.metric.standard_error == 0 and not self.may_follow_machine
+
     @cached_property
     def may_be_exact(self) -> bool:
         """Whether any change of its value may be the software's, since nothing else moves it."""
-        if self.metric.standard_error == 0 and not self.may_follow_machine:
+        if self._is_deterministic:
             return self.metric.role != "secondary" or self.baseline.is_constant
         if not self.baseline.is_constant or self.metric.standard_error or self.levels.told_scatter:
             return False
