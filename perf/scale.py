@@ -12,7 +12,7 @@ from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.pipeline.report import report
 from benchmark_ops.pipeline.resolve import resolve
 from benchmark_ops.pipeline.start import start
-from benchmark_ops.pipeline.summarize import summarize
+from benchmark_ops.pipeline.summarize import summarize, write_draft
 from benchmark_ops.pipeline.verdict import verdict
 from benchmark_ops.records import Options
 from benchmark_ops.storage.folder_store import FolderStore
@@ -106,7 +106,7 @@ def _nights(folder: Path, series: int) -> Times:
     timed(plan, run)
     for result in Run(store, "demo", "night-0").summary().results:
         run.results(result.id).add(result)
-    for step in (profile, summarize, detect):
+    for step in (profile, write_draft, detect):
         timed(step, run)
     timed(publish, store, summarize(run))
     timed(report, run)

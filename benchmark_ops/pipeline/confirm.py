@@ -51,7 +51,7 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
         return
     cases = {case.id: case for case in run.plan.cases_of(shard)}
     by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
-    history, summary = History(run.store, run.suite_name), run.summary()
+    history, summary = History(run.store, run.suite_name), run.draft()
     results = {result.id: result for result in summary.results}
     explainer, builds = Explainer(history, summary), BuildChanges(history, run)
     with pool_for(run, shard) as pool, References(run, history, pool) as references:

@@ -28,7 +28,7 @@ def is_detected(run: Run, summary: Summary) -> bool:
 
 def detect(run: Run) -> None:
     """Store the run's suspects and lost cases, unless that is already done."""
-    summary = run.summary()
+    summary = run.draft()
     if is_detected(run, summary):
         return
     history = History(run.store, run.suite_name, before=Night(summary.run_id, summary.started))

@@ -83,7 +83,7 @@ MEASURE = Step(
     spans_hosts=True,
 )
 PROFILE = Step("profile", "profile:profile", unfinished="failures:unfinished_profile")
-SUMMARIZE = Step("summarize", "summarize:summarize")
+SUMMARIZE = Step("summarize", "summarize:write_draft")
 DETECT = Step(
     "detect", "detect:detect", unfinished="failures:unfinished_detect", reads_history=True
 )

@@ -1,6 +1,8 @@
 """One result for each planned case, whatever became of it; and once they are known, the changes."""
 
 import logging
+from collections.abc import Callable
+from typing import Any
 
 from benchmark_ops.metrics.scaling import scaling_efficiency
 from benchmark_ops.pipeline.recording.results import new_result
@@ -8,16 +10,29 @@ from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.records import Profile, ProfiledResult, Summary
 from benchmark_ops.regressions.findings import findings_of
 from benchmark_ops.schema.placement import hosts_of
-from benchmark_ops.storage.runs import Run, intact_records
+from benchmark_ops.storage.runs import Attempts, Run, intact_records
 from benchmark_ops.suite.cases import make_case
 
 log = logging.getLogger(__name__)
 
 
-def summarize(run: Run) -> Summary:
+def write_draft(run: Run) -> None:
+    """Store the results as they were measured, for `detect` and `confirm`."""
     log.info("summarize: run %s", run.id)
+    _add_revision(run, run.drafts, lambda: {"results": _results(run)})
+
+
+def summarize(run: Run) -> Summary:
+    """Return the run's summary, with all that it has concluded, once that is stored."""
+    return _add_revision(run, run.summaries, lambda: dict(findings_of(run, _results(run))))
+
+
+def _add_revision(
+    run: Run, revisions: Callable[[], Attempts[Summary]], findings: Callable[[], dict[str, Any]]
+) -> Summary:
+    """Return the latest revision, which is a new one unless nothing has changed."""
     while True:
-        summaries = run.summaries()
+        summaries = revisions()
         pins = [run.pins(name).latest for name in environments_of(run)]
         summary = Summary(
             run_id=run.id,
@@ -28,7 +43,7 @@ def summarize(run: Run) -> Summary:
             labels=run.suite.labels | run.request.options.labels,
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
             is_partial=bool(run.request.options.only or run.request.folder),
-            **dict(findings_of(run, _results(run))),
+            **findings(),
         )
         if summaries.latest and summaries.latest == summary.model_copy(
             update={"revision": summaries.latest.revision}

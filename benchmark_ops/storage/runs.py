@@ -196,6 +196,13 @@ class Run:
         # Apart from the runs, so that listing every summary does not list every log.
         return Attempts(self.store, f"summaries/{self._name}", Summary)
 
+    def drafts(self) -> Attempts[Summary]:
+        return Attempts(self.store, f"{self.folder}/drafts", Summary)
+
+    def draft(self) -> Summary:
+        """Return the results before they are judged. A run of 0.2.0 has only its summary."""
+        return self.drafts().latest or self.summary()
+
     def summary(self) -> Summary:
         summaries = self.summaries()
         if summaries.latest is None:

@@ -396,9 +396,9 @@ def test_several_hosts_are_an_indexed_job(deploy):
 def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy):
     project, airflow, node = deploy()
     images = {
-        "nightly": (DIGEST, 100),
-        "slow": ("sha256:" + "b" * 64, 80),
-        "slower": ("sha256:" + "c" * 64, 60),
+        "nightly": (DIGEST, 1000),
+        "slow": ("sha256:" + "b" * 64, 800),
+        "slower": ("sha256:" + "c" * 64, 600),
     }
     for tag, (digest, speed) in images.items():
         venv.create(node.contents.setdefault(digest, project.root / tag), symlinks=True)
@@ -413,7 +413,7 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     assert [it.params["method"] for it in first.results["k"]] == ["benchmark_x", "benchmark_y"]
     assert len(first.pods) == 4  # one lists the methods, and each has its own
     project.write(speed)
-    backfill(project, "speed")
+    backfill(project, "speed", noise=0)
     node.registry = {TAG: images["slow"][0], TAG.replace("nightly", "good"): DIGEST}
     night = night_of(project, airflow, node)
     [change] = night.run.summary().changes

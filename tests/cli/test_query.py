@@ -18,7 +18,7 @@ def test_a_trend_follows_each_series_and_leaves_out_ad_hoc_runs(project):
         (5, [], 2),
     ]:
         project.write(command("b", f"echo {speed}", metrics=SPEED, version=version))
-        project.run(*options)
+        project.run(*options, exit_status=3 if speed == 90 else 0)
     rows = sorted(project.query("trend", "--metric", "speed"), key=lambda row: row["started"])
     assert [(row["value"], row["change"]) for row in rows] == [
         (100, None),

@@ -24,7 +24,7 @@ _OURS = str(Path(benchmark_ops.__file__).parent)
 _ENTRIES = {
     getattr(
         importlib.import_module(f"benchmark_ops.pipeline.{step}"),
-        "measure_on" if step == "measure" else step,
+        {"measure": "measure_on", "summarize": "write_draft"}.get(step, step),
     ).__code__: number
     for number, step in enumerate(STEPS)
 }

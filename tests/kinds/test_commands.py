@@ -14,7 +14,7 @@ def test_a_logs_mean_comes_back_from_a_query(project):
     (project.folder / "train.log").write_text("\n".join(lines))
     project.write({"name": "log", "command": "cat train.log", "metrics": SPEED, "owner": "vision"})
     result = project.run()["log"]
-    assert (result["stopped_by"], result["trials"], result["owner"]) == ("tolerance", 5, "vision")
+    assert (result["stopped_by"], result["trials"], result["owner"]) == ("tolerance", 3, "vision")
     assert project.query("SELECT value, unit FROM metrics WHERE name = 'speed'") == [
         {"value": 949.875, "unit": "samples/s"}
     ]

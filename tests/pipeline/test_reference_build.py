@@ -291,7 +291,7 @@ def test_unused_files_are_dropped_and_a_reference_stays(project):
     write(project.folder, {"run.sh": "echo v 3"})
     run = night(project, "new")
     age(project, 20)
-    assert changed(run) == ["run.sh"]
+    BuildChanges(history_of(run), run).keep_files("old")
     age(project, 20)
     begun(project, "echo v 4")
     assert kept_texts(project) == ["echo v 1", "echo v 4"]

@@ -9,7 +9,7 @@ from benchmark_ops.pipeline.detect import detect
 from benchmark_ops.pipeline.execution.confirmation import by_case_id
 from benchmark_ops.pipeline.place import take_place
 from benchmark_ops.pipeline.publish import publish_run
-from benchmark_ops.pipeline.summarize import summarize
+from benchmark_ops.pipeline.summarize import write_draft
 from benchmark_ops.pipeline.verdict import verdict
 from benchmark_ops.records import (
     Comparison,
@@ -132,7 +132,7 @@ class Nights:
         run.write("plan.json", Plan(suite="demo", cases=cases, shards=[shard], **unknown))
         for result in results:
             run.results(result.id).add(result)
-        summarize(run)
+        write_draft(run)
         detect(run)
         if not confirms:
             return run
@@ -141,7 +141,7 @@ class Nights:
 
     def _confirm(self, run, trials=None, lost_builds=(), interval=0.005):
         """`trials` gives the repeats, which are otherwise tonight's value."""
-        history, summary = History(self.store, "demo"), run.summary()
+        history, summary = History(self.store, "demo"), run.draft()
         by_case = by_case_id([SuspectEvidence(suspect) for suspect in detection_of(run).suspects])
         for result in summary.results:
             if result.id not in detection_of(run).chosen:
