@@ -1,6 +1,7 @@
 """One case's pairs with its reference build: each metric is screened, and a suspect is proved."""
 
 import math
+import time
 from typing import Any, NamedTuple
 
 from benchmark_ops.measurement.night_rule import Ending, NightRule, Suspicion
@@ -25,10 +26,16 @@ class NightComparison(PairedComparison):
     """Judges only `metrics`, and gives a row for each of them."""
 
     def __init__(
-        self, case: Case, benchmark: CommonKeys, budget: float, metrics: list[str]
+        self,
+        case: Case,
+        benchmark: CommonKeys,
+        budget: float,
+        metrics: list[str],
+        deadline: float = math.inf,
     ) -> None:
+        """`deadline` is on the monotonic clock, and so also counts what a batch's cases share."""
         super().__init__(case, benchmark, budget)
-        self._metrics = metrics
+        self._metrics, self._deadline = metrics, deadline
         own_seconds = benchmark.budget * _SCREEN_SHARE
         self._screen_seconds = own_seconds
         self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
@@ -68,6 +75,7 @@ class NightComparison(PairedComparison):
         if self._rule(name).is_near_an_answer(self._pairs(name)):
             seconds = max(seconds, _GRACE_SECONDS)
         is_last = self.seconds >= min(seconds, self.budget) or self._tries[name] >= most_pairs
+        is_last |= time.monotonic() >= self._deadline
         is_cheap = self.seconds < self._cheap_seconds
         pairs_left = min(most_pairs, self._affordable_pairs(name))
         ending = self._rule(name).screen(self._pairs(name), is_cheap, is_last, pairs_left)
@@ -87,6 +95,8 @@ class NightComparison(PairedComparison):
 
     def _affordable_pairs(self, name: str) -> float:
         """Return how many more pairs the budget holds, at the cost of this stage's."""
+        if time.monotonic() >= self._deadline:
+            return 0
         spent = self.seconds
         if name in self._proofs:
             spent -= self._proofs[name].began

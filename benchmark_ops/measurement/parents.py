@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 from weakref import WeakSet
 
+from benchmark_ops.runtime.processes.padding import padding
 from benchmark_ops.runtime.processes.worker_process import Worker
 from benchmark_ops.runtime.runner import Runner
 
@@ -47,7 +48,8 @@ class Parents:
         started = time.monotonic()
         at_once = 1 if times_imports else len(self._sides)
         with ThreadPoolExecutor(at_once, initializer=_fix_layout if is_alike else None) as threads:
-            list(threads.map(Runner.renew_parent, self._sides))
+            variables = [{} if is_alike else padding() for _ in self._sides]
+            list(threads.map(Runner.renew_parent, self._sides, variables))
         if is_alike:
             _with_fixed_layout.update(side.context.worker for side in self._sides)
         self._renewed = time.monotonic()

@@ -112,8 +112,9 @@ class Runner:
         """Write a Chrome trace. Return its kernels' event categories, or none for no trace."""
         return ()
 
-    def renew_parent(self) -> None:
-        self.context = self.setup.pool.renewed(self.context)
+    def renew_parent(self, variables: dict[str, str]) -> None:
+        """Replace the warm parent by one that has these variables too."""
+        self.context = self.setup.pool.renewed(self.context, self.parent, self.gpus, variables)
 
     def own_failure(self, error: Exception) -> CaseFailed:
         """Return the error as the case's. Raise what is no fault of it, such as a full disk."""

@@ -98,9 +98,12 @@ class WorkerPool:
         if self._worker:
             self._worker.close()
 
-    def renewed(self, context: TrialContext) -> TrialContext:
+    def renewed(
+        self, context: TrialContext, parent: Parent, gpus: range, variables: dict[str, str]
+    ) -> TrialContext:
         self.cool()
-        return dataclasses.replace(context, worker=self._warm_worker(self._parent))
+        parent = self._completed(Parent(parent.imports, parent.variables | variables), gpus)
+        return dataclasses.replace(context, worker=self._warm_worker(parent))
 
     @cached_property
     def gpus(self) -> list[Gpu]:

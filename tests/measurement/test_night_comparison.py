@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -12,10 +13,10 @@ from benchmark_ops.suite.cases import make_case
 from tests.measurement.test_trials import trial
 
 
-def judged(draw_pair, names=("time",), seconds=0.15, budget=60, **keys):
+def judged(draw_pair, names=("time",), seconds=0.15, budget=60, deadline=math.inf, **keys):
     """Return the rows by metric, and the parents that each pair after the first asked for."""
     benchmark = CommonKeys(name="b", **keys)
-    comparison = NightComparison(make_case("b", "e", {}), benchmark, budget, list(names))
+    comparison = NightComparison(make_case("b", "e", {}), benchmark, budget, list(names), deadline)
     comparison.add_warmup(comparison.read(draw_pair(), ["old", "new"]))
     parents = []
     while comparison.open_metrics(1000):
@@ -42,6 +43,11 @@ def rows(count, *arguments, **options):
 
 def verdicts(*arguments, **options):
     return [row.verdict for row in rows(*arguments, **options)]
+
+
+def test_a_deadline_that_has_passed_leaves_each_stage_its_fewest_pairs():
+    found, parents = judged(noisy(np.random.default_rng(0), 1, 0.3), deadline=0)
+    assert (found["time"].verdict, len(parents)) == ("inconclusive", 3)
 
 
 def test_equal_builds_are_cleared_quickly():

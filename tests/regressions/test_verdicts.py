@@ -156,6 +156,16 @@ def test_the_reference_is_read_in_its_own_unit(project):
 
 
 @pytest.mark.slow
+def test_each_paired_trial_of_a_command_has_a_layout_of_its_own(project):
+    script = f"env | wc -c >> {project.root}/sizes; echo speed $FACTOR"
+    for factor, exit_status in (("100", 0), ("80", 3)):
+        environments = {"default": {"env": {"FACTOR": factor}}}
+        project.write(command("a", script, metrics=SPEED), environments=environments)
+        night(project, exit_status=exit_status)
+    assert len(set(project.lines("../sizes"))) > 8
+
+
+@pytest.mark.slow
 def test_another_node_is_the_machine(project):
     begin(project)
     project.variables["BENCHMARK_OPS_NODE"] = "slow"

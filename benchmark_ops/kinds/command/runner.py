@@ -13,7 +13,9 @@ from benchmark_ops.records import Case, MetricSpec, TrialSamples
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.hooks import job_keys
 from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.processes.padding import padding
 from benchmark_ops.runtime.runner import Runner
+from benchmark_ops.worker.channel import Message
 
 
 class CommandRunner(Runner):
@@ -35,7 +37,9 @@ class CommandRunner(Runner):
     def run_trial(self, case: Case) -> Observation:
         setup, context, placement = self.setup, self.context, self.setup.placement
         shape = placement.hosts, placement.processes_per_host, setup.benchmark.timeout
-        job = self._job | job_keys(setup, context, "command")
+        job: Message = self._job | job_keys(setup, context, "command")
+        if context.is_paired:
+            job["variables"] |= padding()
         if self._benchmark.json_output:
             job.setdefault("transcript", str(context.scratch / "command"))
         before = context.monitor.joules()

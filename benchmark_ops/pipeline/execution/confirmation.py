@@ -1,5 +1,6 @@
 """Takes more trials of suspects: beside their reference build, and then beside the control."""
 
+import math
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -41,14 +42,18 @@ class Confirmation:
     def gather(self, suspects: list[SuspectEvidence]) -> None:
         seconds = sum(self.budgets[case_id] for case_id in by_case_id(suspects))
         deadline = time.monotonic() + seconds
-        self._pair(suspects)
+        # By default, starting a batch's parents is not charged to its cases' short budgets.
+        is_limited = self.run.suite.confirm_budget is not None
+        self._pair(suspects, deadline if is_limited else math.inf)
+        if not is_limited:
+            deadline = max(deadline, time.monotonic() + seconds / 2)
         while time.monotonic() < deadline:
             undecided = [evidence for evidence in suspects if needs_repeats(evidence)]
             if not undecided:
                 return
             self._repeat(undecided, deadline - time.monotonic())
 
-    def _pair(self, suspects: list[SuspectEvidence]) -> None:
+    def _pair(self, suspects: list[SuspectEvidence], deadline: float) -> None:
         """Pair each with the first of its builds that can be rebuilt."""
         waiting, choice = suspects, 0
         while waiting:
@@ -57,12 +62,12 @@ class Confirmation:
                 if choice < len(evidence.suspect.builds):
                     by_run[evidence.suspect.builds[choice][0]].append(evidence)
             for run_id, alike in by_run.items():
-                self._pair_with(run_id, alike)
+                self._pair_with(run_id, alike, deadline)
             tried = [evidence for alike in by_run.values() for evidence in alike]
             waiting = [evidence for evidence in tried if not evidence.build]
             choice += 1
 
-    def _pair_with(self, run_id: str, suspects: list[SuspectEvidence]) -> None:
+    def _pair_with(self, run_id: str, suspects: list[SuspectEvidence], deadline: float) -> None:
         others = []
         for evidence in suspects:
             result = self.results[evidence.suspect.change.case_id]
@@ -84,7 +89,8 @@ class Confirmation:
         comparisons: list[PairedComparison] = []
         for case in cases:
             metrics = [evidence.metric for evidence in by_case[case.id]]
-            comparisons.append(NightComparison(case, benchmark, self.budgets[case.id], metrics))
+            budget = self.budgets[case.id]
+            comparisons.append(NightComparison(case, benchmark, budget, metrics, deadline))
         for comparison in compare_builds(self.run, comparisons, builds, self.hosts):
             rows = {row.metric: row for row in comparison.comparisons(self.pool.name)}
             for evidence in by_case[comparison.case.id]:

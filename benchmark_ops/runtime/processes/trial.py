@@ -44,6 +44,10 @@ class TrialContext:
     core: int | None = None  # to start on, as the other side of a pair does
     wants_own_time: bool = False
 
+    @property
+    def is_paired(self) -> bool:
+        return self.core is not None
+
 
 class Trial:
     """While it waits for a reply, it drains the pipes, samples memory and watches the clock."""
