@@ -75,6 +75,7 @@ class NightComparison(PairedComparison):
         if self._rule(name).is_near_an_answer(self._pairs(name)):
             seconds = max(seconds, _GRACE_SECONDS)
         is_last = self.seconds >= min(seconds, self.budget) or self._tries[name] >= most_pairs
+        is_last |= self._rule(name).is_out_of_reach(self._pairs(name), self.seconds / seconds)
         is_last |= time.monotonic() >= self._deadline
         is_cheap = self.seconds < self._cheap_seconds
         pairs_left = min(most_pairs, self._affordable_pairs(name))

@@ -19,6 +19,9 @@ _STRICT_TAIL = 0.001  # at the first look. It shrinks with the pairs, since each
 _REACH = 1.2
 # A slowdown in three trials of ten misses this many pairs less than one time in thirty.
 _PAIRS_TO_SEE_A_RARE_SLOWDOWN = 10
+# A screen this far along knows its scatter, and has met any slowdown that is worth a proof.
+_PAIRS_TO_GIVE_UP = 15
+_SHARE_TO_GIVE_UP = 0.25
 _PAIRS_TO_PROVE = 8
 _EXACT_PAIRS_TO_PROVE = 4  # a coarse counter can repeat itself by chance
 _MOST_PAIRS_FOR_A_SIZE = 40  # of a change that is already proven
@@ -58,6 +61,13 @@ class NightRule:
         if stands_out and self._can_prove(size, effect, len(pairs), pairs_left):
             return suspicion
         return "inconclusive"
+
+    def is_out_of_reach(self, pairs: Pairs, share_of_time: float) -> bool:
+        """Return whether a screen that has had this share of its time could not clear it in all."""
+        if len(pairs) < _PAIRS_TO_GIVE_UP or share_of_time < _SHARE_TO_GIVE_UP:
+            return False
+        effect = effect_of(pairs, self.spec.is_reciprocal)
+        return effect.half_width * math.sqrt(share_of_time) > _REACH * self._margin(effect)
 
     def is_near_an_answer(self, pairs: Pairs) -> bool:
         """Return whether a few more pairs are likely to clear it, or to dispel a suspicion."""

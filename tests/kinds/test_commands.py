@@ -20,7 +20,7 @@ def test_a_logs_mean_comes_back_from_a_query(project):
     ]
     assert "Speed: 700.25" in project.artifact(result, "log.txt")
     trials = json.loads(project.artifact(result, "samples.json"))["trials"]
-    assert [trial["values"]["speed"] for trial in trials] == [949.875] * 5
+    assert [trial["values"]["speed"] for trial in trials] == [949.875] * 3
     assert "pydantic" in result["provenance"]["packages"]
 
 

@@ -50,6 +50,12 @@ def test_a_deadline_that_has_passed_leaves_each_stage_its_fewest_pairs():
     assert (found["time"].verdict, len(parents)) == ("inconclusive", 3)
 
 
+def test_a_screen_that_could_never_clear_a_case_stops_early():
+    found = rows(20, 1, 0.3)
+    assert {row.verdict for row in found} == {"inconclusive"}
+    assert np.median([row.seconds for row in found]) < 3
+
+
 def test_equal_builds_are_cleared_quickly():
     found = rows(60, 1, 0.02)
     assert {row.verdict for row in found} == {"same"}
