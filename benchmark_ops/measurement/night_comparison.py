@@ -12,8 +12,7 @@ from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.stats.ratios import Effect, Reading, effect_of
 
 _SCREEN_SHARE = 1 / 3  # of the benchmark's own budget
-# A screen that is near an answer may take this long, since an operator's share holds few pairs.
-_GRACE_SECONDS = 1.0
+_SHORTEST_SCREEN_SECONDS = 1.0  # an operator's share would hold too few pairs
 _CHEAP_SECONDS = 1.8  # within these, a screen takes more pairs than its interval needs
 
 
@@ -36,7 +35,7 @@ class NightComparison(PairedComparison):
         """`deadline` is on the monotonic clock, and so also counts what a batch's cases share."""
         super().__init__(case, benchmark, budget)
         self._metrics, self._deadline = metrics, deadline
-        own_seconds = benchmark.budget * _SCREEN_SHARE
+        own_seconds = max(benchmark.budget * _SCREEN_SHARE, _SHORTEST_SCREEN_SECONDS)
         self._screen_seconds = own_seconds
         self._cheap_seconds = min(own_seconds, _CHEAP_SECONDS)
         self._proofs: dict[str, _Proof] = {}
@@ -72,8 +71,6 @@ class NightComparison(PairedComparison):
     def _screen(self, name: str, most_pairs: int) -> None:
         # Importing a framework could otherwise take all of a model's screen.
         seconds = self._screen_seconds + self.seconds_on_parents
-        if self._rule(name).is_near_an_answer(self._pairs(name)):
-            seconds = max(seconds, _GRACE_SECONDS)
         is_last = self.seconds >= min(seconds, self.budget) or self._tries[name] >= most_pairs
         is_last |= self._rule(name).is_out_of_reach(self._pairs(name), self.seconds / seconds)
         is_last |= time.monotonic() >= self._deadline

@@ -69,13 +69,6 @@ class NightRule:
         effect = effect_of(pairs, self.spec.is_reciprocal)
         return effect.half_width * math.sqrt(share_of_time) > _REACH * self._margin(effect)
 
-    def is_near_an_answer(self, pairs: Pairs) -> bool:
-        """Return whether a few more pairs are likely to clear it, or to dispel a suspicion."""
-        if len(pairs) < FEWEST_PAIRS:
-            return True
-        effect = effect_of(pairs, self.spec.is_reciprocal)
-        return effect.error < max(self._margin(effect), abs(effect.value) / 2)
-
     def prove(self, pairs: Pairs, suspicion: Suspicion, pairs_left: float) -> Ending | None:
         """Return how the proof ends, or None if it needs another pair."""
         count, is_last = len(pairs), pairs_left < 1

@@ -97,8 +97,9 @@ def _take_turns(sides: list[_Side], step_times: list[float], longest: float) -> 
         # Of varying length, or a stall in every Nth step could always be a turn's warm-up.
         steps = max(1, round(usual_steps * random.uniform(0.5, 1.5)))
         if len(turns[0]) % _TURNS_ON_A_CORE == 0:
-            core = any_core()
-        for number in in_random_order():
+            # In between they alternate, since a side that went twice would find its caches warm.
+            core, order = any_core(), in_random_order()
+        for number in order:
             with sides[number].working() as taker:
                 turn = taker.turn(steps, core)
             turns[number].append(turn)

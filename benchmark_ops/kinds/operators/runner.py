@@ -29,6 +29,9 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 # A visit's samples cover this share of the budget. Its inputs and warm-up take longer than they do.
 _SPAN_SHARE = 1 / 250
 _PAIR_SPAN_SHARE = 1 / 100  # the same for one side of a pair, whose turns have warm-ups too
+# A median of eight turns scatters half as much as one of two. A slow operator gets what fits.
+_TURNS = (2, 8)
+_TURNS_SECONDS = 0.04
 _PASSES = ("forward", "backward")
 _WORK = {"flops": "flops", "bandwidth": "bytes"}  # each rate, and the fact that gives its amount
 _METRICS = {
@@ -139,7 +142,7 @@ class _OperatorTurns:
     """In a comparison the operator stays built, and a step is one timed batch of calls."""
 
     metrics: tuple[str, ...] = ("forward_time", "backward_time")
-    fewest_turns = 2
+    fewest_turns = _TURNS[0]
     fewest_steps = 0
     uses_medians = True
 
@@ -153,7 +156,11 @@ class _OperatorTurns:
         request: Message = {"do": "hold_backward"}
         if metric == "forward_time":
             request = {"do": "hold_forward", "params": _params_of(case)}
-        return _ask(self.trial, request).get("step_time")
+        step_time: float | None = _ask(self.trial, request).get("step_time")
+        if step_time:
+            fewest, most = _TURNS
+            self.fewest_turns = min(max(int(_TURNS_SECONDS / step_time), fewest), most)
+        return step_time
 
     def turn(self, steps: int, core: int) -> Turn:
         return own_turn(_ask(self.trial, {"do": "turn", "core": core}), 1, self._uses_gpu)

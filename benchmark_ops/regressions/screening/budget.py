@@ -5,6 +5,7 @@ from benchmark_ops.regressions.suspects import Suspect
 from benchmark_ops.suite.definition import Suite
 
 BUDGETS_IN_A_COMPARISON = 4  # of the benchmark's own
+_SHORTEST_SECONDS = 4  # for an operator's screen and proof
 _FEWEST_TRIALS = 8  # four pairs, or the repeats of a real change
 # By default each case has the time of a comparison. Those with long trials draw on the largest of
 # these three, so a long suite takes at most half as long again, and its worst suspect is settled.
@@ -22,7 +23,8 @@ def shares_of_budget(suspects: list[Suspect], summary: Summary, suite: Suite) ->
         result = results[suspect.change.case_id]
         trial_seconds = (result.seconds or 0) / max(result.trials, 1) or _UNTIMED_TRIAL_SECONDS
         needed[result.id] = _FEWEST_TRIALS * trial_seconds
-        wanted[result.id] = BUDGETS_IN_A_COMPARISON * suite.benchmark_of(result).budget
+        comparison_seconds = BUDGETS_IN_A_COMPARISON * suite.benchmark_of(result).budget
+        wanted[result.id] = max(comparison_seconds, _SHORTEST_SECONDS)
     if suite.confirm_budget is not None:
         return _shared(suite.confirm_budget, needed)
 
