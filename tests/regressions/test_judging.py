@@ -293,6 +293,12 @@ def test_a_benchmark_that_always_had_slow_trials_has_not_regressed(nights):
     assert nights.repeated > 0
 
 
+def test_a_mode_that_the_levels_own_trials_had_is_no_change(nights):
+    for value, error in [(590, 134), (782, 219), (637, 262)]:
+        nights.publish(timed(value, standard_error=error))
+    assert (nights.publish(timed(330, standard_error=5)).changes, nights.repeated) == ((), 0)
+
+
 def test_a_blip_costs_four_trials_and_is_dismissed(nights):
     settle_in(nights, 1)
     summary = nights.publish(night(200), trials=itertools.repeat(100))
