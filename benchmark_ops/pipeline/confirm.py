@@ -7,7 +7,6 @@ from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.reference_build import References
 from benchmark_ops.records import ProfiledResult
-from benchmark_ops.regressions.causes.builds import BuildChanges
 from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations, detection_of
@@ -53,10 +52,10 @@ def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
     history, summary = History(run.store, run.suite_name), run.draft()
     results = {result.id: result for result in summary.results}
-    explainer, builds = Explainer(history, summary), BuildChanges(history, run)
+    explainer = Explainer(history, summary)
     with pool_for(run, shard) as pool, References(run, history, pool) as references:
         hosts = hosts or MpiHosts(pool.environment.machines)
-        confirmation = Confirmation(run, pool, references, builds, hosts, results, detection.chosen)
+        confirmation = Confirmation(run, pool, references, hosts, results, detection.chosen)
         for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
             log.info("confirm: %s", title_of(batch))
             attempts = {case.id: confirmations(run, case.id) for case in batch}

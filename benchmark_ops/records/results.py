@@ -102,6 +102,10 @@ class Result(Case, Stored):
         return next((name for name in names if self.metrics[name].value is not None), None)
 
     @property
+    def seconds_per_trial(self) -> float:
+        return (self.seconds or 0) / max(self.trials, 1)
+
+    @property
     def failed(self) -> bool:
         return self.status not in ("ok", "skipped")
 

@@ -12,7 +12,7 @@ from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
 
 # The share of a change that may be left once it has recovered, if that is within its error.
-_MOST_LEFT = 0.25
+MOST_LEFT = 0.25
 
 
 class Decision(Stored):
@@ -91,10 +91,10 @@ def _undoes(later: Change, earlier: Change, smallest_share: float) -> bool:
     remainder = now * conversion - before
     left = remainder / (after - before)
     if abs(remainder) < smallest_share * abs(before):
-        return left <= 2 * _MOST_LEFT
+        return left <= 2 * MOST_LEFT
     reaches = [_reach_of(change) for change in (earlier, later)]
     is_within_error = abs(remainder) <= math.hypot(*reaches) * abs(now * conversion)
-    return left <= 0 or (left <= _MOST_LEFT and is_within_error)
+    return left <= 0 or (left <= MOST_LEFT and is_within_error)
 
 
 def _reach_of(change: Change) -> float:

@@ -16,7 +16,6 @@ from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, Referen
 from benchmark_ops.pipeline.execution.runners import open_runner
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, ProfiledResult
-from benchmark_ops.regressions.causes.builds import BuildChanges
 from benchmark_ops.regressions.settling.evidence import SuspectEvidence
 from benchmark_ops.regressions.settling.settle import needs_repeats
 from benchmark_ops.runtime.distributed.hosts import Hosts
@@ -34,7 +33,6 @@ class Confirmation:
     run: Run
     pool: WorkerPool  # tonight's build
     references: References
-    builds: BuildChanges
     hosts: Hosts
     results: dict[str, ProfiledResult]  # tonight's, by case id
     budgets: dict[str, float]
@@ -71,7 +69,7 @@ class Confirmation:
         others = []
         for evidence in suspects:
             result = self.results[evidence.suspect.change.case_id]
-            if self.builds.between(run_id, result) == []:
+            if self.references.changes.between(run_id, result) == []:
                 evidence.take_build(run_id)
             else:
                 others.append(evidence)
@@ -100,7 +98,7 @@ class Confirmation:
         """Take one more round of trials, as many as there have been, from a new parent."""
         by_case = by_case_id(suspects)
         results = [self.results[case_id] for case_id in by_case]
-        trial_seconds = sum((result.seconds or 0) / max(result.trials, 1) for result in results)
+        trial_seconds = sum(result.seconds_per_trial for result in results)
         trials = max(_FIRST_REPEATS, *(len(evidence.repeats) for evidence in suspects))
         if trials * trial_seconds > seconds_left:
             trials = max(int(seconds_left / trial_seconds), 1)

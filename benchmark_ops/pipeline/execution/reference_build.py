@@ -51,7 +51,7 @@ class References:
 
     def __init__(self, run: Run, history: History, pool: WorkerPool) -> None:
         self._run, self._history, self._pool = run, history, pool
-        self._changes = BuildChanges(history, run)
+        self.changes = BuildChanges(history, run)
         # In one folder, each side would take what the other had built for up to date.
         self._runs_a_build = selected_code(selection_of(run), pool.name).runs_a_build
         self._failures: dict[_Recipe, str] = {}
@@ -70,7 +70,7 @@ class References:
 
         Raise `NotRebuilt` if they are the same, or if a part of the reference cannot be had.
         """
-        changes = self._changes
+        changes = self.changes
         tonight = _check_differs(changes, self._history, self._run, case, reference_run)
         earlier = self._history.summarized(reference_run)[case.id]
         assert earlier.provenance
@@ -90,7 +90,7 @@ class References:
         return [Build(self._pools[0], benchmark), Build(self._pools[1])]
 
     def _benchmark_as_then(self, run_id: str, earlier: ProfiledResult, case: Case) -> Benchmark:
-        old, stored = self._changes.definition(run_id, earlier), self._run.suite.benchmark_of(case)
+        old, stored = self.changes.definition(run_id, earlier), self._run.suite.benchmark_of(case)
         assert old
         if keys := withheld_keys(old, stored):
             raise NotRebuilt(f"its {listed(keys)} held a secret, which was not stored")
@@ -102,7 +102,7 @@ class References:
         self, run_id: str, earlier: ProfiledResult, tonight: ProfiledResult
     ) -> tuple[tuple[str, str], ...]:
         variables = {}
-        for name, text in self._changes.earlier_variables(run_id, earlier, tonight).items():
+        for name, text in self.changes.earlier_variables(run_id, earlier, tonight).items():
             if text and WITHHELD in text:
                 raise NotRebuilt(f"its variable {name} held a secret, which was not stored")
             variables[name] = UNSET if text is None else text
@@ -129,7 +129,7 @@ class References:
     def _pools_for(self, recipe: _Recipe) -> list[WorkerPool]:
         """Return the reference's pool and tonight's."""
         pool, reference = self._pool, self._history.run(recipe.run_id)
-        suite = self._changes.suite_of(recipe.run_id)
+        suite = self.changes.suite_of(recipe.run_id)
         assert suite
         earlier = suite.available_environments[pool.name]
         environment = pool.environment.model_copy(

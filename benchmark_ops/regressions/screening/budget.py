@@ -21,7 +21,7 @@ def shares_of_budget(suspects: list[Suspect], summary: Summary, suite: Suite) ->
     needed, wanted = {}, {}
     for suspect in suspects:
         result = results[suspect.change.case_id]
-        trial_seconds = (result.seconds or 0) / max(result.trials, 1) or _UNTIMED_TRIAL_SECONDS
+        trial_seconds = result.seconds_per_trial or _UNTIMED_TRIAL_SECONDS
         needed[result.id] = _FEWEST_TRIALS * trial_seconds
         comparison_seconds = BUDGETS_IN_A_COMPARISON * suite.benchmark_of(result).budget
         wanted[result.id] = max(comparison_seconds, _SHORTEST_SECONDS)

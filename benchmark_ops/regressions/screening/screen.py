@@ -9,7 +9,7 @@ from benchmark_ops.records.metrics import FIRST_RUN
 from benchmark_ops.regressions.causes.builds import BuildChanges
 from benchmark_ops.regressions.causes.explaining import draft_change
 from benchmark_ops.regressions.history import History, Night, is_judged
-from benchmark_ops.regressions.open_regressions import accepted_ids, open_changes
+from benchmark_ops.regressions.open_regressions import MOST_LEFT, accepted_ids, open_changes
 from benchmark_ops.regressions.references import (
     builds_to_try,
     first_reference,
@@ -28,7 +28,6 @@ MOST_POINTS = 365  # bounds the time that a series takes
 # A quiet series is paired once it has moved by this share of its smallest change.
 _SHARE_TO_PAIR = 0.5
 _RESOLUTION_DIGITS = 6
-_MOST_LEFT = 0.25  # of a shift of the machine, once that is over
 
 
 class Assessment(Record):
@@ -173,7 +172,7 @@ class Screening:
         closed = [
             change
             for _, change in trend.levels.machine_changes
-            if change.id in self._open_ids and abs(trend.shift) <= _MOST_LEFT * size_of(change)
+            if change.id in self._open_ids and abs(trend.shift) <= MOST_LEFT * size_of(change)
         ]
         if closed:
             change = self._draft(trend.series, trend.nights[-1].run_id, None, "recovered")
