@@ -17,7 +17,7 @@ from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import Store
 
 MOST_RUNS = 1000  # a year of values for a series that only one run in three measures
-_NUMBER_COLUMNS = ("series", "value", "unit", "software_value", "judged_by")
+_NUMBER_COLUMNS = ("series", "value", "unit", "software_value", "judged_by", "standard_error")
 _CACHED_SUMMARIES = 32  # the suspects of a night seldom began on more different nights
 
 LastResults = dict[str, tuple[str, ProfiledResult]]  # by case id, each with its run's id

@@ -34,6 +34,7 @@ class Series:
     name: str
     stored: NDArray[np.float64]  # in each night's own unit, or NaN
     software: NDArray[np.float64]  # likewise, its `software_value`
+    errors: NDArray[np.float64]  # likewise, the standard error of its trials
     has_method: NDArray[np.bool_]  # whether the night judged it
     factors: NDArray[np.float64]  # to tonight's unit, or NaN
     night_of: dict[str, int]  # by run id
@@ -97,8 +98,9 @@ def read_series(history: History, tonight: Summary) -> tuple[list[Night], list[S
         unit = result.metrics[name].unit
         factors = factors_to(unit)[rows.unit_numbers[index]]
         series_id, former_unit = rows.identify(index, plain, unit, factors)
-        numbers = rows.values[index], rows.software[index], rows.has_method[index]
-        found.append(Series(series_id, result, name, *numbers, factors, night_of, former_unit))
+        numbers = rows.values[index], rows.software[index], rows.errors[index]
+        facts = rows.has_method[index], factors, night_of, former_unit
+        found.append(Series(series_id, result, name, *numbers, *facts))
     return rows.nights, found
 
 
@@ -112,6 +114,7 @@ class _StoredRows:
         shape = (history.most_nights, len(plain_ids))
         values = np.full(shape, np.nan)
         software = np.full(shape, np.nan)
+        errors = np.full(shape, np.nan)
         has_method = np.zeros(shape, bool)
         unit_numbers = np.full(shape, _NO_ROW, np.int32)
         is_plain = np.zeros(shape, bool)
@@ -122,14 +125,15 @@ class _StoredRows:
             table = table.filter(pc.is_valid(positions))
             cells = (len(self.nights), positions.drop_null().to_numpy())
             values[cells] = table["value"].to_numpy()
-            if "software_value" in table.column_names:  # 0.2.0's tables have neither
+            if "software_value" in table.column_names:  # 0.2.0's tables have none of these
                 software[cells] = table["software_value"].to_numpy()
+                errors[cells] = table["standard_error"].to_numpy()
                 has_method[cells] = pc.is_valid(table["judged_by"]).to_numpy()
             unit_numbers[cells] = self._numbered(table["unit"].fill_null(""))
             is_plain[cells] = pc.binary_length(table["series"]).to_numpy() == _PLAIN_LENGTH
             self.nights.append(night)
         count = len(self.nights)
-        self.values = values[:count].T
+        self.values, self.errors = values[:count].T, errors[:count].T
         self.software, self.has_method = software[:count].T, has_method[:count].T
         self.unit_numbers = unit_numbers[:count].T
         self._is_plain = is_plain[:count].T

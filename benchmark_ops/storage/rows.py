@@ -82,6 +82,7 @@ class MetricRow(OfCase):
     software_value: float | None
     judged_by: str | None
     resolution: float | None
+    standard_error: float | None
 
 
 class KernelRow(OfCase):
@@ -276,6 +277,7 @@ def _metric_rows(
             software_value=judgement.software_value,
             judged_by=judgement.method,
             resolution=judgement.resolution,
+            standard_error=metric.standard_error,
         )
         if not states_roles:
             # A default is no statement, so such a row reads like one that 0.2.0 wrote.

@@ -299,6 +299,14 @@ def test_a_mode_that_the_levels_own_trials_had_is_no_change(nights):
     assert (nights.publish(timed(330, standard_error=5)).changes, nights.repeated) == ((), 0)
 
 
+def test_the_resolution_is_no_finer_than_what_would_be_told(nights):
+    for value in [100, 100.1, 99.9] * 3:
+        summary = nights.publish(timed(value, standard_error=5))
+    assert judgement(summary).resolution == pytest.approx(0.22, abs=0.01)
+    assert summary.judged_series == 0
+    assert verdicts(nights.publish(timed(124, standard_error=5))) == ["regression"]
+
+
 def test_a_blip_costs_four_trials_and_is_dismissed(nights):
     settle_in(nights, 1)
     summary = nights.publish(night(200), trials=itertools.repeat(100))

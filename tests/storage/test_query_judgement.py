@@ -16,7 +16,7 @@ from tests.history import night, result
 from tests.storage.warehouses import passing_warehouse
 
 ADDED_COLUMNS = ["role", "is_positive", "smallest_share", "smallest_amount"]
-ADDED_COLUMNS += ["software_value", "judged_by", "resolution"]
+ADDED_COLUMNS += ["software_value", "judged_by", "resolution", "standard_error"]
 ON_GOOGLE = [pytest.mark.slow, pytest.mark.xdist_group("google")]
 
 

@@ -1,7 +1,6 @@
 """Gathers what settling needs to know about a night that lay far from its series' level."""
 
 import math
-import statistics
 
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import Metric
@@ -9,9 +8,8 @@ from benchmark_ops.regressions.history import Conditions, History, Night
 from benchmark_ops.regressions.screening.trend import Trend
 from benchmark_ops.regressions.suspects import Departure, size_of
 from benchmark_ops.regressions.usual_machine import Exposure, UsualMachine, is_busy, usual_machine
-from benchmark_ops.stats.baseline import CLEAR_SIZE, LEVEL_NIGHTS, NOISE_NIGHTS
+from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
 
-_NIGHTS_FOR_AN_ERROR = 5  # each costs reading a summary
 # So brief a trial is mostly the start of its processes, and a real timing of it is never so steady.
 _IDLE_CPU_SECONDS = 0.04
 _STEADY_NOISE = 0.02
@@ -42,7 +40,7 @@ def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[s
     return Departure(
         scale=trend.scale,
         smallest=trend.smallest,
-        threshold=max(trend.threshold, CLEAR_SIZE * _usual_error(trend, history, start, onset)),
+        threshold=trend.threshold,
         usual_trials=usual_trials,
         visits=0 if trend.levels.told_scatter else visits,
         is_timing=trend.metric.is_positive,
@@ -53,16 +51,6 @@ def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[s
         first_bad_run=first_bad.run_id,
         first_bad_started=first_bad.started,
     )
-
-
-def _usual_error(trend: Trend, history: History, start: int, end: int) -> float:
-    """Return the standard error of the level's latest nights, which a few can hide by agreeing."""
-    errors = []
-    for night in trend.nights[start:end][-_NIGHTS_FOR_AN_ERROR:]:
-        metric = history.summarized(night.run_id)[trend.series.result.id].metrics[trend.series.name]
-        if metric.value and metric.standard_error is not None:
-            errors.append(abs(metric.standard_error / metric.value))
-    return statistics.median(errors) if errors else 0
 
 
 def _machine_of(trend: Trend, usual: list[Conditions]) -> UsualMachine | None:

@@ -134,12 +134,10 @@ class Screening:
         return Judgement(limit="it has not been measured again", noise=noise, reference=reference)
 
     def _departure_of(self, trend: Trend) -> Departure | None:
-        """Return None also if it is noise after all, or the machine's and not worth telling."""
+        """Return None also if it is the machine's and not worth telling."""
         if not trend.has_departed:
             return None
         departure = departure_of(trend, self._history, self._night, self._open_ids)
-        if not trend.may_be_exact and abs(trend.shift) < departure.threshold:
-            return None
         result, metric = trend.series.result, trend.metric
         if departure.is_machine_told or metric.role == "secondary":
             facts = metric.better, trend.may_be_exact, result.control, result.flags

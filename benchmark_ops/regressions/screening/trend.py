@@ -14,6 +14,7 @@ from benchmark_ops.regressions.screening.levels import Levels
 from benchmark_ops.regressions.series import Series
 from benchmark_ops.stats.baseline import (
     CLEAR_SIZE,
+    FEWEST_NIGHTS,
     RECENT_NIGHTS,
     Baseline,
     baseline_of,
@@ -22,7 +23,7 @@ from benchmark_ops.stats.baseline import (
     scatter_of,
 )
 from benchmark_ops.stats.intervals import Interval
-from benchmark_ops.stats.robust import DUST, Values
+from benchmark_ops.stats.robust import DUST, Values, median
 
 # A timing is exact only if it has been so on this many nights, and with this many digits.
 # Otherwise it may only have been rounded.
@@ -110,13 +111,25 @@ class Trend:
     @cached_property
     def threshold(self) -> float:
         """The least distance of one night that is worth telling, and that is not noise."""
-        noise = self.baseline.noise
+        noise = max(self.baseline.noise, self._usual_error())
         if self.levels.told_scatter and not self._has_settled():
             noise = max(noise, self.levels.told_scatter)
         threshold = max(self.smallest, CLEAR_SIZE * noise)
         if self.may_follow_machine:
             return max(threshold, self.baseline.young_step)
         return threshold
+
+    def _usual_error(self) -> float:
+        """Return the standard error of the level's latest nights, which a few hide by agreeing."""
+        start = max(self.levels.starts[-1], len(self.values) - FEWEST_NIGHTS)
+        indices = self._indices[start:]
+        errors = self.series.errors[indices] * self.series.factors[indices]
+        if self.scale.is_logarithmic:
+            errors /= self.values[start:]
+        else:
+            errors /= self.scale.size
+        known = errors[~np.isnan(errors)]
+        return median(known) if len(known) else 0
 
     def _has_settled(self) -> bool:
         """Return whether the latest nights of this level have been alike."""
