@@ -15,6 +15,7 @@ from typing import Any, Callable, NamedTuple
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import Operators, Unsupported, module_of, refuse, spellings_of
 from benchmark_ops.worker.operators import CATALOGUE, from_params
+from benchmark_ops.worker.operators.allocator import keep_freed_memory
 from benchmark_ops.worker.operators.arrays import make_arrays
 from benchmark_ops.worker.operators.entries import Operator, listed, tensors_in
 from benchmark_ops.worker.turns import move_to, take_turn
@@ -107,20 +108,23 @@ class _Pass(NamedTuple):
     repeat: Callable[[int], None]
     batch: int  # the calls that are timed together
     seconds: float  # that a batch takes
+    is_long: bool = False  # even after its first call, so that `seconds` serves as a sample
 
 
 class Session:
     def __init__(self, job: Message) -> None:
         self._job = job
         self._framework: Operators = module_of(job["framework"], "operators").Operators(job)
+        settings = dict(self._framework.settings)
         if job["device"] == "cpu":
+            settings["keeps_freed_memory"] = keep_freed_memory()
             # So that a huge input is an error, not the kernel's choice of victim.
             _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
             resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], hard_limit))
         self._call: Call | None = None
         self._held: _Pass | None = None
         gc.freeze()
-        self.ready = {"settings": self._framework.settings}
+        self.ready = {"settings": settings}
 
     def time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
         """Return the samples of one visit to an operator."""
@@ -176,7 +180,7 @@ class Session:
 
     def _batches(self, count: int) -> Message:
         assert self._held
-        repeat, batch, _ = self._held
+        repeat, batch = self._held.repeat, self._held.batch
         times = [self._framework.seconds(partial(repeat, batch)) for _ in range(count)]
         return {"times": times, "calls": batch}
 
@@ -211,8 +215,9 @@ class Session:
         self, repeat: Callable[[int], None], span: float, runs: int | None, warmup: int
     ) -> list[float]:
         """Return the seconds for one call, in each timed batch."""
-        batch = self._warm_up(repeat, warmup).batch
-        samples: list[float] = []
+        warm = self._warm_up(repeat, warmup)
+        batch = warm.batch
+        samples = [warm.seconds] if warm.is_long else []
         while not _is_enough(samples, batch, span, runs):
             samples.append(self._framework.seconds(partial(repeat, batch)) / batch)
         return samples
@@ -225,10 +230,11 @@ class Session:
 
         first_calls = max(1, warmup)
         first_time = seconds_for(first_calls) / first_calls
-        if first_time >= _LONG_CALL:
-            return _Pass(repeat, 1, first_time)
         batch = 1
         batch_time = seconds_for(batch)
+        # The first call alone may only have loaded or tuned a kernel.
+        if min(first_time, batch_time) >= _LONG_CALL:
+            return _Pass(repeat, batch, batch_time, is_long=True)
         while batch_time < _SHORTEST_SAMPLE[self._job["device"]]:
             batch *= 2
             batch_time = seconds_for(batch)
