@@ -4,15 +4,12 @@ A layout alone can make a loop 8% slower. So a verdict needs many of them, and a
 time for few, gives both sides the same one.
 """
 
-import ctypes
-import functools
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
-from weakref import WeakSet
 
+from benchmark_ops.runtime.processes.fixed_layout import can_fix_layout
 from benchmark_ops.runtime.processes.padding import padding
-from benchmark_ops.runtime.processes.worker_process import Worker
 from benchmark_ops.runtime.runner import Runner
 
 # "alike" have one layout, "varied" are replaced now and then, and "fresh" serve one pair.
@@ -21,10 +18,15 @@ Need = Literal["alike", "varied", "fresh"]
 _START_SECONDS = 0.05  # what a new parent costs, beyond its imports
 # How many times that cost passes between renewals. Alike parents still differ in their hash seeds.
 _WORK_PER_RENEWAL: dict[Need, float] = {"alike": 8, "varied": 2, "fresh": 0}
-_ADDR_NO_RANDOMIZE = 0x0040000  # see personality(2)
 
-# A parent outlives a comparison, and the next case need not import its framework again.
-_with_fixed_layout: WeakSet[Worker] = WeakSet()
+
+def start_alike(sides: list[Runner]) -> None:
+    """Start a screen's parents at once, before their runners are opened."""
+    if not _has_imports(sides):
+        return
+    _set_layout(sides, is_fixed=can_fix_layout())
+    with ThreadPoolExecutor(len(sides)) as threads:
+        list(threads.map(lambda side: side.setup.pool.warm(side.parent, side.gpus), sides))
 
 
 class Parents:
@@ -35,35 +37,31 @@ class Parents:
 
     def renew_for(self, need: Need, times_imports: bool) -> None:
         """Start new parents if they are due: both at once, unless a trial reports their imports."""
-        if not any(side.parent.imports for side in self._sides):  # its trials start afresh
+        if not _has_imports(self._sides):
             return
-        if need == "alike" and not _can_fix_layout():
+        if need == "alike" and not can_fix_layout():
             need = "varied"
         workers = [side.context.worker for side in self._sides]
         cost = sum(worker.import_time + _START_SECONDS for worker in workers)
         is_due = time.monotonic() - self._renewed >= _WORK_PER_RENEWAL[need] * cost
         is_alike = need == "alike"
-        if not is_due and all((worker in _with_fixed_layout) == is_alike for worker in workers):
+        if not is_due and self._sides[0].parent.has_fixed_layout == is_alike:
             return
         started = time.monotonic()
         at_once = 1 if times_imports else len(self._sides)
-        with ThreadPoolExecutor(at_once, initializer=_fix_layout if is_alike else None) as threads:
+        _set_layout(self._sides, is_fixed=is_alike)
+        with ThreadPoolExecutor(at_once) as threads:
             variables = [{} if is_alike else padding() for _ in self._sides]
             list(threads.map(Runner.renew_parent, self._sides, variables))
-        if is_alike:
-            _with_fixed_layout.update(side.context.worker for side in self._sides)
         self._renewed = time.monotonic()
         self.seconds += self._renewed - started
 
 
-def _fix_layout() -> bool:
-    """Turn off address randomization for what this one thread starts. Return whether it could."""
-    personality = ctypes.CDLL(None).personality
-    return bool(personality(personality(-1) | _ADDR_NO_RANDOMIZE) != -1)
+def _has_imports(sides: list[Runner]) -> bool:
+    """Without any, each trial starts afresh, and its parent's layout is of no account."""
+    return any(side.parent.imports for side in sides)
 
 
-@functools.cache
-def _can_fix_layout() -> bool:
-    """A container's default seccomp profile refuses it."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(_fix_layout).result()
+def _set_layout(sides: list[Runner], is_fixed: bool) -> None:
+    for side in sides:
+        side.parent = side.parent._replace(has_fixed_layout=is_fixed)

@@ -45,26 +45,37 @@ def pending_suspects(run: Run, shard: int) -> list[Suspect]:
 
 
 def confirm(run: Run, shard: int, hosts: Hosts | None = None) -> None:
+    confirm_together(run, [shard], hosts)
+
+
+def confirm_together(run: Run, shards: list[int], hosts: Hosts | None = None) -> None:
+    """The shards are of one environment, and share its warm parents and reference builds."""
     detection = detection_of(run)
     if not detection:
         return
-    cases = {case.id: case for case in run.plan.cases_of(shard)}
-    by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
     history, summary = History(run.store, run.suite_name), run.draft()
     results = {result.id: result for result in summary.results}
     explainer = Explainer(history, summary)
-    with pool_for(run, shard) as pool, References(run, history, pool) as references:
+    with pool_for(run, shards[0]) as pool, References(run, history, pool) as references:
         hosts = hosts or MpiHosts(pool.environment.machines)
         confirmation = Confirmation(run, pool, references, hosts, results, detection.chosen)
-        for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
-            log.info("confirm: %s", title_of(batch))
-            attempts = {case.id: confirmations(run, case.id) for case in batch}
-            started = time.monotonic()
-            confirmation.gather([evidence for case in batch for evidence in by_case[case.id]])
-            seconds = (time.monotonic() - started) / len(batch)
-            for case in batch:
-                settled = settle_case(by_case[case.id], results[case.id], explainer, seconds)
-                attempts[case.id].add(settled)
+        for shard in shards:
+            _confirm_shard(confirmation, shard, explainer)
+
+
+def _confirm_shard(confirmation: Confirmation, shard: int, explainer: Explainer) -> None:
+    run = confirmation.run
+    cases = {case.id: case for case in run.plan.cases_of(shard)}
+    by_case = by_case_id([SuspectEvidence(suspect) for suspect in pending_suspects(run, shard)])
+    for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
+        log.info("confirm: %s", title_of(batch))
+        attempts = {case.id: confirmations(run, case.id) for case in batch}
+        started = time.monotonic()
+        confirmation.gather([evidence for case in batch for evidence in by_case[case.id]])
+        seconds = (time.monotonic() - started) / len(batch)
+        for case in batch:
+            result = confirmation.results[case.id]
+            attempts[case.id].add(settle_case(by_case[case.id], result, explainer, seconds))
 
 
 def settle_case(

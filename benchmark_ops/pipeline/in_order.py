@@ -2,13 +2,15 @@
 
 import itertools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.disk.folders import locked
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.pipeline import steps
 from benchmark_ops.pipeline.compare import comparisons_of
+from benchmark_ops.pipeline.confirm import confirm_together
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.measure import measure_on
 from benchmark_ops.pipeline.place import take_place
@@ -37,7 +39,10 @@ def run_steps(run: Run, retry: bool = False, after_shard: AfterShard | None = No
     lock = cache_folder() / "locks" / short_digest([run.store.address, run.folder])
     with locked(lock, "another process to finish this run"):
         for step in steps.JUDGING:
-            _take(step, run)
+            if step is steps.CONFIRM:
+                _confirm_with_shared_pools(run)
+            else:
+                _take(step, run)
         return run.summary()
 
 
@@ -50,24 +55,39 @@ def compare_steps(run: Run) -> list[Comparison]:
 
 
 def _take(step: steps.Step, run: Run) -> None:
-    try:
+    with _going_on_without(step):
         for item in step.all_items(run):
             step.call(run, item)
+
+
+@contextmanager
+def _going_on_without(step: steps.Step) -> Iterator[None]:
+    """If the step may stay unfinished, the results are published, and `verdict` fails the run."""
+    try:
+        yield
     except Exception as error:
         if not step.unfinished:
             raise
-        # The results are published anyway, and `verdict` fails the run.
         log.error("`%s` did not finish: %s", step.name, scrub(str(error) or repr(error), {}))
 
 
 def _measure_with_shared_pools(run: Run, after_shard: AfterShard | None) -> None:
-    """Shards of one environment that follow each other import its framework once."""
-    shards = run.plan.shards
-    numbers = steps.MEASURE.all_items(run)
-    for _, group in itertools.groupby(numbers, lambda number: shards[number].environment):
-        alike = list(group)
-        with pool_for(run, alike[0]) as pool:
-            for number in alike:
+    for shards in _by_environment(run, steps.MEASURE):
+        with pool_for(run, shards[0]) as pool:
+            for number in shards:
                 measure_on(pool, run, number)
                 if after_shard:
                     after_shard(run, number)
+
+
+def _confirm_with_shared_pools(run: Run) -> None:
+    with _going_on_without(steps.CONFIRM):
+        for shards in _by_environment(run, steps.CONFIRM):
+            confirm_together(run, shards)
+
+
+def _by_environment(run: Run, step: steps.Step) -> list[list[int]]:
+    """Shards of one environment that follow each other import its framework once."""
+    shards = run.plan.shards
+    groups = itertools.groupby(step.all_items(run), lambda number: shards[number].environment)
+    return [list(group) for _, group in groups]

@@ -7,7 +7,7 @@ from benchmark_ops.disk.space import check_cause
 from benchmark_ops.measurement.replicated import replicate
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
 from benchmark_ops.pipeline.execution.pools import pool_for
-from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.measured import Recorder, failed_result
 from benchmark_ops.pipeline.recording.traces import capture_trace
 from benchmark_ops.pipeline.start import selection_of
@@ -83,7 +83,7 @@ def _measure_batch(run: Run, cases: list[Case], pool: WorkerPool, hosts: Hosts) 
     unfinished = {case.id: case for case in cases}
     last = None
     try:
-        with open_runner(run, cases[0], pool, hosts) as runner:
+        with runner_for(run, cases[0], pool, hosts) as runner:
             recorder = Recorder(run, runner, is_shared=benchmark.SHARES_TRIALS)
             for case, measurement in replicate(benchmark, runner, cases, run.plan.noise):
                 result = recorder.result_of(unfinished.pop(case.id), measurement)

@@ -98,9 +98,19 @@ def read_series(history: History, tonight: Summary) -> tuple[list[Night], list[S
         unit = result.metrics[name].unit
         factors = factors_to(unit)[rows.unit_numbers[index]]
         series_id, former_unit = rows.identify(index, plain, unit, factors)
-        numbers = rows.values[index], rows.software[index], rows.errors[index]
-        facts = rows.has_method[index], factors, night_of, former_unit
-        found.append(Series(series_id, result, name, *numbers, *facts))
+        series = Series(
+            series_id,
+            result,
+            name,
+            stored=rows.values[index],
+            software=rows.software[index],
+            errors=rows.errors[index],
+            has_method=rows.has_method[index],
+            factors=factors,
+            night_of=night_of,
+            former_unit=former_unit,
+        )
+        found.append(series)
     return rows.nights, found
 
 
@@ -125,10 +135,11 @@ class _StoredRows:
             table = table.filter(pc.is_valid(positions))
             cells = (len(self.nights), positions.drop_null().to_numpy())
             values[cells] = table["value"].to_numpy()
-            if "software_value" in table.column_names:  # 0.2.0's tables have none of these
+            if "software_value" in table.column_names:  # 0.2.0's tables have neither
                 software[cells] = table["software_value"].to_numpy()
-                errors[cells] = table["standard_error"].to_numpy()
                 has_method[cells] = pc.is_valid(table["judged_by"]).to_numpy()
+            if "standard_error" in table.column_names:
+                errors[cells] = table["standard_error"].to_numpy()
             unit_numbers[cells] = self._numbered(table["unit"].fill_null(""))
             is_plain[cells] = pc.binary_length(table["series"]).to_numpy() == _PLAIN_LENGTH
             self.nights.append(night)

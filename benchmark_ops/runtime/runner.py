@@ -1,5 +1,6 @@
 """What measures one batch of cases. Each kind of benchmark has a subclass."""
 
+import dataclasses
 import time
 import traceback
 from collections.abc import Iterator
@@ -114,7 +115,10 @@ class Runner:
 
     def renew_parent(self, variables: dict[str, str]) -> None:
         """Replace the warm parent by one that has these variables too."""
-        self.context = self.setup.pool.renewed(self.context, self.parent, self.gpus, variables)
+        self.setup.pool.cool()
+        parent = self.parent._replace(variables=self.parent.variables | variables)
+        worker = self.setup.pool.warm(parent, self.gpus)
+        self.context = dataclasses.replace(self.context, worker=worker)
 
     def own_failure(self, error: Exception) -> CaseFailed:
         """Return the error as the case's. Raise what is no fault of it, such as a full disk."""

@@ -1,11 +1,10 @@
 """One environment, ready to measure: its warm parent, and what is recorded about it."""
 
-import dataclasses
 import hashlib
 import importlib.metadata
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -20,6 +19,7 @@ from benchmark_ops.runtime.machine.gpus import Gpu, visible_gpus
 from benchmark_ops.runtime.machine.hardware import describe_hardware
 from benchmark_ops.runtime.machine.telemetry import Monitor
 from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.processes.fixed_layout import fixed_layout
 from benchmark_ops.runtime.processes.output import Log
 from benchmark_ops.runtime.processes.trial import TrialContext
 from benchmark_ops.runtime.processes.worker_process import Worker
@@ -34,6 +34,7 @@ class Parent(NamedTuple):
 
     imports: tuple[str, ...] = ()  # a framework or "", and then modules
     variables: dict[str, str] = {}
+    has_fixed_layout: bool = False
 
 
 class WorkerPool:
@@ -98,12 +99,9 @@ class WorkerPool:
         if self._worker:
             self._worker.close()
 
-    def renewed(
-        self, context: TrialContext, parent: Parent, gpus: range, variables: dict[str, str]
-    ) -> TrialContext:
-        self.cool()
-        parent = self._completed(Parent(parent.imports, parent.variables | variables), gpus)
-        return dataclasses.replace(context, worker=self._warm_worker(parent))
+    def warm(self, parent: Parent, gpus: range) -> Worker:
+        """Return such a parent, which is started unless it is the one that is running."""
+        return self._warm_worker(self._completed(parent, gpus))
 
     @cached_property
     def gpus(self) -> list[Gpu]:
@@ -112,7 +110,7 @@ class WorkerPool:
     @contextmanager
     def trial_context(self, parent: Parent, gpus: range) -> Iterator[TrialContext]:
         """For one case. Raises `CaseFailed` if the environment cannot start."""
-        worker = self._warm_worker(self._completed(parent, gpus))
+        worker = self.warm(parent, gpus)
         with self.unchanged(), tempfile.TemporaryDirectory() as scratch:
             yield TrialContext(worker, Log(), Monitor(self._chosen(gpus)), Path(scratch))
 
@@ -162,7 +160,7 @@ class WorkerPool:
         variables = {k: v for k, v in self.environment.env.items() if WITHHELD not in v}
         if gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(g.uuid for g in self._chosen(gpus))
-        return Parent(parent.imports, variables | parent.variables)
+        return parent._replace(variables=variables | parent.variables)
 
     def _warm_worker(self, parent: Parent) -> Worker:
         """One at a time, since an idle framework holds much memory."""
@@ -178,9 +176,10 @@ class WorkerPool:
             workplace = self.workplace
             folder, paths = workplace.open()
             variables = parent.variables | paths
-            self._worker = Worker(
-                workplace.python, folder, variables, parent.imports, workplace.redirect
-            )
+            with fixed_layout() if parent.has_fixed_layout else nullcontext():
+                self._worker = Worker(
+                    workplace.python, folder, variables, parent.imports, workplace.redirect
+                )
         except (CaseFailed, StepFailed, OSError) as error:
             self._broken.append((parent, CaseFailed("failed", f"environment {self.name}: {error}")))
             raise self._broken[-1][1] from None

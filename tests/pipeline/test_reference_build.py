@@ -14,7 +14,7 @@ from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.pairing import compare_builds
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, References, reference_pin
-from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.measure import measure
 from benchmark_ops.pipeline.plan import plan
 from benchmark_ops.pipeline.resolve import resolve
@@ -51,7 +51,7 @@ def sides(run, reference="old"):
     values, case = [], run.plan.cases[0]
     with pool_for(run, 0) as tonight, References(run, history_of(run), tonight) as references:
         for pool, benchmark in references.builds(case, reference):
-            with open_runner(run, case, pool, MpiHosts([]), True, benchmark) as runner:
+            with runner_for(run, case, pool, MpiHosts([]), True, benchmark) as runner:
                 (outcome,) = runner.trial([case])
             assert not isinstance(outcome.observed, Exception), outcome.observed
             values.append(outcome.observed.samples.values["v"])

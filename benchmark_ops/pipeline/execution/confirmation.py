@@ -13,7 +13,7 @@ from benchmark_ops.metrics.units import factor
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
 from benchmark_ops.pipeline.execution.pairing import compare_builds
 from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, References
-from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, ProfiledResult
 from benchmark_ops.regressions.settling.evidence import SuspectEvidence
@@ -124,7 +124,7 @@ class Confirmation:
         try:
             with (
                 machine_of(self.run),
-                open_runner(self.run, cases[0], self.pool, self.hosts, is_extra=True) as runner,
+                runner_for(self.run, cases[0], self.pool, self.hosts, is_extra=True) as runner,
             ):
                 return list(replicate(benchmark, runner, cases)), runner.context.monitor.flags
         except CaseFailed as failure:

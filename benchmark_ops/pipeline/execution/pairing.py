@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.measurement.paired import PairedTrials
 from benchmark_ops.measurement.paired_comparison import PairedComparison
+from benchmark_ops.measurement.parents import start_alike
 from benchmark_ops.pipeline.execution.machine_lock import machine_of
-from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.runtime.distributed.hosts import Hosts
 from benchmark_ops.runtime.processes.failures import CaseFailed
@@ -57,13 +57,14 @@ def _compare_batch(
     case = comparisons[0].case
     if run.request.on_cluster and hosts_of(case.params) > 1:
         raise CaseFailed("skipped", "only the first of several pods has both builds")
-    with ExitStack() as opened:
-        runners = []
-        for pool, benchmark in builds:
-            own_case = case
-            # In a comparison's run each side has its own name, by which its data is staged.
-            if pool.name in run.suite.available_environments:
-                own_case = case.model_copy(update={"environment": pool.name})
-            runner = open_runner(run, own_case, pool, hosts, is_extra=True, benchmark=benchmark)
-            runners.append(opened.enter_context(runner))
+    runners = []
+    for pool, benchmark in builds:
+        own_case = case
+        # In a comparison's run each side has its own name, by which its data is staged.
+        if pool.name in run.suite.available_environments:
+            own_case = case.model_copy(update={"environment": pool.name})
+        runners.append(runner_for(run, own_case, pool, hosts, is_extra=True, benchmark=benchmark))
+    if comparisons[0].parents_needed() == "alike":
+        start_alike(runners)
+    with runners[0], runners[1]:
         PairedTrials(selection_of(run).suite.benchmark_of(case), runners).run(comparisons)

@@ -1,7 +1,5 @@
-"""Opens the runner of a batch, with all that the run has prepared for it."""
+"""Makes the runner of a batch, with all that the run has prepared for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from benchmark_ops.kinds.base import Benchmark
@@ -17,16 +15,15 @@ from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import needs_of, requirements_of
 
 
-@contextmanager
-def open_runner(
+def runner_for(
     run: Run,
     case: Case,
     pool: WorkerPool,
     hosts: Hosts,
     is_extra: bool = False,
     benchmark: Benchmark | None = None,
-) -> Iterator[Runner]:
-    """Yield the runner of the batch that begins with `case`, or raise `CaseFailed`.
+) -> Runner:
+    """Return the runner of the batch that begins with `case`, or raise `CaseFailed`.
 
     Extra trials are those that confirm or compare. A `benchmark` runs in place of the suite's.
     """
@@ -39,8 +36,7 @@ def open_runner(
     runner = benchmark.open(_setup_of(run, benchmark, case, pool, hosts))
     if runner.gpus:
         _check_gpus(run, pool, runner.gpus.stop)
-    with runner:
-        yield runner
+    return runner
 
 
 def _check_gpus(run: Run, pool: WorkerPool, needed: int) -> None:

@@ -6,7 +6,7 @@ import time
 import zlib
 
 from benchmark_ops.disk.space import check_cause
-from benchmark_ops.pipeline.execution.runners import open_runner
+from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.kept_files import keep_files
 from benchmark_ops.records import Capture, Profile, Result, Samples
 from benchmark_ops.runtime.distributed.hosts import Hosts
@@ -64,7 +64,7 @@ def _trace(
     It has a process of its own, since a profiler slows the steps.
     """
     started = time.monotonic()
-    with open_runner(run, result, pool, hosts) as runner:
+    with runner_for(run, result, pool, hosts) as runner:
         scratch = runner.context.scratch
         file = scratch / "trace.json"
         categories = runner.trace(result, warmup_steps, file)
