@@ -18,6 +18,9 @@ class Figure(NamedTuple):
     target: str = ""
 
 
+NO_GPU = Figure("not run", "there is no GPU", "NVML finds none")
+
+
 def seconds(action: Callable[[], object], repeats: int = 5) -> float:
     """The median of a few calls."""
     times = []

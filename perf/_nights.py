@@ -2,13 +2,12 @@
 
 import json
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from perf import TOOL
 
 FIRST_COVERED_NIGHT = 5  # a series' noise is not known before it
 REGRESSION_STATUS = 3
@@ -26,16 +25,18 @@ class RunFailed(RuntimeError):
     pass
 
 
-def run_night(suite: Path, store: Path, *flags: str) -> Run:
+def run_night(suite: Path, store: Path, *flags: str, may_skip: bool = False) -> Run:
     """Return a run that succeeded or found a regression. Any other raises `RunFailed`."""
-    command = [TOOL, "run", suite, "--json", "--store", store, *flags]
+    tool = [sys.executable, "-m", "benchmark_ops"]
+    command = [*tool, "run", suite, "--json", "--store", store, *flags]
     started = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     seconds = time.perf_counter() - started
     if done.returncode not in (0, REGRESSION_STATUS):
         raise RunFailed(done.stderr[-3000:])
     summary = json.loads(done.stdout)
-    if any(result["status"] != "ok" for result in summary["results"]):
+    allowed = ("ok", "skipped") if may_skip else ("ok",)
+    if any(result["status"] not in allowed for result in summary["results"]):
         raise RunFailed(done.stderr[-3000:])
     return Run(summary, seconds, done.stderr)
 

@@ -16,7 +16,7 @@ from benchmark_ops.records import Capture
 from benchmark_ops.runtime.machine.gpus import Gpu, visible_gpus
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.traces import top_kernels
-from perf import Figure, quietly
+from perf import NO_GPU, Figure, quietly
 from perf._runners import pytorch_model
 from perf.networks import ratio
 from perf.telemetry import slowdown
@@ -40,7 +40,7 @@ print(start.elapsed_time(end) / 1000 / steps)
 
 def figures(scratch: Path) -> Iterator[Figure]:
     if not (gpus := visible_gpus()):
-        yield Figure("not run", "there is no GPU", "NVML finds none")
+        yield NO_GPU
         return
     failed = []
     for figure, passed in _checks(gpus[0]):
