@@ -35,6 +35,8 @@ int nvmlDeviceGetUtilizationRates(long handle, unsigned *out) {
 }
 int nvmlDeviceGetMemoryInfo_v2(long handle, u64 *out) { out[4] = 3ULL << 30; return OK; }
 NUMBER(nvmlDeviceGetPowerUsage, 250000)
+NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, 700000)
+NUMBER(nvmlDeviceGetEnforcedPowerLimit, 700000 - setting("FAKE_MILLIWATTS_LESS"))
 NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, 5)
 NUMBER(nvmlDeviceGetCurrPcieLinkWidth, 16)
 int nvmlDeviceGetTemperature(long handle, int sensor, unsigned *out) { *out = 61; return OK; }

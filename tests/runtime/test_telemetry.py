@@ -83,8 +83,13 @@ def test_what_a_mig_slice_cannot_tell_is_null(project, on_gpus):
 
 
 @pytest.mark.slow
+def test_a_card_at_its_ordinary_power_cap_is_not_throttled(on_gpus):
+    assert on_gpus(FAKE_REASONS=str(0x4))["flags"] == []
+
+
+@pytest.mark.slow
 def test_a_throttled_or_shared_gpu_is_flagged_and_its_samples_are_kept(project, on_gpus):
-    result = on_gpus(FAKE_REASONS=str(0x24), FAKE_PROCESSES="1")
+    result = on_gpus(FAKE_REASONS=str(0x24), FAKE_MILLIWATTS_LESS="200000", FAKE_PROCESSES="1")
     flags = ["shared", "throttled: heat", "throttled: power cap"]
     assert (result["status"], result["flags"]) == ("ok", flags)
     assert json.loads(project.artifact(result, "telemetry.json"))["samples"][0]["flags"] == flags

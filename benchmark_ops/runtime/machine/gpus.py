@@ -8,8 +8,9 @@ from typing import Any
 
 import pynvml
 
+_POWER_CAP = 0x4
 _THROTTLES = {
-    0x4: "power cap",
+    _POWER_CAP: "power cap",
     0x8: "hardware slowdown",
     0x20: "heat",
     0x40: "hardware heat",
@@ -59,9 +60,16 @@ class Gpu:
         return None if memory is None else float(memory.total)
 
     def throttled_by(self) -> list[str]:
-        """Idling, and clocks that an administrator has set, are not throttling."""
+        """Idling, clocks that an administrator has set, and the ordinary power cap are not."""
         reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons, self._handle) or 0
+        if not self._has_lowered_power_cap():  # any work that fills a card meets its ordinary one
+            reasons &= ~_POWER_CAP
         return [name for bit, name in _THROTTLES.items() if reasons & bit]
+
+    def _has_lowered_power_cap(self) -> bool:
+        enforced = _ask(pynvml.nvmlDeviceGetEnforcedPowerLimit, self._handle)
+        ordinary = _ask(pynvml.nvmlDeviceGetPowerManagementDefaultLimit, self._handle)
+        return bool(enforced and ordinary and enforced < ordinary)
 
     def process_count(self) -> int:
         """Only the count is of use: in a container, NVML's process ids are not ours."""
