@@ -1,6 +1,7 @@
 """Gives a run's results their judgements and intervals, and names the series that were coarse."""
 
 import math
+from collections.abc import Iterator
 
 from benchmark_ops.records import Judgement, Metric, ProfiledResult
 from benchmark_ops.regressions.history import is_judged
@@ -8,7 +9,7 @@ from benchmark_ops.regressions.screening.screen import Assessment
 from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import Suspect
 
-_SHARE_WITHOUT_DECIMAL = 0.1
+_LEAST_WITHOUT_DECIMAL = 0.1  # below it, 3.4% must not read as 3%
 
 
 def with_judgements(
@@ -29,20 +30,27 @@ def with_judgements(
     return tuple(judged)
 
 
-def coarse_series(results: tuple[ProfiledResult, ...]) -> tuple[int, list[str]]:
-    """Return how many series were judged finely, and the others in words, the coarsest first."""
-    fine, coarse = 0, []
+def own_judgements(results: tuple[ProfiledResult, ...]) -> Iterator[tuple[str, Judgement]]:
+    """Yield the title and the judgement of each series that the run answers for."""
     for result in filter(is_judged, results):
         for name, metric in result.metrics.items():
-            judgement = metric.judgement
-            if not judgement or metric.role == "secondary":
-                continue
-            if judgement.limit:
-                coarse.append((judgement, f"{result.title} {name}"))
-            else:
-                fine += 1
-    coarse.sort(key=lambda entry: -(entry[0].resolution or math.inf))
-    return fine, [f"{subject}: {_in_words(judgement)}" for judgement, subject in coarse]
+            if metric.judgement and metric.role != "secondary":
+                yield f"{result.title} {name}", metric.judgement
+
+
+def coarse_series(results: tuple[ProfiledResult, ...]) -> tuple[int, list[str]]:
+    """Return how many series were judged finely, and the others in words, the coarsest first."""
+    judgements = list(own_judgements(results))
+    coarse = [(title, judgement) for title, judgement in judgements if judgement.limit]
+    coarse.sort(key=lambda entry: -(entry[1].resolution or math.inf))
+    lines = [f"{title}: {_in_words(judgement)}" for title, judgement in coarse]
+    return len(judgements) - len(coarse), lines
+
+
+def as_percentage(resolution: float) -> str:
+    if resolution < _LEAST_WITHOUT_DECIMAL:
+        return f"{resolution:.1%}"
+    return f"{resolution:,.0%}"
 
 
 def _judgement_after(suspect: Suspect, settlement: Settlement) -> Judgement | None:
@@ -70,7 +78,5 @@ def _assessed(metric: Metric, assessment: Assessment, later: Judgement | None) -
 def _in_words(judgement: Judgement) -> str:
     if judgement.resolution is None:
         return f"not judged, since {judgement.limit}"
-    percent = f"{100 * judgement.resolution:.2g}%"
-    if judgement.resolution >= _SHARE_WITHOUT_DECIMAL:
-        percent = f"{judgement.resolution:,.0%}"
+    percent = as_percentage(judgement.resolution)
     return f"only a change of {percent} or more could be seen, since {judgement.limit}"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from benchmark_ops.records import Summary
 from benchmark_ops.records.metrics import FIRST_RUN
+from benchmark_ops.regressions.judged import as_percentage, own_judgements
 from benchmark_ops.report.numbers import counted
 
 OWN_ROLES = ("primary", "watched")  # the series that a run answers for
 VERDICTS_BEGIN = "Verdicts begin with the next run."
-_LEAST_WITHOUT_DECIMAL = 0.1  # below it, 3.4% must not read as 3%
 
 
 def is_first_run(summary: Summary) -> bool:
@@ -40,11 +40,8 @@ def caveat(summary: Summary) -> str:
     """Return what the run could not have seen, or an empty text if no series was coarse."""
     if is_first_run(summary):
         return VERDICTS_BEGIN
-    resolutions = []
-    for result in summary.results:
-        for metric in result.metrics.values():
-            if metric.role in OWN_ROLES and metric.judgement and metric.judgement.limit:
-                resolutions.append(metric.judgement.resolution)
+    judgements = own_judgements(summary.results)
+    resolutions = [judgement.resolution for _, judgement in judgements if judgement.limit]
     known = [resolution for resolution in resolutions if resolution is not None]
     return blind_spots(known, not_judged=len(resolutions) - len(known))
 
@@ -53,16 +50,10 @@ def blind_spots(coarse_resolutions: Sequence[float], not_judged: int) -> str:
     """Return a text such as "2 series could hide a change of up to 40%.", or an empty one."""
     parts = []
     if coarse_resolutions:
-        worst = _percentage(max(coarse_resolutions))
+        worst = as_percentage(max(coarse_resolutions))
         parts.append(f"{len(coarse_resolutions):,} series could hide a change of up to {worst}")
     if not_judged:
         parts.append(counted(not_judged, "series was not judged", "series were not judged"))
     if not parts:
         return ""
     return f"{', and '.join(parts)}."
-
-
-def _percentage(share: float) -> str:
-    if share < _LEAST_WITHOUT_DECIMAL:
-        return f"{share:.1%}"
-    return f"{share:,.0%}"
