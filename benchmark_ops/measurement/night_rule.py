@@ -96,7 +96,7 @@ class NightRule:
         pairs = max(pairs, FEWEST_PAIRS)
         error = effect.error * math.sqrt(pairs_so_far / pairs)
         tail = _STRICT_TAIL * FEWEST_PAIRS / pairs / self.metrics
-        half_width = errors_within(tail, pairs) * error
+        half_width = errors_within(tail, pairs * effect.evenness) * error
         return size - half_width > self._margin(effect) / 3
 
     def _margin(self, effect: Effect) -> float:

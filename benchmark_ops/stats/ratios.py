@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from benchmark_ops.stats.robust import Values
+
 # In each tail. Not 2.5%, because stopping when an interval looks tight makes it too tight.
 TAIL = 0.02
 _CONTRADICTION_TAIL = 0.002
@@ -26,6 +28,7 @@ class Effect(NamedTuple):
     size: float  # of the baseline, or of the candidate if the baseline is 0
     is_logarithm: bool
     error: float  # the standard error of `value`
+    evenness: float = 1  # the share of the pairs that count, if a few slow ones outweigh the rest
 
     @property
     def half_width(self) -> float:
@@ -54,23 +57,37 @@ def effect_of(pairs: Pairs, is_reciprocal: bool = False, tail: float = TAIL) -> 
     means = values[0] + (values - values[0]).mean(axis=0)
     baseline, candidate = map(float, 1 / means if is_reciprocal else means)
     size = abs(baseline) or abs(candidate) or 1.0
+    gain = (candidate - baseline) / size
     if is_logarithm:
         gain = math.log(candidate / baseline)
-        shares = values / means
-    else:
-        gain = (candidate - baseline) / size
-        shares = values / size
-    error = half_width = 0.0
+    error, evenness, half_width = 0.0, 1.0, 0.0
     if len(pairs) > 1:
-        error = float((shares[:, 1] - shares[:, 0]).std(ddof=1)) / math.sqrt(len(pairs))
-        half_width = errors_within(tail, len(pairs)) * error
+        if is_logarithm:
+            error, evenness = _error_of_ratio(values), _evenness(values)
+        else:
+            error = float(np.diff(values / size).std(ddof=1)) / math.sqrt(len(pairs))
+        half_width = errors_within(tail, len(pairs) * evenness) * error
     low, high = gain - half_width, gain + half_width
-    return Effect(gain, low, high, baseline, candidate, size, is_logarithm, error)
+    return Effect(gain, low, high, baseline, candidate, size, is_logarithm, error, evenness)
+
+
+def _error_of_ratio(values: Values) -> float:
+    """By the jackknife, since a pair that outweighs the rest agrees with the ratio of the means."""
+    without_each = np.maximum(values.sum(axis=0) - values, values.min(axis=0))
+    gains = np.diff(np.log(without_each))
+    return float((gains - gains[0]).std()) * math.sqrt(len(values) - 1)
+
+
+def _evenness(values: Values) -> float:
+    """Kish's effective sample size, as a share. A pair weighs as much as both its sides do."""
+    weights = values.min(axis=1)
+    weights = weights / weights.max()
+    return float(weights.mean() ** 2 / (weights**2).mean())
 
 
 def errors_within(tail: float, pairs: float) -> float:
     """Return how many standard errors make half of Student's interval."""
-    return float(stdtrit(pairs - 1, 1 - tail))
+    return float(stdtrit(max(pairs - 1, 1), 1 - tail))
 
 
 def is_sharper(corrected: Pairs, raw: Pairs) -> bool:

@@ -148,3 +148,14 @@ def test_a_correction_that_contradicts_the_raw_values_is_not_used():
 
     found, _ = judged(lambda: [side(1), side(0.5)])
     assert found["time"].ratio == pytest.approx(2, abs=0.05)
+
+
+def test_equal_builds_never_differ_when_a_busy_machine_slows_some_pairs_a_hundredfold():
+    draw = np.random.default_rng(0)
+
+    def pair():
+        level, noise = (100, 0.3) if draw.random() < 0.15 else (1, 0.02)
+        return [trial({}, time=level * math.exp(draw.normal(0, noise))) for _ in range(2)]
+
+    found = {judged(pair, budget=6)[0]["time"].verdict for _ in range(100)}
+    assert found == {"same", "inconclusive"}

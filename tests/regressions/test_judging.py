@@ -307,6 +307,15 @@ def test_the_resolution_is_no_finer_than_what_would_be_told(nights):
     assert verdicts(nights.publish(timed(124, standard_error=5))) == ["regression"]
 
 
+def test_a_night_whose_own_trials_scatter_is_coarse_in_a_quiet_series(nights):
+    for value in [100, 100.1, 99.9] * 3:
+        summary = nights.publish(timed(value, standard_error=0.1))
+    assert judgement(summary).resolution == 0.03
+    summary = nights.publish(timed(101, standard_error=7))
+    assert judgement(summary).resolution == pytest.approx(0.31, abs=0.01)
+    assert summary.judged_series == 0
+
+
 def test_a_blip_costs_four_trials_and_is_dismissed(nights):
     settle_in(nights, 1)
     summary = nights.publish(night(200), trials=itertools.repeat(100))

@@ -25,3 +25,11 @@ def test_the_ratio_is_that_of_the_means_so_a_rare_slow_trial_counts():
     assert (effect.baseline, effect.candidate, effect.ratios()[0]) == pytest.approx((10, 13, 1.3))
     rates = effect_of([(1 / 10, 1 / 10)] * 9 + [(1 / 10, 1 / 40)], is_reciprocal=True)
     assert rates.ratios()[0] == pytest.approx(1 / 1.3)
+
+
+def test_one_pair_that_outweighs_the_rest_shows_nothing():
+    """These are real pairs of one build, of which one met a busy machine."""
+    old = [16.8, 16.3, 19.0, 16.7, 16.3, 18.6, 3795.5, 19.0]
+    new = [16.9, 16.4, 18.8, 16.3, 16.2, 19.2, 2546.7, 18.8]
+    effect = effect_of(list(zip(old, new, strict=True)))
+    assert effect.low < 0 < effect.high

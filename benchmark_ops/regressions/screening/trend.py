@@ -143,7 +143,9 @@ class Trend:
         baseline = self.baseline
         if self.may_be_exact or (baseline.is_constant and not self.shift):
             return self.smallest
-        return max(self.threshold, baseline.young_step, CLEAR_SIZE * baseline.recent_noise)
+        own_error = self.scale.distance(self.value + (self.metric.standard_error or 0), self.value)
+        noise = max(baseline.recent_noise, own_error)
+        return max(self.threshold, baseline.young_step, CLEAR_SIZE * noise)
 
     @property
     def resolution_as_share(self) -> float | None:
