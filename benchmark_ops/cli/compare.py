@@ -27,6 +27,9 @@ def compare(
     candidate_version: Annotated[
         str | None, Option(metavar="VERSION", help="Override the candidate's framework version.")
     ] = None,
+    package: Annotated[
+        str | None, Option(metavar="NAME", help="That has the version. By default the framework.")
+    ] = None,
     only: Only = None,
     overrides: Overrides = None,
     budget: Budget = None,
@@ -34,11 +37,13 @@ def compare(
     store: StoreAddress = None,
     as_json: AsJson = False,
     markdown: Annotated[bool, Option("--markdown", help="Print for a pull request.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
 ) -> None:
     """Compare two environments on this machine, in short turns."""
     from benchmark_ops.pipeline.compare import judge_comparisons
     from benchmark_ops.records import Options, Pairing, Side
     from benchmark_ops.report.comparisons import as_markdown, print_comparisons
+    from benchmark_ops.report.junit import as_junit
     from benchmark_ops.report.progress import show_progress
     from benchmark_ops.schema.fields import duration_of
     from benchmark_ops.suite.loading import find_suite
@@ -46,9 +51,13 @@ def compare(
 
     if as_json and markdown:
         raise BadInput("give --json or --markdown, not both")
+    if package and not candidate_version:
+        raise BadInput("--package needs --candidate-version")
+    if junit and junit.is_dir():
+        raise BadInput(f"--junit: {junit} is a folder")
     pairing = Pairing(
         baseline=Side(environment=baseline),
-        candidate=Side(environment=candidate, version=candidate_version),
+        candidate=Side(environment=candidate, version=candidate_version, package=package),
         budget=duration_of(budget, "--budget"),
     )
     options = Options(
@@ -62,6 +71,9 @@ def compare(
         print(as_markdown(comparisons), end="")
     else:
         print_comparisons(comparisons)
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_text(as_junit(comparisons), encoding="utf-8")
     judge_comparisons(comparisons)
 
 

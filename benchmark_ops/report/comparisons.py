@@ -63,11 +63,26 @@ def _worst_first(comparison: Comparison) -> tuple[int, float]:
     return _ORDER.index(comparison.verdict), -size
 
 
+def subject_of(comparison: Comparison) -> str:
+    return f"{_case_title(comparison)} {comparison.metric or ''}".rstrip()
+
+
+def outcome_of(comparison: Comparison) -> str:
+    """Return a text such as "regression, +6.0% (+4.9% to +7.1%)"."""
+    detail = percent_change(comparison) or comparison.cause
+    return f"{comparison.verdict}, {detail}" if detail else comparison.verdict
+
+
+def _case_title(comparison: Comparison) -> str:
+    """Return the case without its environment, since a comparison has two."""
+    params = comparison.params | comparison.spellings
+    if not params:
+        return comparison.benchmark
+    pairs = ", ".join(f"{key}={value}" for key, value in params.items())
+    return f"{comparison.benchmark} [{pairs}]"
+
+
 def _row(comparison: Comparison) -> list[str]:
-    case = comparison.benchmark
-    if params := comparison.params | comparison.spellings:
-        pairs = ", ".join(f"{key}={value}" for key, value in params.items())
-        case += f" [{pairs}]"
     metric = comparison.metric or ""
     if comparison.better:
         metric += f" ({comparison.better} is better)"
@@ -76,7 +91,7 @@ def _row(comparison: Comparison) -> list[str]:
         for value in (comparison.baseline_value, comparison.candidate_value)
     ]
     change = percent_change(comparison) or comparison.cause or ""
-    return [comparison.verdict, case, metric, *values, change]
+    return [comparison.verdict, _case_title(comparison), metric, *values, change]
 
 
 def _conclusion(comparisons: list[Comparison]) -> str:

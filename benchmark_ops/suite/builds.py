@@ -66,21 +66,33 @@ def with_tag(image: str, tag: str) -> str:
     return f"{repository}:{tag}"
 
 
-def _build(suite: Suite, side: Side) -> Environment:
+def repository_of(suite: Suite, side: Side) -> tuple[str, Repository]:
+    """Return the repository whose commit the side varies, with its name."""
+    known = _environment_of(suite, side).repositories
+    name = side.repository or (next(iter(known)) if len(known) == 1 else "")
+    if name not in known:
+        hint = suggest(name, known)
+        raise BadInput(f"{suite.name}: a commit needs one of the `repositories`; {hint}")
+    return name, known[name]
+
+
+def _environment_of(suite: Suite, side: Side) -> Environment:
     if side.environment not in suite.available_environments:
         hint = suggest(side.environment, suite.available_environments)
-        raise ValueError(f"unknown environment {side.environment!r}; {hint}")
-    environment = suite.available_environments[side.environment]
+        raise BadInput(f"{suite.name}: unknown environment {side.environment!r}; {hint}")
+    return suite.available_environments[side.environment]
+
+
+def _build(suite: Suite, side: Side) -> Environment:
+    environment = _environment_of(suite, side)
     if side.image_tag and not re.fullmatch(IMAGE_TAG, side.image_tag):
         raise ValueError(f"{side.image_tag!r} is not an image tag")
     if side.version:
         environment = with_version(environment, side.version, side.package)
     if side.commit:
-        known = environment.repositories
-        name = side.repository or (next(iter(known)) if len(known) == 1 else "")
-        if name not in known:
-            raise ValueError(f"a commit needs one of the `repositories`; {suggest(name, known)}")
+        name, repository = repository_of(suite, side)
         key = "commit" if re.fullmatch(r"[0-9a-fA-F]{7,64}", side.commit) else "branch"
-        moved = Repository.model_validate({"url": known[name].url, key: side.commit})
-        environment = environment.model_copy(update={"repositories": known | {name: moved}})
+        moved = Repository.model_validate({"url": repository.url, key: side.commit})
+        repositories = environment.repositories | {name: moved}
+        environment = environment.model_copy(update={"repositories": repositories})
     return environment

@@ -1,11 +1,10 @@
 import json
+from xml.etree import ElementTree
 
 import pytest
 
-from benchmark_ops.errors import StepFailed
-from benchmark_ops.pipeline.bisect import bisect
-from benchmark_ops.records import Comparison, Side
-from tests.kinds.test_python import commit
+from benchmark_ops.records import Comparison
+from benchmark_ops.report.junit import as_junit
 from tests.project import command, supplied
 
 SPEED = {"speed": {"pattern": r"speed (\S+)", "better": "higher"}}
@@ -51,6 +50,43 @@ def test_markdown_keeps_names_as_text(project):
 
 
 @pytest.mark.slow
+def test_junit_has_a_test_for_each_metric_and_keeps_names_as_text(project):
+    scripts = {"<slower>": "echo speed $S", "same": "echo speed 5", "broken": "exit 4"}
+    project.write(
+        *(command(name, script, metrics=SPEED) for name, script in scripts.items()),
+        environments=TWO | {"default": {}},
+    )
+    compare(project, "--junit", "reports/speed.xml", exit_status=3)
+    [suite] = ElementTree.parse(project.root / "reports/speed.xml").getroot()
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert {test.get("name"): test[0].tag for test in suite} == {
+        "<slower> speed": "failure",
+        "same speed": "system-out",
+        "broken": "error",
+    }
+
+
+def test_in_junit_an_inconclusive_comparison_is_no_pass():
+    case = {"id": "c", "benchmark": "b", "environment": "e", "params": {}, "candidate": "c"}
+    [[test]] = ElementTree.fromstring(
+        as_junit([Comparison(**case, verdict="inconclusive", cause="\x1b[0m\uffff")])
+    )
+    assert (test[0].tag, test[0].get("message")) == ("skipped", "inconclusive, \ufffd[0m\ufffd")
+
+
+@pytest.mark.slow
+def test_another_version_of_any_package_can_be_the_candidate(project):
+    script = 'python -c \'import six; print("speed", six.__version__.split(".")[1])\''
+    project.write(
+        command("a", script, metrics=SPEED), environments={"default": {"packages": ["six==1.17.0"]}}
+    )
+    options = "--json", "--package", "six", "--candidate-version", "1.16.0"
+    printed = compare(project, *options, baseline="default", candidate="default", exit_status=3)
+    [row] = json.loads(printed)["comparisons"]
+    assert (row["baseline_value"], row["candidate_value"]) == (17, 16)
+
+
+@pytest.mark.slow
 def test_callables_models_and_operators_take_short_turns(project):
     (project.folder / "mine.py").write_text(
         "import os, time\ndef f(): return lambda: time.sleep(1 / int(os.environ['S']) ** 1.2)"
@@ -72,38 +108,6 @@ def test_callables_models_and_operators_take_short_turns(project):
     ]
     assert (found[0]["verdict"], found[0]["ratio"] > 1.3) == ("regression", True)
     assert not project.processes()
-
-
-@pytest.mark.slow
-def test_bisect_names_the_first_bad_commit(project):
-    commits = [commit(project.root / "origin", number) for number in (100, 101, 99, 120, 121)]
-    environment = {"repositories": {"r": {"url": "../origin"}}, "python_path": ["r/lib"]}
-    project.write(
-        {"name": "f", "python": "theirs.f", "metrics": {"number": {"better": "lower"}}},
-        environments={"default": environment},
-    )
-    done = project.call("bisect", project.file, "--commits", ",".join(commits), "--json")
-    found = json.loads(done.stdout)
-    assert (found["last_good"], found["first_bad"]) == (commits[2], commits[3])
-
-
-def searched(ratios):
-    def compare(build, only):
-        ratio = ratios[int(build.version)]
-        verdict = "failed" if not ratio else "regression" if ratio > 1.01 else "same"
-        case = {"id": "c", "benchmark": "b", "environment": "e", "params": {}, "candidate": "c"}
-        return [Comparison(**case, metric=ratio and "time", ratio=ratio, verdict=verdict)]
-
-    builds = [Side(environment="e", version=str(at)) for at in range(len(ratios))]
-    return [int(build.version) for build in bisect(builds, compare).first_bad]
-
-
-def test_bisect_passes_a_small_regression_and_goes_round_a_broken_build():
-    assert searched([1, 1.02, 1.02, 1.02, 1.5, 1.5]) == [4]
-    assert searched([1, 1, None, 1, 1.5]) == [4]
-    assert searched([1, 1, None, 1.5, 1.5]) == [2, 3]
-    with pytest.raises(StepFailed, match="not shown to be worse"):
-        searched([1, 1.5, 1])
 
 
 @pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Finds the build that brought a regression or a failure."""
