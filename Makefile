@@ -1,9 +1,11 @@
-PYTHON ?= python3
+# Airflow does not run on Python 3.15 yet.
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
 .PHONY: run test test-quick lint faults perf setup constraints
 
 run: setup  ## The smoke suite through the Airflow DAG, then a trend query
+	$(BIN)/uv python find --system --no-project 3.11 || $(BIN)/uv python install --no-bin 3.11  # for MXNet
 	$(BIN)/benchmark-ops run smoke --airflow
 	$(BIN)/benchmark-ops query trend --suite smoke --metric throughput
 	$(BIN)/benchmark-ops query frameworks --suite smoke --metric throughput
@@ -28,12 +30,11 @@ perf: setup
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("benchmark-ops needs Python 3.11 or newer: try make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --editable '.[airflow]' --group dev
 	@touch $@
 
 constraints:  ## Pin the newest versions that work together
-	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --python-version $(file < .python-version) --all-extras --group dev --no-header --no-annotate --output-file constraints.txt

@@ -25,7 +25,7 @@ install_wheels() {
 
 install_tool() {
     source=$(cd "$here/.." && pwd)
-    create_python python=3.12
+    create_python python=3.14
     install_wheels --constraint "$source/constraints.txt" "$source"
     finish
     # -I keeps a base image's PYTHONPATH and PYTHONHOME out of the tool; workers still get them.
@@ -39,7 +39,7 @@ LAUNCHER
 install_environment() {
     [ -f "$1" ] || fail "there is no requirements file $1"
     sed -n 's/^# conda: *//p' "$1" | tr -s ' ' '\n' >"$scratch/conda.txt"
-    grep -q '^python[=<>]' "$scratch/conda.txt" || fail "$1 needs a line like '# conda: python=3.12'"
+    grep -q '^python[=<>]' "$scratch/conda.txt" || fail "$1 needs a line like '# conda: python=3.14'"
     create_python --file "$scratch/conda.txt"
     install_wheels --requirement "$1" numpy pillow
     finish

@@ -10,7 +10,7 @@ from perf import TOOL, Figure, quietly, seconds
 SUITE = """
 name: overhead
 environments:
-  torch: {framework: pytorch, packages: [torch==2.13.0]}
+  torch: {framework: pytorch, packages: [torch==2.13.0], python_version: "3.11"}
 benchmarks:
   - name: command
     command: "echo Speed: 1"

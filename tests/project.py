@@ -19,7 +19,8 @@ from benchmark_ops.schema.environment import Environment
 
 TOOL = str(Path(sys.executable).with_name("benchmark-ops"))
 REPOSITORY = Path(__file__).parents[1]
-TORCH = {"framework": "pytorch", "packages": ["torch==2.13.0"]}
+# Older than the smoke suite's, so that both ends are tested, and with a quick CPU build.
+TORCH = {"framework": "pytorch", "packages": ["torch==2.13.0"], "python_version": "3.11"}
 SHIMS = str(Path(__file__).parent / "worker/shims")
 ENVIRONMENTS = {
     "pytorch": TORCH,
@@ -32,6 +33,7 @@ ENVIRONMENTS = {
     "zoos": {
         "framework": "pytorch",
         "packages": ["torch==2.13.0", "timm==1.0.32", "transformers==5.27.1", "webdataset"],
+        "python_version": "3.11",
         "env": {"PYTHONPATH": SHIMS},
     },
 }

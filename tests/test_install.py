@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tomllib
 
 import pytest
 from uv import find_uv_bin
@@ -10,6 +11,15 @@ from tests.project import REPOSITORY
 from tests.services.programs import from_conda_forge, installed, pip_install
 
 pytestmark = pytest.mark.slow
+
+# Annotations are evaluated at once there, so a name that is not yet defined would fail.
+IMPORT_ALL = """
+import importlib, pathlib
+for file in pathlib.Path("benchmark_ops").glob("*/**/*.py"):
+    if not {"worker", "airflow"} & set(file.parts):
+        importlib.import_module(".".join(file.with_suffix("").parts).removesuffix(".__init__"))
+print("imported")
+"""
 
 
 def call(folder, *command):
@@ -20,7 +30,7 @@ def call(folder, *command):
 
 
 def test_a_wheel_works_on_the_newest_python(tmp_path):
-    base = installed("python-3.13", lambda folder: from_conda_forge(folder, "python=3.13"))
+    base = installed("python-3.15", lambda folder: from_conda_forge(folder, "python=3.15"))
     call(REPOSITORY, find_uv_bin(), "build", "--wheel", "--out-dir", tmp_path)
     call(tmp_path, find_uv_bin(), "venv", "--python", base / "bin/python", "clean")
     pip_install("--python", tmp_path / "clean/bin/python", *tmp_path.glob("*.whl"))
@@ -32,3 +42,12 @@ def test_a_wheel_works_on_the_newest_python(tmp_path):
     assert "wall_time" in call(tmp_path, tool, "query", "SELECT name FROM metrics")
     call(tmp_path, tool, "report")
     assert "function nightView" in (tmp_path / "report.html").read_text()
+
+
+def test_a_copy_of_the_package_runs_on_cloud_composers_python(tmp_path):
+    base = installed("python-3.11", lambda folder: from_conda_forge(folder, "python=3.11"))
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    call(tmp_path, find_uv_bin(), "venv", "--python", base / "bin/python", "composer")
+    python = tmp_path / "composer/bin/python"
+    call(tmp_path, find_uv_bin(), "pip", "install", "--python", python, *project["dependencies"])
+    assert "imported" in call(REPOSITORY, python, "-c", IMPORT_ALL)

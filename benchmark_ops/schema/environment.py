@@ -39,7 +39,7 @@ class Environment(Section):
     prerelease: bool = False
     """Allow pre-releases, such as nightly builds."""
     python_version: Text | None = None
-    """The Python for `packages`, such as "3.11". By default, the tool's own."""
+    """The Python for `packages`, such as "3.14". By default, the tool's own."""
     python: str | None = None
     """An interpreter to use as it is."""
     machines: list[Annotated[str, Field(pattern=r"^\w[\w.-]*$")]] = []

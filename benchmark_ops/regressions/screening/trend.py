@@ -134,7 +134,7 @@ class Trend:
     def _has_settled(self) -> bool:
         """Return whether the latest nights of this level have been alike."""
         nights = np.append(self.values[self.levels.starts[-1] :], self.value)[-RECENT_NIGHTS:]
-        deviation = self.scale.place(nights).std()
+        deviation = float(self.scale.place(nights).std())
         return len(nights) == RECENT_NIGHTS and CLEAR_SIZE * deviation < self.levels.told_scatter
 
     @cached_property

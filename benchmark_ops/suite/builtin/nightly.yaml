@@ -3,7 +3,7 @@ name: nightly
 schedule: "0 2 * * *"
 environments:
   pytorch: {framework: pytorch, packages: [torch]}
-  tensorflow: {framework: tensorflow, packages: ["tensorflow[and-cuda]", "numpy<2.6"]}
+  tensorflow: {framework: tensorflow, packages: ["tensorflow[and-cuda]", "numpy<2.6"], python_version: "3.14"}
   mxnet: {framework: mxnet, packages: [mxnet-cu117==1.9.1, "numpy<1.24"], python_version: "3.11"}
 benchmarks:
   - &on_a_gpu

@@ -3,15 +3,17 @@ name: smoke
 environments:
   torch:
     framework: pytorch
-    packages: [torch==2.13.0]
+    packages: [torch==2.16.0]
   tensorflow:
     framework: tensorflow
     packages: [tensorflow-cpu==2.22.1, "numpy<2.6"]
+    python_version: "3.14"  # the newest that it has wheels for
     when: sys_platform == 'linux' and platform_machine == 'x86_64'
   mxnet:
     framework: mxnet
     packages: [mxnet==1.9.1, "numpy<1.24"]
-    when: sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.12'
+    python_version: "3.11"
+    when: sys_platform == 'linux' and platform_machine == 'x86_64'
 datasets:
   imagenet: {images: 128}
 benchmarks:

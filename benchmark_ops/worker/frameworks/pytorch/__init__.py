@@ -16,7 +16,7 @@ HOST_MEMORY_ERRORS = ("can't allocate memory",)
 
 
 def default_environment(on_gpu: bool) -> dict[str, Any]:
-    return {"packages": ["torch" if on_gpu else "torch==2.13.0"]}
+    return {"packages": ["torch"]}
 
 
 def variables(params: dict[str, Any]) -> dict[str, str]:

@@ -29,6 +29,8 @@ def image_batches(
         sampler=None if once else RandomSampler(images, num_samples=2**40),
         num_workers=params["workers"],
         prefetch_factor=params["prefetch"] if params["workers"] else None,
+        # The default depends on the version of Python, and a spawned worker imports PyTorch again.
+        multiprocessing_context="fork" if params["workers"] else None,
         pin_memory=device == "cuda",
     )
     mean, deviation = (torch.tensor(it, device=device).view(3, 1, 1) for it in (MEAN, DEVIATION))

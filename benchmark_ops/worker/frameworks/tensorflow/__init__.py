@@ -22,7 +22,8 @@ HOST_MEMORY_ERRORS = ("OOM when allocating",)
 
 
 def default_environment(on_gpu: bool) -> dict[str, Any]:
-    return {"packages": ["tensorflow[and-cuda]" if on_gpu else "tensorflow-cpu", "numpy<2.6"]}
+    package = "tensorflow[and-cuda]" if on_gpu else "tensorflow-cpu"
+    return {"packages": [package, "numpy<2.6"], "python_version": "3.14"}
 
 
 def variables(params: dict[str, Any]) -> dict[str, str]:
