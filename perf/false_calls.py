@@ -2,6 +2,7 @@
 
 Operators are where a false call is likeliest, since a process's memory layout alone can move one by
 a fifth. They run at the default number of threads. Every other night has a busy neighbour.
+OUTCOMES keeps the store.
 """
 
 import json
@@ -27,12 +28,13 @@ def figures(scratch: Path) -> Iterator[Figure]:
     data = {"name": "unchanged", "environments": {"default": environment}, "benchmarks": benchmarks}
     file = scratch / "suite" / "suite.yaml"
     file.parent.mkdir()
+    store = Path(os.environ.get("OUTCOMES", scratch)) / "false_calls"
     totals: Counter[str] = Counter()
     for night in range(NIGHTS):
         environment["env"] = {"BUILD_NUMBER": f"{night:03}"}
         file.write_text(json.dumps(data))
         with neighbours(["cpu bursts"] * (night % 2), str(night)):
-            summary, seconds, _ = run_night(file, scratch / "store")
+            summary, seconds, _ = run_night(file, store)
         verdicts = Counter(change["verdict"] for change in summary["changes"])
         print(f"  night {night + 1}: {seconds:.0f} s, {dict(verdicts)}", flush=True)
         for change in summary["changes"]:

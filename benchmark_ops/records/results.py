@@ -66,6 +66,7 @@ class Control(Record):
 
     compute: float  # the seconds of a fixed loop
     memory: float  # the seconds of a fixed pass over memory
+    handover: float = 0  # the seconds of writing what another core has cached; 0 on one core
     busy_cores: float  # that other work took
     idle_cores: float
 

@@ -28,6 +28,7 @@ class UsualMachine(Record):
     memory_noise: float = 0
     is_other_node: bool = False
     exposure: Exposure = "computes"
+    is_parallel: bool = False  # the series' threads work together
 
     def excuse(self, slowdown: float, tonight: Control | None, flags: Sequence[str]) -> str | None:
         """Return why a shift may be the machine's, or None if the machine is as it was.
@@ -46,7 +47,9 @@ class UsualMachine(Record):
         usual_load = usual.busy_cores if usual else 0
         direction = math.copysign(1, slowdown)
         is_full = is_busy(tonight) and tonight.idle_cores < _BUSY_CORES
-        if is_full or direction * (tonight.busy_cores - usual_load) > _BUSY_CORES:
+        holds_up_threads = self.is_parallel and is_busy(tonight)
+        has_other_load = direction * (tonight.busy_cores - usual_load) > _BUSY_CORES
+        if is_full or holds_up_threads or has_other_load:
             return f"other work took {tonight.busy_cores:.1f} cores, and usually {usual_load:.1f}"
         if self.exposure == "waits":
             return None
@@ -62,6 +65,10 @@ class UsualMachine(Record):
         least_move = max(_SHARE_OF_SHIFT * size, _MEMORY_NOISES * self.memory_noise)
         if direction * math.log(memory) > least_move:
             return f"a fixed pass over memory has moved by {memory - 1:+.0%} too"
+        if self.is_parallel and tonight.handover and usual.handover:
+            handover = tonight.handover / usual.handover
+            if direction * math.log(handover) > _SHARE_OF_SHIFT * size:
+                return f"handing data from core to core has moved by {handover - 1:+.0%} too"
         if size < _LOOP_NOISES * self.compute_noise:
             return f"the machine itself varies by {self.compute_noise:.0%} from night to night"
         return None

@@ -37,8 +37,9 @@ from benchmark_ops.suite.cases import make_case
 SUITE = {"name": "demo", "benchmarks": [{"name": name, "command": "true"} for name in "ab"]}
 
 
-def machine(slowdown=1.0, memory=1.0, busy_cores=0.0):
-    return Control(compute=slowdown, memory=memory, busy_cores=busy_cores, idle_cores=1)
+def machine(slowdown=1.0, memory=1.0, busy_cores=0.0, handover=1.0):
+    times = {"compute": slowdown, "memory": memory, "handover": handover}
+    return Control(**times, busy_cores=busy_cores, idle_cores=1)
 
 
 def build(speed=1.0, commit="a", hardware="2 × cpu"):

@@ -316,6 +316,29 @@ def test_a_night_whose_own_trials_scatter_is_coarse_in_a_quiet_series(nights):
     assert summary.judged_series == 0
 
 
+def threaded(value, **control):
+    provenance = build().model_copy(update={"settings": {"threads": 2}})
+    return on(timed(value), provenance=provenance, control=machine(**control))
+
+
+def test_an_unexplained_shift_of_threads_is_told_only_if_it_lasts_for_two_runs(nights):
+    for value in [100, 101, 99] * 2:
+        nights.publish(threaded(value))
+    passing = nights.publish(threaded(200))
+    assert (verdicts(passing), len(passing.unsettled)) == ([], 1)
+    told = [nights.publish(threaded(value)) for value in (100, 200, 201)]
+    assert list(map(verdicts, told)) == [[], [], ["regression"]]
+    assert told[2].changes[0].first_bad_run == told[1].run_id
+
+
+@pytest.mark.parametrize("control", [{"handover": 2, "busy_cores": 0}, {"busy_cores": 0.4}])
+def test_threads_feel_distant_cores_and_even_a_usual_neighbour(nights, control):
+    for value in [100, 101, 99] * 2:
+        nights.publish(threaded(value, busy_cores=control["busy_cores"]))
+    told = [verdicts(nights.publish(threaded(value, **control))) for value in (200, 201)]
+    assert told == [["machine"], []]
+
+
 def test_a_blip_costs_four_trials_and_is_dismissed(nights):
     settle_in(nights, 1)
     summary = nights.publish(night(200), trials=itertools.repeat(100))

@@ -3,7 +3,7 @@
 import math
 
 from benchmark_ops.metrics.units import factor
-from benchmark_ops.records import Metric
+from benchmark_ops.records import Metric, Result
 from benchmark_ops.regressions.history import Conditions, History, Night
 from benchmark_ops.regressions.screening.trend import Trend
 from benchmark_ops.regressions.suspects import Departure, size_of
@@ -13,6 +13,7 @@ from benchmark_ops.stats.baseline import LEVEL_NIGHTS, NOISE_NIGHTS
 # So brief a trial is mostly the start of its processes, and a real timing of it is never so steady.
 _IDLE_CPU_SECONDS = 0.04
 _STEADY_NOISE = 0.02
+_PARALLEL_CORES = 1.2  # above what rounding and a library's idle threads add
 
 
 def departure_of(trend: Trend, history: History, tonight: Night, open_ids: set[str]) -> Departure:
@@ -59,13 +60,27 @@ def _machine_of(trend: Trend, usual: list[Conditions]) -> UsualMachine | None:
     controls = [condition.control for condition in usual if condition.control]
     nodes = {condition.node for condition in usual if condition.node}
     machine = usual_machine(controls[-LEVEL_NIGHTS:], nodes, trend.series.result.node)
-    return machine.model_copy(update={"exposure": _exposure_of(trend)})
+    traits = {"exposure": _exposure_of(trend), "is_parallel": _is_parallel(trend.series.result)}
+    return machine.model_copy(update=traits)
+
+
+def _is_parallel(result: Result) -> bool:
+    wall_time, cpu_time = _usage_of(result)
+    if wall_time and cpu_time:
+        return cpu_time > _PARALLEL_CORES * wall_time
+    # A case that shares its process has no usage of its own.
+    threads = result.provenance.settings.get("threads") if result.provenance else None
+    return isinstance(threads, int) and threads > 1
+
+
+def _usage_of(result: Result) -> tuple[float | None, float | None]:
+    """Return a trial's wall time and CPU time."""
+    return _seconds_of(result.metrics.get("wall_time")), _seconds_of(result.metrics.get("cpu_time"))
 
 
 def _exposure_of(trend: Trend) -> Exposure:
     """Return how much of the shift the trials' own work could account for."""
-    usage = trend.series.result.metrics
-    wall_time, cpu_time = (_seconds_of(usage.get(name)) for name in ("wall_time", "cpu_time"))
+    wall_time, cpu_time = _usage_of(trend.series.result)
     if wall_time is None or cpu_time is None:
         return "computes"
     seconds = _seconds_of(trend.metric)

@@ -17,6 +17,7 @@ from benchmark_ops.stats.repeats import Outcome, outcome_of
 
 _NOISES_IN_AN_INTERVAL = 2
 _FAMILIAR_VISITS = 2  # one may have been a blip
+_ANOTHER_NIGHT = "it uses several cores, so a shift that no pairs explain must last for two runs"
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,20 @@ class Repeats:
         if outcome in ("steady", "intermittent"):
             if excuse:
                 return self._shift_of_machine(excuse, judgement)
+            if self._needs_another_night:
+                return _unsettled(_ANOTHER_NIGHT, judgement)
             return self._shift_of_software()
         if excuse and not failure:
             return Settlement(judgement=judgement, is_machine=True)
         why = "its budget ended" if outcome == "again" else "the repeats were not clear"
-        why = failure or why
-        return Settlement(unsettled=why, judgement=Judgement(limit=why, noise=judgement.noise))
+        return _unsettled(failure or why, judgement)
+
+    @property
+    def _needs_another_night(self) -> bool:
+        """Threads that work together feel passing states of a machine that no control shows."""
+        machine = self.departure.machine
+        is_new = self.departure.first_bad_run == self._suspected.found_in
+        return bool(machine and machine.is_parallel and is_new and not self._is_exact)
 
     @property
     def _suspected(self) -> Change:
@@ -141,6 +150,10 @@ class Repeats:
         if self.evidence.has_same_build:
             return "Its build is the same, so no pin covers the cause."
         return f"That is weaker evidence than pairing, but {self.evidence.why_pairing_cannot_tell}."
+
+
+def _unsettled(why: str, judgement: Judgement) -> Settlement:
+    return Settlement(unsettled=why, judgement=Judgement(limit=why, noise=judgement.noise))
 
 
 def _verdict_by_direction(change: Change) -> Verdict:

@@ -1,6 +1,7 @@
 """A fixed workload and the cores' load, which show whether the machine is as it was."""
 
 import functools
+import itertools
 import os
 import statistics
 import time
@@ -19,6 +20,8 @@ _TRIES = 3
 _LOOP_STEPS = 20_000
 _MOST_CORES = 4
 _MEMORY_FLOATS = 4 << 20  # 32 MiB, which is more than a core's share of the caches
+_HANDED_FLOATS = 32 << 10  # 256 KiB, which fits in one core's own cache
+_HANDOVERS = 7
 _TICK_SECONDS = 0.02  # the kernel's count of busy time can be off by this much
 
 
@@ -30,7 +33,7 @@ class ControlReader:
         self._cores = sorted(os.sched_getaffinity(0))
         self._started = time.monotonic()
         self._busy, self._own = self._busy_seconds(), self._own_seconds()
-        self._times: list[tuple[float, float]] = []
+        self._times: list[tuple[float, float, float]] = []
         self.run_workload()
 
     def run_workload(self) -> None:
@@ -40,10 +43,11 @@ class ControlReader:
         elapsed = time.monotonic() - self._started
         busy = self._busy_seconds() - self._busy
         others = busy - (self._own_seconds() - self._own) - _TICK_SECONDS
-        compute, memory = map(statistics.fmean, zip(*self._times, strict=True))
+        compute, memory, handover = map(statistics.fmean, zip(*self._times, strict=True))
         return Control(
             compute=compute,
             memory=memory,
+            handover=handover,
             busy_cores=min(max(others / elapsed, 0), len(self._cores)),
             idle_cores=max(len(self._cores) - busy / elapsed, 0),
         )
@@ -64,14 +68,27 @@ class ControlReader:
 
 
 @functools.lru_cache(maxsize=1)
-def _workload_times(_period: int) -> tuple[float, float]:
-    """Return the seconds of the loop, as a mean over cores, and of the pass over memory."""
+def _workload_times(_period: int) -> tuple[float, float, float]:
+    """Return the seconds of the loop, as a mean over cores, of the pass and of a handover."""
+    cores = sorted(os.sched_getaffinity(0))[:_MOST_CORES]
     loops = []
-    for core in sorted(os.sched_getaffinity(0))[:_MOST_CORES]:
+    for core in cores:
         move_to(core)
         loops.append(_shortest_time(lambda: sum(step * step % 7 for step in range(_LOOP_STEPS))))
     floats = np.ones(_MEMORY_FLOATS)
-    return statistics.fmean(loops), _shortest_time(floats.sum)
+    return statistics.fmean(loops), _shortest_time(floats.sum), _handover_time(cores)
+
+
+def _handover_time(cores: list[int]) -> float:
+    """A hypervisor can move cores apart, which only threads that share data feel."""
+    if len(cores) < 2:
+        return 0
+    floats = np.ones(_HANDED_FLOATS)
+    times = []
+    for core in itertools.islice(itertools.cycle(cores), _HANDOVERS):
+        move_to(core)
+        times.append(timeit.timeit(lambda: floats.fill(1), number=1))
+    return statistics.median(times)
 
 
 def _shortest_time(work: Callable[[], object]) -> float:

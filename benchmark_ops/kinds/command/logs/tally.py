@@ -83,8 +83,8 @@ class Tally:
         if self._all:
             self._all.add(numbers)
         else:
-            reducer = {"min": numbers.min, "max": numbers.max}.get(reduce, numbers.sum)
-            self._reduced.append(float(reducer()))
+            reducer = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add)
+            self._reduced.append(float(reducer.reduce(numbers)))
 
     def _numbers(self, batch: Batch, start: int) -> NDArray[np.float64]:
         if batch.plain_numbers is None:
