@@ -16,6 +16,7 @@ import pytest
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.runtime.environments import interpreter, pin_environment
 from benchmark_ops.schema.environment import Environment
+from tests.warm_tool import call_forked, can_fork_with
 
 TOOL = str(Path(sys.executable).with_name("benchmark-ops"))
 REPOSITORY = Path(__file__).parents[1]
@@ -112,11 +113,16 @@ class Project:
         )
 
     def call(self, *arguments, exit_status=0):
-        process = self.spawn(*arguments)
-        out, errors = process.communicate(timeout=600)
-        assert process.returncode == exit_status, errors
-        assert "Traceback" not in errors
-        return subprocess.CompletedProcess(arguments, process.returncode, out, errors)
+        if can_fork_with(self.variables):
+            command = [TOOL, *map(str, arguments)]
+            done = call_forked(command, self.root, os.environ | self.variables)
+        else:
+            process = self.spawn(*arguments)
+            out, errors = process.communicate(timeout=600)
+            done = subprocess.CompletedProcess(arguments, process.returncode, out, errors)
+        assert done.returncode == exit_status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
 
     def summary(self, *options, exit_status=0):
         return json.loads(

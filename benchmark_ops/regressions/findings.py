@@ -6,7 +6,7 @@ from collections import defaultdict
 from benchmark_ops.records import Change, ProfiledResult, Record, Verdict
 from benchmark_ops.regressions.causes.explaining import with_finding
 from benchmark_ops.regressions.history import History
-from benchmark_ops.regressions.judged import coarse_series, with_judgements
+from benchmark_ops.regressions.judged import with_judgements
 from benchmark_ops.regressions.open_regressions import open_changes, with_what_it_closes
 from benchmark_ops.regressions.records import (
     ConfirmationResult,
@@ -15,6 +15,7 @@ from benchmark_ops.regressions.records import (
     detection_of,
     digest_of,
 )
+from benchmark_ops.regressions.resolutions import coarse_series
 from benchmark_ops.regressions.series import plain_id
 from benchmark_ops.regressions.settling.evidence import Settlement
 from benchmark_ops.regressions.suspects import Suspect, size_of

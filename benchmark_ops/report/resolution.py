@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchmark_ops.records import Summary
 from benchmark_ops.records.metrics import FIRST_RUN
-from benchmark_ops.regressions.judged import as_percentage, own_judgements
+from benchmark_ops.regressions.resolutions import as_percentage, own_judgements
 from benchmark_ops.report.numbers import counted
 
 OWN_ROLES = ("primary", "watched")  # the series that a run answers for

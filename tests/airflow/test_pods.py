@@ -76,7 +76,6 @@ def deploy(tmp_path_factory, migrated_home, google):
             }
             project.variables |= {
                 "BENCHMARK_OPS_STORE": google.new_store(),
-                "BENCHMARK_OPS_WAREHOUSE": google.new_warehouse(),
                 "AIRFLOW_CONN_KUBERNETES_DEFAULT": json.dumps(connection),
             }
             node.registry, node.hidden, node.pods = {TAG: DIGEST}, project.folder, []
@@ -119,8 +118,10 @@ def faulty(fault, always=False, **more):
 
 
 @pytest.fixture(scope="module")
-def night(deploy):
+def night(deploy, google):
     project, airflow, node = deploy()
+    # Only this night, since the stand-in takes long to make a warehouse.
+    project.variables["BENCHMARK_OPS_WAREHOUSE"] = google.new_warehouse()
     (project.folder / "lib").mkdir()
     (project.folder / "lib/train.py").write_text("print('Speed: 42')")
     (project.folder / ".env").write_text("hush-dotfile")

@@ -1,7 +1,6 @@
 """A suite with a history and, tonight, a regression; and what must hold once a night has ended."""
 
 import json
-import multiprocessing
 import os
 import random
 import shutil
@@ -16,15 +15,13 @@ from benchmark_ops.storage.warehouse import open_warehouse
 from tests.faults import victim
 from tests.history import backfill
 from tests.project import command, wait_for
+from tests.warm_tool import FORKS
 
 IS_FULL = os.environ.get("FAULTS") == "full"
 SEED = os.environ.get("FAULTS_SEED", "0")
 SPEEDS = {"slower": 800, "steady": 1000, "reader": 1000}
 NIGHTS = 12
 TALLY = Counter()
-
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload([victim.__name__])
 
 
 def rounds(short, full):
@@ -84,7 +81,7 @@ class Night:
         record = Path(tempfile.mkdtemp(dir=self.project.root))
         variables = os.environ | self.project.variables | (variables or {})
         job = [*map(str, arguments)], variables, record, point
-        process = _forks.Process(target=victim.command, args=job)
+        process = FORKS.Process(target=victim.command, args=job)
         process.start()
 
         def ending():

@@ -21,10 +21,11 @@ STEPS = (
     *("detect", "confirm", "publish", "verdict"),
 )
 _OURS = str(Path(benchmark_ops.__file__).parent)
+_FUNCTIONS = {"measure": "measure_on", "summarize": "write_draft", "confirm": "confirm_together"}
 _ENTRIES = {
     getattr(
         importlib.import_module(f"benchmark_ops.pipeline.{step}"),
-        {"measure": "measure_on", "summarize": "write_draft"}.get(step, step),
+        _FUNCTIONS.get(step, step),
     ).__code__: number
     for number, step in enumerate(STEPS)
 }

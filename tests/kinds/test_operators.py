@@ -18,7 +18,10 @@ def test_times_rates_and_true_bytes_in_each_framework(project):
         "environment": FRAMEWORKS,
         "inputs": inputs,
     }
-    project.write(benchmark | {"trials": 2}, environments=supplied(*FRAMEWORKS))
+    environments = supplied(*FRAMEWORKS)
+    # Only then does it count its memory, and it turns oneDNN on by itself only with AVX-512.
+    environments["tensorflow"]["env"] = {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    project.write(benchmark | {"trials": 2}, environments=environments)
     for result in project.summary()["results"]:
         name, metrics = result["params"]["operator"], result["metrics"]
         if name == "gamma" and result["framework"] != "mxnet":
