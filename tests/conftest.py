@@ -14,6 +14,8 @@ for name in [name for name in os.environ if name.startswith(("BENCHMARK_OPS_", "
     del os.environ[name]
 # Shared by the tests, so that each framework is installed once.
 os.environ["BENCHMARK_OPS_CACHE"] = str(Path(__file__).parents[1] / ".tests_cache")
+# Two tests run at once, and threads that spin would take each other's cores.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 # Cloud clients must never look beyond this machine, whichever test makes one.
 os.environ["NO_GCE_CHECK"] = os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["STORAGE_EMULATOR_HOST"] = os.environ["BIGQUERY_EMULATOR_HOST"] = "http://127.0.0.1:1"

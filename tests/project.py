@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -61,13 +62,25 @@ def supplied(*names):
     }
 
 
+@functools.cache
+def _script_server(environment):
+    """It ends when this process closes its input."""
+    variables = os.environ | {"PYTHONPATH": f"{REPOSITORY}:{SHIMS}", "OMP_NUM_THREADS": "1"}
+    server = REPOSITORY / "tests/worker/script_server.py"
+    command = [python_of(environment), "-P", server, ENVIRONMENTS[environment]["framework"]]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=variables, text=True, bufsize=1, **pipes)
+
+
 def run_script(environment, script, *arguments):
     """In a framework's own interpreter, with the worker importable."""
-    variables = os.environ | {"PYTHONPATH": f"{REPOSITORY}:{SHIMS}", "OMP_NUM_THREADS": "1"}
-    command = [python_of(environment), "-P", *map(str, (script, *arguments))]
-    done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
+    server = _script_server(environment)
+    with tempfile.TemporaryDirectory() as scratch:
+        out, errors = Path(scratch, "out"), Path(scratch, "errors")
+        request = {"command": [*map(str, (script, *arguments))], "outputs": [str(out), str(errors)]}
+        print(json.dumps(request), file=server.stdin)
+        assert server.stdout.readline() == "0\n", errors.read_text()[-3000:]
+        return out.read_text()
 
 
 def command(name, script, **more):
@@ -84,7 +97,7 @@ def wait_for(condition, seconds=60):
 
 class Project:
     def __init__(self, root):
-        self.root = root
+        self.root, self.may_fork = root, True
         self.folder = root / "suite"
         self.folder.mkdir()
         self.file = self.folder / "suite.yaml"
@@ -113,7 +126,7 @@ class Project:
         )
 
     def call(self, *arguments, exit_status=0):
-        if can_fork_with(self.variables):
+        if self.may_fork and can_fork_with(self.variables):
             command = [TOOL, *map(str, arguments)]
             done = call_forked(command, self.root, os.environ | self.variables)
         else:

@@ -408,13 +408,14 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     node.variables["BENCHMARK_OPS_IMAGE_PYTHON"] = str(node.environment / "bin/python")
     script = 'cat "$(dirname "$(command -v python)")/../speed"'
     (project.folder / "mine.py").write_text("class K:\n  benchmark_x = benchmark_y = print")
-    speed = command("a", script, metrics={"speed": {"pattern": r"speed (\d+)"}})
+    # Called an accuracy, so that a machine that is busy with other tests excuses nothing.
+    speed = command("a", script, metrics={"accuracy": {"pattern": r"speed (\d+)"}})
     project.write(speed, {"name": "k", "python": "mine.K"})
     first = night_of(project, airflow, node)
     assert [it.params["method"] for it in first.results["k"]] == ["benchmark_x", "benchmark_y"]
     assert len(first.pods) == 4  # one lists the methods, and each has its own
     project.write(speed)
-    backfill(project, "speed", noise=0)
+    backfill(project, "accuracy", noise=0)
     node.registry = {TAG: images["slow"][0], TAG.replace("nightly", "good"): DIGEST}
     night = night_of(project, airflow, node)
     [change] = night.run.summary().changes

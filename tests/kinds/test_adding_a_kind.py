@@ -28,6 +28,7 @@ def toy(project, monkeypatch):
     )
     tool.chmod(0o755)
     monkeypatch.setattr("tests.project.TOOL", str(tool))
+    project.may_fork = False
     return project
 
 

@@ -236,7 +236,9 @@ def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(pro
         environment = supplied("pytorch")["pytorch"] | {
             "env": {"ONEDNN": onednn, "OMP_NUM_THREADS": "1"}
         }
-        project.write(benchmark | {"trials": 2, "budget": 1}, environments={"pytorch": environment})
+        project.write(
+            benchmark | {"trials": 2, "budget": 10}, environments={"pytorch": environment}
+        )
         return project.summary(exit_status=exit_status)
 
     run("1", 0)

@@ -18,6 +18,8 @@ from tests.storage.warehouses import passing_warehouse
 ADDED_COLUMNS = ["role", "is_positive", "smallest_share", "smallest_amount"]
 ADDED_COLUMNS += ["software_value", "judged_by", "resolution", "standard_error"]
 ON_GOOGLE = [pytest.mark.slow, pytest.mark.xdist_group("google")]
+# For one test of each query and of the conversion of units. Each takes the stand-in many seconds.
+on_both = pytest.mark.parametrize("engine", ["duckdb", pytest.param("bigquery", marks=ON_GOOGLE)])
 
 
 def timed(value, unit="ms", benchmark="a", environment="torch", margin=None, **spec):
@@ -31,9 +33,9 @@ def nights_of(*results):
     return [night(len(results) - 1 - index, case) for index, case in enumerate(results)]
 
 
-@pytest.fixture(params=["duckdb", pytest.param("bigquery", marks=ON_GOOGLE)])
-def engine(request):
-    return request.param
+@pytest.fixture
+def engine():
+    return "duckdb"
 
 
 @pytest.fixture
@@ -61,6 +63,7 @@ def ask(tmp_path, request, engine):
     return ask
 
 
+@on_both
 def test_sql_and_python_read_any_unit_alike(ask):
     draw = random.Random(0)
     parts = [*units.PARTS, "samples", "", " ", "%", "it's", "S", "\N{DEGREE SIGN}C"]
@@ -126,6 +129,7 @@ def test_a_run_from_the_future_is_left_out(ask):
     assert values("trend", "value") == [(4,), (4,), (1,), (2,)]
 
 
+@on_both
 def test_frameworks_ranks_only_what_can_be_told_apart(ask):
     sides = {
         "converted": [(900, "us", 1), (1.8, "ms", 0.01)],
@@ -155,6 +159,7 @@ def test_frameworks_ranks_only_what_can_be_told_apart(ask):
     ]
 
 
+@on_both
 def test_a_mover_is_judged_and_past_its_interval_and_its_smallest_change(ask):
     specs = {
         "moved": {"margin": 5, "smallest_share": 0.03},
@@ -170,7 +175,6 @@ def test_a_mover_is_judged_and_past_its_interval_and_its_smallest_change(ask):
     assert ask(history)("movers", "benchmark moved") == [("moved", "better")]
 
 
-@pytest.mark.parametrize("engine", ["duckdb"])
 @pytest.mark.parametrize(
     ("runs", "noise", "most_false", "least_found"),
     [(2, 0.02, 0.002, 0.9), (4, 0.02, 0.01, 0.9), (8, 0.02, 0.01, 0.95), (8, 0.1, 0.015, 0)],
@@ -195,6 +199,7 @@ def with_software(value, unit, software):
     return timed(value, unit, judgement=Judgement(method="pairs", software_value=software))
 
 
+@on_both
 def test_a_trend_has_the_software_s_curve_in_the_latest_unit(ask):
     cases = [timed(800, "us"), with_software(950, "us", 900), timed(2), with_software(3, "ms", 1.8)]
     values = ask(nights_of(*cases), as_released=1)

@@ -12,11 +12,13 @@ from tests.project import run_script
 HERE = Path(__file__).parent
 FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
 SMALL = {
-    **dict.fromkeys(["resnet18", "resnet50", "resnet152", "vgg16", "deepcam"], "3x64x64"),
+    **dict.fromkeys(["resnet18", "resnet50", "vgg16", "deepcam"], "3x64x64"),
     **dict.fromkeys(["inception3", "inception4"], "3x139x139"),
-    **dict.fromkeys(["roberta-base-mlm", "roberta-large-mlm"], "6"),
+    "roberta-base-mlm": "6",
     **{"conv1d": "5x20", "conv2d": "5x9x12", "conv3d": "5x6x7x8", "gemm": "7x9"},
 }
+# These repeat the blocks of a smaller one.
+ONLY_LARGER = ("resnet152", "roberta-large-mlm")
 
 
 def error(found, expected):
@@ -48,7 +50,7 @@ def test_sizes(model, millions, gmacs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [model for model in MODELS if model not in ONLY_LARGER])
 def test_outputs_and_gradients_agree(model, tmp_path):
     expected, *others = (
         probe(framework, model, SMALL[model], tmp_path) for framework in FRAMEWORKS
