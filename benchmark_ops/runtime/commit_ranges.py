@@ -1,12 +1,11 @@
 """The commits between two of a repository's."""
 
-import tempfile
 from pathlib import Path
 
 from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.redaction import without_credentials
-from benchmark_ops.runtime.code.working_tree import address_of
-from benchmark_ops.runtime.repositories import git
+from benchmark_ops.runtime.code.working_tree import local_tree
+from benchmark_ops.runtime.repositories import cloned_history, git
 
 
 def commits_between(url: str, folder: Path, first: str, last: str) -> list[str]:
@@ -14,12 +13,10 @@ def commits_between(url: str, folder: Path, first: str, last: str) -> list[str]:
 
     A relative `url` starts at `folder`.
     """
-    local = Path(address_of(url, folder))
-    if local.is_absolute() and (local / ".git").exists():  # only it knows `origin/main`
-        return _listed(local, url, first, last)
-    with tempfile.TemporaryDirectory() as clone:
-        git(folder, "clone", "--bare", "--filter=tree:0", "--", url, clone)
-        return _listed(Path(clone), url, first, last)
+    if tree := local_tree(url, folder):  # only it knows `origin/main`
+        return _listed(tree, url, first, last)
+    with cloned_history(url, folder) as clone:
+        return _listed(clone, url, first, last)
 
 
 def _listed(repository: Path, url: str, first: str, last: str) -> list[str]:

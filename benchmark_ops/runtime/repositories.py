@@ -5,6 +5,8 @@ import logging
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmark_ops.disk.folders import build_once
@@ -31,13 +33,20 @@ def pin_repository(repository: Repository, folder: Path) -> Commit:
         if not branch and listed[0].startswith("ref: "):
             branch = listed[0].split()[1].removeprefix("refs/heads/")
     elif len(commit) < 40:  # a server knows only whole hashes
-        with tempfile.TemporaryDirectory() as clone:
-            git(folder, "clone", "--bare", "--filter=tree:0", "--", url, clone)
+        with cloned_history(url, folder) as clone:
             try:
-                commit = git(Path(clone), "rev-parse", "--verify", f"{commit}^{{commit}}").strip()
+                commit = git(clone, "rev-parse", "--verify", f"{commit}^{{commit}}").strip()
             except StepFailed:
                 raise StepFailed(f"{url} has no commit {commit}, or several") from None
     return Commit(url=without_credentials(url), branch=branch, hash=commit)
+
+
+@contextmanager
+def cloned_history(url: str, folder: Path) -> Iterator[Path]:
+    """Yield a temporary clone that has the commits, and none of their files."""
+    with tempfile.TemporaryDirectory() as clone:
+        git(folder, "clone", "--bare", "--filter=tree:0", "--", url, clone)
+        yield Path(clone)
 
 
 def check_out(environment: Environment, commits: dict[str, Commit], folder: Path) -> Path:

@@ -52,10 +52,17 @@ def local_trees(commits: dict[str, Commit], folder: Path) -> dict[str, Path]:
     """Return the working tree of each pinned repository whose URL is the path of one."""
     trees = {}
     for name, commit in commits.items():
-        tree = Path(address_of(commit.url, folder))
-        if tree.is_absolute() and (tree / ".git").exists():
+        if tree := local_tree(commit.url, folder):
             trees[name] = tree
     return trees
+
+
+def local_tree(url: str, folder: Path) -> Path | None:
+    """Return the working tree whose path this URL is, if there is one."""
+    tree = Path(address_of(url, folder))
+    if tree.is_absolute() and (tree / ".git").exists():
+        return tree
+    return None
 
 
 def ignored_paths(folder: Path) -> set[str]:
