@@ -3,10 +3,13 @@
 import json
 import os
 import runpy
+import signal
 import sys
 import traceback
 
 from benchmark_ops.worker.frameworks import FRAMEWORKS
+
+TIMEOUT_SECONDS = 900
 
 replies = os.fdopen(os.dup(1), "w", buffering=1)
 os.dup2(2, 1)
@@ -14,6 +17,7 @@ FRAMEWORKS[sys.argv[1]].preload()
 for line in sys.stdin:
     request = json.loads(line)
     if not os.fork():
+        signal.alarm(TIMEOUT_SECONDS)
         status = 1
         try:
             for descriptor, file in enumerate(request["outputs"], start=1):
