@@ -12,7 +12,7 @@ from benchmark_ops.airflow.tasks import Tasks
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput
-from benchmark_ops.pipeline.steps import CONFIRM, Step
+from benchmark_ops.pipeline.steps import BISECT, CONFIRM, Step
 from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.suite.cases import param_sets
 from benchmark_ops.suite.definition import Suite
@@ -100,7 +100,7 @@ def _by_gpu_count(tasks: Tasks, suite: Suite, step: Step, shards: Any) -> list[A
     added = []
     for gpus in counts:
         suffix = f"{gpus}_gpu" if gpus else "cpu"
-        prefix = "suspects" if step is CONFIRM else "shards"
+        prefix = {CONFIRM: "suspects", BISECT: "searches"}.get(step, "shards")
         pick = step_task(tasks.shards_with, task_id=f"{prefix}_{suffix}", **_ANYWAY)
         options: dict[str, Any] = {"task_id": f"{step.name}_{suffix}"}
         if gpus:

@@ -159,7 +159,11 @@ def answers_for(options: Options) -> dict[str, Any]:
     }
     if not (pairing := options.pairing):
         labels = [f"{key}={value}" for key, value in options.labels.items()]
-        return options.model_dump(exclude={"only", "pairing"}) | answers | {"labels": labels}
+        return (
+            options.model_dump(exclude={"only", "pairing", "backfill"})
+            | answers
+            | {"labels": labels}
+        )
     for name, side in (("baseline", pairing.baseline), ("candidate", pairing.candidate)):
         answers[name] = side.environment
         answers |= {f"{name}_version": side.version, f"{name}_image_tag": side.image_tag}

@@ -44,3 +44,10 @@ Budget = Annotated[
 ThroughAirflow = Annotated[
     bool, Option("--airflow", help="Go through the suite's DAG, in a temporary Airflow.")
 ]
+Profiling = Annotated[bool, Option(help="Profile models and Python code, in a separate pass.")]
+VariedEnvironment = Annotated[
+    str | None, Option(metavar="ENV", help="The one to vary, if the benchmarks use several.")
+]
+VariedRepository = Annotated[
+    str | None, Option(metavar="NAME", help="That has the commits, if there are several.")
+]

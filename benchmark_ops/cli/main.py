@@ -11,6 +11,7 @@ import typer
 from benchmark_ops.cli import (
     accept,
     aws,
+    backfill,
     benchmarker,
     bisect,
     compare,
@@ -52,6 +53,7 @@ for command in (
     local_airflow.airflow,
     compare.compare,
     bisect.bisect,
+    backfill.backfill,
     accept.accept,
     detect.detect,
     stage.stage,

@@ -10,6 +10,7 @@ from benchmark_ops.cli.arguments import (
     AsJson,
     Only,
     Overrides,
+    Profiling,
     StoreAddress,
     SuiteName,
     ThroughAirflow,
@@ -42,7 +43,7 @@ def run(
     framework_version: Annotated[
         str | None, Option(metavar="VERSION", help="Override the framework's version.")
     ] = None,
-    profile: Annotated[bool, Option(help="Capture a trace of each model.")] = True,
+    profile: Profiling = True,
     airflow: ThroughAirflow = False,
     store: StoreAddress = None,
     warehouse: WarehouseAddress = None,
@@ -106,12 +107,13 @@ def _resumable(suite: str, options: dict[str, str | None]) -> Iterator[None]:
 
 def publish_and_judge(run: "Run", summary: "Summary", warehouse: "Warehouse") -> None:
     """Last, so that a warehouse's outage hides no result and no regression."""
-    from benchmark_ops.pipeline.publish import publish
+    from benchmark_ops.pipeline.publish import amended_summaries, publish
     from benchmark_ops.pipeline.verdict import verdict
 
     try:
         if warehouse.address != run.store.address:
-            publish(run.store, summary, warehouse)
+            for own in (*amended_summaries(run), summary):
+                publish(run.store, own, warehouse)
     except Unavailable as error:
         verdict(run, warehouse, outage=str(error))
     verdict(run, warehouse)

@@ -12,7 +12,9 @@ from benchmark_ops.pipeline.compare import failed_comparison, pairing_of
 from benchmark_ops.pipeline.confirm import pending_suspects
 from benchmark_ops.pipeline.execution.other_builds import COPIES, copy_of, needs_a_copy
 from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, reference_pin
+from benchmark_ops.pipeline.group import pending_searches
 from benchmark_ops.records import Case, Pin
+from benchmark_ops.regressions.culprits.searches import record_break
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.records import ConfirmationResult, confirmations
 from benchmark_ops.storage.runs import Run
@@ -82,6 +84,33 @@ class ConfirmJob:
 
     def _mark(self, failed_starts: int) -> str:
         return f"{_FALLBACKS[failed_starts]}/{self.shard}"
+
+
+@dataclass(frozen=True)
+class BisectJob:
+    run: Run
+    cluster: Cluster
+    shard: int
+
+    def is_pending(self) -> bool:
+        return bool(pending_searches(self.run, self.shard))
+
+    def manifest(self) -> Manifest:
+        run, environment = self.run, self.run.plan.shards[self.shard].environment
+        run_ids = []
+        for change in pending_searches(run, self.shard):
+            run_ids += [change.last_good_run, change.found_in]
+        runs = [Run(run.store, run.suite_name, run_id) for run_id in dict.fromkeys(run_ids)]
+        pins = [pin for other in runs if (pin := other.pins(environment).latest)]
+        pod = shard_manifest(run, self.cluster, "bisect", self.shard)
+        return _with_copies(pod, pins, run.pins(environment).latest)
+
+    def collect(self, ending: Ending) -> bool:
+        return False
+
+    def give_up(self, ending: Ending) -> None:
+        for change in pending_searches(self.run, self.shard):
+            record_break(self.run, change, ending.cause)
 
 
 @dataclass(frozen=True)

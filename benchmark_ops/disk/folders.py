@@ -33,8 +33,11 @@ def locked(file: Path, waiting_for: str) -> Iterator[None]:
         lock.release()
 
 
-def build_once(folder: Path, build: Callable[[Path], None]) -> None:
-    """Make `folder` appear whole or not at all, whoever else builds it and whenever we die."""
+def build_once(folder: Path, build: Callable[[Path], None], may_move: bool = True) -> None:
+    """Make `folder` appear whole or not at all, whoever else builds it and whenever we die.
+
+    What may not move, since its own path is written into it, stays where it is behind a link.
+    """
     if folder.exists():
         return
     with locked(folder.with_name(f".{folder.name}.lock"), f"another run to build {folder}"):
@@ -48,9 +51,14 @@ def build_once(folder: Path, build: Callable[[Path], None]) -> None:
         try:
             build(draft)
             os.sync()  # or the write-back of all these files would disturb the first trials
-            draft.rename(folder)
+            if may_move:
+                draft.rename(folder)
+            else:
+                folder.unlink(missing_ok=True)  # a link whose target was deleted
+                folder.symlink_to(draft.name)
         except Exception:
             check_room(folder.parent)  # now, while the draft still takes its room
             raise
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            if folder.resolve() != draft.resolve():
+                shutil.rmtree(draft, ignore_errors=True)

@@ -119,3 +119,11 @@ class Benchmark(CommonKeys):
     def wants_trace(self, result: Result) -> bool:
         """Return whether its runner's `trace` is worth a call, for a case that went well."""
         return False
+
+    def wants_call_profile(self, result: Result) -> bool:
+        """Return the same for `profile_calls`. A case that has changed is always asked."""
+        return False
+
+    def may_run_once_more(self, result: Result) -> bool:
+        """Return whether one more whole trial is cheap, and the suite has not fixed their count."""
+        return not self.trials and result.seconds_per_trial < self.budget

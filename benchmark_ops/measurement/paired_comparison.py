@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from benchmark_ops.measurement.case_metrics import CaseMetrics
+from benchmark_ops.measurement.paired_profiles import SideProfile
 from benchmark_ops.measurement.parents import Need
 from benchmark_ops.measurement.trials import missing_metrics
 from benchmark_ops.metrics.meanings import meaning_of
-from benchmark_ops.records import Case, Comparison, Direction
+from benchmark_ops.records import Case, Comparison, Direction, Provenance
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.schema.common_keys import CommonKeys
@@ -57,6 +58,8 @@ class PairedComparison:
         self.seconds = 0.0
         self.seconds_on_parents = 0.0  # a part of `seconds`
         self.failure: CaseFailed | None = None
+        self.provenances: list[Provenance] = []  # these two have the baseline's first
+        self.profiles: list[SideProfile] = []
         self.definitions = CaseMetrics(benchmark.metrics, benchmark.smallest_change)
         self._series: dict[str, _Series] = {}
         self._reported: set[str] = set()  # by either side
@@ -169,6 +172,7 @@ class PairedComparison:
             # As in a night's results, what a case uses on the way is told only if it has moved.
             is_quiet = findings["verdict"] in ("same", "skipped")
             if not (is_quiet and self._is_secondary(name)):
+                findings["is_secondary"] = self._is_secondary(name)
                 comparisons.append(Comparison(**shared, **findings))
         return comparisons
 

@@ -34,6 +34,7 @@ class _Mailbox:
     joined: Joined | None = None
     is_of_whole_suite: bool = False
     sent: set[str] = field(default_factory=set)  # ids of changes
+    sent_culprits: set[str] = field(default_factory=set)  # of those that had theirs by then
     tried: set[str] = field(default_factory=set)
 
     @property
@@ -80,14 +81,21 @@ class Mailboxes:
         owed = defaultdict(list)
         for publication, changes in self._history.changes_by_publication.items():
             for change in changes:
-                if change.id not in settled and self._is_worth_telling(publication, change):
+                is_new = change.id not in settled and self._is_worth_telling(publication, change)
+                if is_new or self.is_follow_up(name, change):
                     owed[publication].append(change)
         return dict(owed)
+
+    def is_follow_up(self, name: str, change: Change) -> bool:
+        """Return whether the mailbox has had this regression, but not its culprit."""
+        box = self._boxes[name]
+        lacks_culprit = change.id in box.sent and change.id not in box.sent_culprits
+        return bool(change.culprit) and lacks_culprit and change.id in self._open
 
     def untold_regressions(self, name: str) -> list[Change]:
         """Return the open regressions that no run has yet tried to send to the mailbox."""
         box = self._boxes[name]
-        known = box.tried | box.inherited | self._unplaced
+        known = box.sent | box.tried | box.inherited | self._unplaced
         owed = [change for changes in self.owed(name).values() for change in changes]
         return [
             change
@@ -125,6 +133,8 @@ class Mailboxes:
         return Joined(not_owed=tuple(sorted(not_owed)), inherited=tuple(sorted(inherited)))
 
     def _is_worth_telling(self, publication: str, change: Change) -> bool:
+        if change.is_backfilled:
+            return False
         if change.found_in == self._run.id or change.id in self._open:
             return True
         age = self._run.request.started - self._history.order.place(run_in(publication))
@@ -153,8 +163,10 @@ class Mailboxes:
             box.is_of_whole_suite = True
         elif file[0].isdigit():
             publication = file.partition(".")[0]
-            ids = {change.id for change in self._history.changes_in(publication)}
+            changes = self._history.changes_in(publication)
+            ids = {change.id for change in changes}
             if file.endswith(".sent"):
                 box.sent |= ids
+                box.sent_culprits |= {change.id for change in changes if change.culprit}
             else:
                 box.tried |= ids

@@ -50,7 +50,9 @@ def _deliver(run: Run, address: str, number: int, delivery: Delivery) -> None:
             return
         delivery.regressions += mailboxes.untold_regressions(name)
         changes = [change for published in owed.values() for change in published]
-        failure = _send(address, run.suite_name, changes)
+        follow_ups = [change for change in changes if mailboxes.is_follow_up(name, change)]
+        news = [change for change in changes if not mailboxes.is_follow_up(name, change)]
+        failure = _send(address, run.suite_name, news, follow_ups)
         for publication in owed:
             if failure:
                 mailboxes.mark_tried(name, publication)
@@ -60,7 +62,7 @@ def _deliver(run: Run, address: str, number: int, delivery: Delivery) -> None:
             delivery.failures.append(f"address {number} of {ADDRESSES} {failure}")
 
 
-def _send(address: str, suite: str, changes: list[Change]) -> str | None:
+def _send(address: str, suite: str, changes: list[Change], follow_ups: list[Change]) -> str | None:
     """Return why the message was not delivered, or None if it was."""
     import apprise
 
@@ -69,8 +71,8 @@ def _send(address: str, suite: str, changes: list[Change]) -> str | None:
         return "is not one that Apprise knows"
     for service in sender:  # one that is too long would be refused, and block all that follow
         service.overflow_mode = apprise.OverflowMode.TRUNCATE
-    log.info("notify: %d changes", len(changes))
-    title, body = message_of(suite, changes)
+    log.info("notify: %d changes", len(changes) + len(follow_ups))
+    title, body = message_of(suite, changes, follow_ups)
     if not sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
         return "did not take the message; it is kept for the next try or run"
     return None

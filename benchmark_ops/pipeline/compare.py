@@ -1,13 +1,16 @@
 """Compares one shard's cases in the run's two environments."""
 
-from benchmark_ops.errors import Regression, StepFailed
+from benchmark_ops.errors import Regression, StepFailed, listed
+from benchmark_ops.measurement.followed_comparison import FollowedComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.other_builds import beside
-from benchmark_ops.pipeline.execution.pairing import Build, compare_builds
+from benchmark_ops.pipeline.execution.pairing import Build, Profiles, compare_builds
 from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
+from benchmark_ops.regressions.causes.comparisons import explained_rows
 from benchmark_ops.regressions.screening.budget import BUDGETS_IN_A_COMPARISON
+from benchmark_ops.report.comparisons import is_unjudged, subject_of
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
 
@@ -23,29 +26,42 @@ def shards_to_compare(run: Run) -> list[int]:
     return [number for number, shard in enumerate(run.plan.shards) if shard.environment == baseline]
 
 
+def cases_to_compare(run: Run, shard: int) -> list[Case]:
+    """Return the shard's cases. If the plan has the one that a search follows, only that counts."""
+    cases, followed = run.plan.cases_of(shard), pairing_of(run).followed
+    if not followed:
+        return cases
+    baseline, _ = pairing_of(run).sides
+    wanted = (baseline, followed.benchmark, followed.params)
+    ids = {c.id for c in run.plan.cases if (c.environment, c.benchmark, c.params) == wanted}
+    return [case for case in cases if case.id in ids or not ids]
+
+
 def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
-    suite, pairing = selection_of(run).suite, pairing_of(run)
+    pairing = pairing_of(run)
     own = run.pins(list(pairing.sides)[1]).latest
     baseline, candidate = (
         pool_of(run, name, beside(run.pins(name).latest, own)) for name in pairing.sides
     )
-    attempts = {case.id: run.comparisons(case.id) for case in run.plan.cases_of(shard)}
-    comparisons = [
-        PairedComparison(
-            case,
-            suite.benchmark_of(case),
-            pairing.budget or BUDGETS_IN_A_COMPARISON * suite.benchmark_of(case).budget,
-            is_rough=pairing.is_rough,
-        )
-        for case in run.plan.cases_of(shard)
-        if attempts[case.id].is_pending
-    ]
+    cases = cases_to_compare(run, shard)
+    attempts = {case.id: run.comparisons(case.id) for case in cases}
+    comparisons = [_comparison_of(run, case) for case in cases if attempts[case.id].is_pending]
     hosts = hosts or MpiHosts(candidate.environment.machines)
     builds = [Build(baseline), Build(candidate)]
+    profiles: Profiles = None if pairing.followed else "all"
     with baseline, candidate:
-        for comparison in compare_builds(run, comparisons, builds, hosts):
-            found = Comparisons(comparisons=tuple(comparison.comparisons(candidate.name)))
+        for comparison in compare_builds(run, comparisons, builds, hosts, profiles):
+            found = Comparisons(comparisons=tuple(explained_rows(comparison, candidate.name)))
             attempts[comparison.case.id].add(found)
+
+
+def _comparison_of(run: Run, case: Case) -> PairedComparison:
+    benchmark, pairing = selection_of(run).suite.benchmark_of(case), pairing_of(run)
+    budget = pairing.budget or BUDGETS_IN_A_COMPARISON * benchmark.budget
+    if pairing.followed and pairing.followed.metric:
+        metrics = [pairing.followed.metric]
+        return FollowedComparison(case, benchmark, budget, metrics, pairing.followed.thresholds)
+    return PairedComparison(case, benchmark, budget, is_rough=pairing.is_rough)
 
 
 def failed_comparison(run: Run, case: Case, cause: str) -> Comparisons:
@@ -59,7 +75,7 @@ def comparisons_of(run: Run) -> list[Comparison]:
     """At least one for each planned case."""
     found: list[Comparison] = []
     for shard in shards_to_compare(run):
-        for case in run.plan.cases_of(shard):
+        for case in cases_to_compare(run, shard):
             lost = failed_comparison(run, case, "its shard ended before the case was compared")
             found += (run.comparisons(case.id).latest or lost).comparisons
     return found
@@ -72,3 +88,13 @@ def judge_comparisons(comparisons: list[Comparison]) -> None:
             raise error(f"{verdict}: {count} of {len(verdicts)} comparisons")
     if set(verdicts) == {"skipped"}:
         raise StepFailed(f"nothing was compared: {comparisons[0].cause}")
+
+
+def refuse_unjudged(comparisons: list[Comparison]) -> None:
+    """A check must not pass with a case that it could not judge."""
+    unjudged = [row for row in comparisons if is_unjudged(row)]
+    if unjudged:
+        raise StepFailed(
+            f"not judged: {listed(list(map(subject_of, unjudged)))}. "
+            "Give a longer --budget or a larger `smallest_change`, or choose others with --only"
+        )

@@ -28,10 +28,7 @@ def chosen_suspects(run: Run) -> list[Suspect]:
 
 def shards_to_confirm(run: Run) -> list[int]:
     """Return the shards that have a suspect, the most severe first."""
-    shard_of = {}
-    for shard in range(len(run.plan.shards)):
-        for case in run.plan.cases_of(shard):
-            shard_of[case.id] = shard
+    shard_of = run.plan.shard_of_cases()
     shards = [shard_of[suspect.change.case_id] for suspect in chosen_suspects(run)]
     return list(dict.fromkeys(shards))
 

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 from benchmark_ops.pipeline.confirm import chosen_suspects, pending_suspects, shards_to_confirm
 from benchmark_ops.pipeline.detect import is_detected
+from benchmark_ops.pipeline.group import pending_searches, shards_to_bisect
 from benchmark_ops.pipeline.profile import pending_captures
 from benchmark_ops.pipeline.stage import datasets_of
+from benchmark_ops.regressions.culprits.searches import can_be_searched
 from benchmark_ops.regressions.records import confirmations
 from benchmark_ops.storage.runs import Attempts, Run
 
@@ -71,3 +73,15 @@ def unfinished_confirm(run: Run) -> Iterator[str]:
             yield f"suspect {failure.cause}"
         if pending_suspects(run, shard):
             yield f"`confirm` did not finish in shard {shard}"
+
+
+def unfinished_group(run: Run) -> Iterator[str]:
+    changes = filter(can_be_searched, run.summary().changes)
+    if run.suite.culprit_budget != 0 and any(not change.search for change in changes):
+        yield "`group` did not finish, so no culprit was looked for"
+
+
+def unfinished_bisect(run: Run) -> Iterator[str]:
+    for shard in shards_to_bisect(run):
+        if pending_searches(run, shard):
+            yield f"`bisect` did not finish in shard {shard}"

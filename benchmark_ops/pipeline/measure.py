@@ -9,7 +9,7 @@ from benchmark_ops.pipeline.execution.machine_lock import machine_of
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.measured import Recorder, failed_result
-from benchmark_ops.pipeline.recording.traces import capture_trace
+from benchmark_ops.pipeline.recording.traces import capture_trace, wants_profile
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Result
 from benchmark_ops.report.numbers import outcome
@@ -40,7 +40,7 @@ def measure_on(pool: WorkerPool, run: Run, shard: int, hosts: Hosts | None = Non
     if not run.request.options.profile:
         return
     for result in results:
-        if result.status == "ok" and run.suite.benchmark_of(result).wants_trace(result):
+        if result.status == "ok" and wants_profile(run, result):
             with machine_of(run):
                 capture_trace(run, result, pool, hosts)
 

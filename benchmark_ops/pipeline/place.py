@@ -6,6 +6,12 @@ from benchmark_ops.storage.runs import Run
 
 def take_place(run: Run) -> None:
     """A run that is resumed stays where it was, before the runs that came in the meantime."""
-    if not run.exists("plan.json"):
-        name = run_name(run.suite_name, run.id, run.request.started)
-        RunOrder(run.store, run.suite_name).take_place(name)
+    if run.exists("plan.json"):
+        return
+    name = run_name(run.suite_name, run.id, run.request.started)
+    order, backfill = RunOrder(run.store, run.suite_name), run.request.options.backfill
+    if backfill:
+        # Nights measure the working tree there, so no commit is an earlier build of theirs.
+        order.mark_backfilled(name, may_lead=not backfill.checkout)
+    else:
+        order.take_place(name)

@@ -39,6 +39,9 @@ def _folder_of(key: str) -> str:
 def _kernel_table(run: Run, folder: str, capture: Capture) -> Profile:
     if capture.error:
         return Profile(error=capture.error)
+    profile = Profile(seconds=capture.seconds, functions=capture.functions)
+    if not capture.kernel_categories:
+        return profile
     trace = f"{folder}/trace.json.gz"
     try:
         kernels = top_kernels(gzip.decompress(run.store.read(trace)), capture)
@@ -50,5 +53,5 @@ def _kernel_table(run: Run, folder: str, capture: Capture) -> Profile:
         gzip.BadGzipFile,
         zlib.error,
     ) as error:
-        return Profile(trace=trace, seconds=capture.seconds, error=f"unreadable trace: {error!r}")
-    return Profile(trace=trace, seconds=capture.seconds, kernels=kernels)
+        return profile.model_copy(update={"trace": trace, "error": f"unreadable trace: {error!r}"})
+    return profile.model_copy(update={"trace": trace, "kernels": kernels})

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
 from benchmark_ops.pipeline.summarize import summarize
 from benchmark_ops.records import Summary
+from benchmark_ops.regressions.culprits.searches import search_plans
 from benchmark_ops.regressions.records import detection_of
 from benchmark_ops.storage.claims import claimed
 from benchmark_ops.storage.damage import Damaged
@@ -47,10 +48,20 @@ def publish_run(run: Run, warehouse: Warehouse | None = None) -> Summary:
     """Return the run's summary, now with its changes, once it is published."""
     with _turn_to_publish(run):
         summary = summarize(run)
-        publish(run.store, summary)
+        summaries = [*amended_summaries(run), summary]
+        for own in summaries:
+            publish(run.store, own)
     if warehouse and warehouse.address != run.store.address:  # slow, so outside the turn
-        publish(run.store, summary, warehouse)
+        for own in summaries:
+            publish(run.store, own, warehouse)
     return summary
+
+
+def amended_summaries(run: Run) -> list[Summary]:
+    """Return the summaries of the earlier runs whose searches this one went on with."""
+    plan = search_plans(run).latest
+    run_ids = {change.found_in for change in plan.changes} if plan else set()
+    return [summarize(Run(run.store, run.suite_name, id)) for id in sorted(run_ids - {run.id})]
 
 
 def mending_summaries(store: Store, read: Callable[[], T]) -> T:

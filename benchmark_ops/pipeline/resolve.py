@@ -13,9 +13,11 @@ from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Listing, Params, Pin
 from benchmark_ops.redaction import scrub
 from benchmark_ops.runtime.code.layout import Layout
-from benchmark_ops.runtime.environments import pin_environment, pin_in_image
-from benchmark_ops.runtime.repositories import pin_repository
+from benchmark_ops.runtime.environments import pin_environment, pin_in_image, skipped_pin
+from benchmark_ops.runtime.repositories.checkouts import project_files
+from benchmark_ops.runtime.repositories.pins import pin_repository
 from benchmark_ops.runtime.worker_pool import WorkerPool
+from benchmark_ops.schema.environment import Environment
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.own_code import selected_code
 from benchmark_ops.suite.selection import Selection
@@ -30,29 +32,30 @@ def environments_of(run: Run) -> list[str]:
 def resolve(run: Run, name: str) -> None:
     pins = run.pins(name)
     if pins.is_pending:
+        is_of_checkout = any(side.checkout for side in run.request.options.sides)
         # Listing imports the benchmarks, and what that writes is no edit.
         with FileWatch(run).unedited(used=()):
-            pin = find_pin(selection_of(run), name, suite_folder(run))
+            pin = find_pin(
+                selection_of(run), name, suite_folder(run), is_of_checkout=is_of_checkout
+            )
         pins.add(pin)
 
 
-def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False) -> Pin:
+def find_pin(
+    selection: Selection,
+    name: str,
+    folder: Path,
+    in_pod: bool = False,
+    is_of_checkout: bool = False,
+) -> Pin:
     """Return the environment's build, with its commits and its listings, or why there is none."""
     log.info("resolve: %s", name)
     environment = selection.suite.environments[name]
     code = selected_code(selection, name)
+    if skipped := skipped_pin(name, environment):
+        return skipped
     try:
-        if in_pod:
-            pin = pin_in_image(name, environment, folder)
-        else:
-            pin = pin_environment(name, environment, folder)
-        if pin.skipped:
-            return pin
-        commits = {
-            repository_name: pin_repository(repository, folder)
-            for repository_name, repository in environment.repositories.items()
-        }
-        pin = pin.model_copy(update={"commits": commits})
+        pin = _pin_of(name, environment, folder, in_pod)
         pool = WorkerPool(name, pin, environment, folder, code)
         workplace = pool.workplace
         installed: tuple[str, ...] = ()
@@ -66,12 +69,28 @@ def find_pin(selection: Selection, name: str, folder: Path, in_pod: bool = False
         check_cause(f"environment {name}: {cause}", folder)
         log.error("environment %s: %s", name, cause)
         return Pin(environment=name, error=cause)
-    if workplace.layout:
+    # Those who name a checkout's commits know that the working tree is not what runs.
+    if workplace.layout and not is_of_checkout:
         _log_layout(name, workplace.layout)
     with pool:
         listings = _list_cases(selection, pool)
     found = {"installed": installed, "borrowed": workplace.borrowed, "listings": listings}
     return pin.model_copy(update=found)
+
+
+def _pin_of(name: str, environment: Environment, folder: Path, in_pod: bool) -> Pin:
+    commits = {
+        repository_name: pin_repository(repository, folder)
+        for repository_name, repository in environment.repositories.items()
+    }
+    if in_pod:
+        pin = pin_in_image(name, environment, folder)
+    elif environment.packages is None:
+        pin = pin_environment(name, environment, folder)
+    else:
+        projects = project_files(environment, commits, folder)
+        pin = pin_environment(name, environment, folder, projects)
+    return pin.model_copy(update={"commits": commits})
 
 
 def _list_cases(selection: Selection, pool: WorkerPool) -> dict[str, Listing]:

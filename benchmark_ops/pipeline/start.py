@@ -12,7 +12,7 @@ from benchmark_ops.records import Options, Request
 from benchmark_ops.redaction import WITHHELD
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store, mark_format
-from benchmark_ops.suite.builds import paired
+from benchmark_ops.suite.builds import as_asked
 from benchmark_ops.suite.loading import load_suite
 from benchmark_ops.suite.selection import Selection, select
 from benchmark_ops.suite.withholding import storable, storable_options
@@ -26,9 +26,10 @@ def start(
     must_exist: bool = False,
     on_cluster: bool = False,
     folder: Path | None = None,
+    started: datetime | None = None,
 ) -> Run:
     """Raises `BadInput` before anything is written."""
-    suite = paired(load_suite(suite_file), options.pairing)
+    suite = as_asked(load_suite(suite_file), options)
     select(suite, options, suite_file)
     if not on_cluster and (options.image_tag or any(side.image_tag for side in options.sides)):
         raise BadInput("an image tag needs Kubernetes: local runs use no image")
@@ -39,7 +40,7 @@ def start(
     if must_exist and not run.exists("request.json"):
         raise BadInput(f"{store.address} has no run {run_id} of {suite.name}")
     request = Request(
-        started=now,
+        started=started or now,
         suite_file=str(suite_file.absolute()),
         suite=storable(suite),
         options=storable_options(options),
@@ -65,7 +66,7 @@ def selection_of(run: Run) -> Selection:
     """What the run measures. The store has no secrets, so a suite with some is read again."""
     suite, file = run.suite, Path(run.request.suite_file)
     if not run.request.on_cluster and WITHHELD in json.dumps(run.request.suite):
-        suite = paired(load_suite(file), run.request.options.pairing)
+        suite = as_asked(load_suite(file), run.request.options)
         if storable(suite) != run.request.suite:
             raise StepFailed(f"{file} has changed since run {run.id} started")
     return select(suite, run.request.options, file)

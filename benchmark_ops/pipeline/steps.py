@@ -97,6 +97,16 @@ CONFIRM = Step(
     in_pod=True,
     spans_hosts=True,
 )
+GROUP = Step("group", "group:group", unfinished="failures:unfinished_group", reads_history=True)
+BISECT = Step(
+    "bisect",
+    "bisect:bisect",
+    Items("shard", "group:shards_to_bisect", known_after="group"),
+    unfinished="failures:unfinished_bisect",
+    reads_history=True,
+    in_pod=True,
+    spans_hosts=True,
+)
 PUBLISH = Step("publish", "publish:publish_run", uses_warehouse=True)
 REPORT = Step("report", "report:report")
 VERDICT = Step("verdict", "verdict:verdict", uses_warehouse=True)
@@ -112,7 +122,7 @@ CONCLUDE = Step("conclude", "conclude:conclude")
 # Each run begins with `start`, which makes the run that these are functions of.
 PREPARING = (RESOLVE, PLAN, STAGE)
 MEASURING = (MEASURE, PROFILE)
-JUDGING = (SUMMARIZE, DETECT, CONFIRM, PUBLISH)
+JUDGING = (SUMMARIZE, DETECT, CONFIRM, GROUP, BISECT, PUBLISH)
 NIGHT = (*PREPARING, *MEASURING, *JUDGING, REPORT, VERDICT)
 COMPARISON = (*PREPARING, COMPARE, CONCLUDE)
 

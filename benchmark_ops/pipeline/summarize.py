@@ -31,6 +31,7 @@ def _add_revision(
     run: Run, revisions: Callable[[], Attempts[Summary]], findings: Callable[[], dict[str, Any]]
 ) -> Summary:
     """Return the latest revision, which is a new one unless nothing has changed."""
+    options = run.request.options
     while True:
         summaries = revisions()
         pins = [run.pins(name).latest for name in environments_of(run)]
@@ -39,10 +40,11 @@ def _add_revision(
             suite=run.suite_name,
             revision=summaries.next,
             started=run.request.started,
-            ad_hoc=run.request.options.is_ad_hoc,
-            labels=run.suite.labels | run.request.options.labels,
+            ad_hoc=options.is_ad_hoc,
+            labels=run.suite.labels | options.labels,
             images={pin.environment: pin.image for pin in pins if pin and pin.image},
-            is_partial=bool(run.request.options.only or run.request.folder),
+            is_backfilled=bool(options.backfill),
+            is_partial=bool(options.only or options.backfill or run.request.folder),
             **findings(),
         )
         if summaries.latest and summaries.latest == summary.model_copy(

@@ -1,7 +1,19 @@
 """The frozen records that the steps exchange through the store."""
 
 from benchmark_ops.records.base import FORMAT, Params, Record, Stored
-from benchmark_ops.records.changes import Change, Difference, MovedKernel, Summary, Verdict
+from benchmark_ops.records.changes import Change, Summary, Verdict
+from benchmark_ops.records.explanations import (
+    CallProfile,
+    Cause,
+    Difference,
+    Explanation,
+    FlameBox,
+    Function,
+    FunctionTime,
+    MovedFunction,
+    MovedKernel,
+    Search,
+)
 from benchmark_ops.records.metrics import (
     LARGEST_NUMBER,
     Direction,
@@ -32,8 +44,10 @@ from benchmark_ops.records.results import (
 )
 from benchmark_ops.records.runs import (
     Case,
+    Checkout,
     Commit,
     Dataset,
+    Followed,
     Image,
     Listing,
     Manifest,
@@ -50,9 +64,12 @@ from benchmark_ops.records.runs import (
 __all__ = [
     "FORMAT",
     "LARGEST_NUMBER",
+    "CallProfile",
     "Capture",
     "Case",
+    "Cause",
     "Change",
+    "Checkout",
     "Commit",
     "Comparison",
     "Comparisons",
@@ -60,6 +77,11 @@ __all__ = [
     "Dataset",
     "Difference",
     "Direction",
+    "Explanation",
+    "FlameBox",
+    "Followed",
+    "Function",
+    "FunctionTime",
     "Hardware",
     "Image",
     "Judgement",
@@ -68,6 +90,7 @@ __all__ = [
     "Manifest",
     "Metric",
     "MetricSpec",
+    "MovedFunction",
     "MovedKernel",
     "Options",
     "Pairing",
@@ -84,6 +107,7 @@ __all__ = [
     "Result",
     "Role",
     "Samples",
+    "Search",
     "Shard",
     "Side",
     "Staging",

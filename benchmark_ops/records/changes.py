@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from benchmark_ops.records.base import Params, Record, Stored
+from benchmark_ops.records.base import Params, Stored
+from benchmark_ops.records.explanations import Explanation, Search
 from benchmark_ops.records.metrics import Direction
 from benchmark_ops.records.results import (
     ProfiledResult,
@@ -25,20 +26,7 @@ Verdict = Literal[  # the worst first
 ]
 
 
-class Difference(Record):
-    kind: str  # package, commit, image, python, variable, setting, driver, hardware, code, tool
-    name: str
-    before: str | None
-    after: str | None
-
-
-class MovedKernel(Record):
-    name: str
-    before: float | None  # seconds in a step; none if it was not among the top kernels
-    after: float | None
-
-
-class Change(Record):
+class Change(Explanation):
     id: str
     finding: str  # the same for changes that share a cause
     verdict: Verdict
@@ -68,9 +56,10 @@ class Change(Record):
     explanation: str | None = None
     repeats: tuple[float, ...] = ()
     pairs: tuple[tuple[float, float], ...] = ()
-    differences: tuple[Difference, ...] = ()
     flags: tuple[str, ...] = ()
-    kernels: tuple[MovedKernel, ...] = ()
+    culprit: str | None = None  # a commit's whole hash, a package or a variable
+    search: Search | None = None
+    is_backfilled: bool = False  # it is among old commits, so it is neither sent nor open
     closes: tuple[str, ...] = ()  # the ids of the open changes that it undoes
 
     @property
@@ -89,6 +78,7 @@ class Summary(Stored):
     labels: dict[str, str]
     images: dict[str, Image] = {}  # by environment
     results: tuple[ProfiledResult, ...]
+    is_backfilled: bool = False  # it measured an old commit, and is dated as that is
     is_partial: bool = False  # it was not meant to cover its whole suite
     changes: tuple[Change, ...] = ()  # tonight's own, the worst first
     open_changes: tuple[Change, ...] = ()  # earlier regressions that still stand

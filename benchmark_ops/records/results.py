@@ -3,6 +3,7 @@
 from typing import Literal
 
 from benchmark_ops.records.base import Params, Record, Stored
+from benchmark_ops.records.explanations import Explanation, FunctionTime
 from benchmark_ops.records.metrics import Direction, Metric
 from benchmark_ops.records.runs import Case, Commit, Dataset
 
@@ -115,7 +116,8 @@ class Capture(Stored):
     """The profiled pass over a case: how to read its trace, or why there is none."""
 
     steps: int = 0
-    kernel_categories: tuple[str, ...] = ()
+    kernel_categories: tuple[str, ...] = ()  # without any, it has no trace
+    functions: tuple[FunctionTime, ...] = ()
     seconds: float = 0
     error: str | None = None
 
@@ -130,6 +132,7 @@ class Kernel(Record):
 class Profile(Stored):
     trace: str | None = None
     kernels: tuple[Kernel, ...] = ()
+    functions: tuple[FunctionTime, ...] = ()
     seconds: float = 0
     error: str | None = None
 
@@ -142,7 +145,7 @@ class ProfiledResult(Result):
         return self.seconds and self.seconds + (self.profile.seconds if self.profile else 0)
 
 
-class Comparison(Case):
+class Comparison(Explanation, Case):
     """One metric of a case, in two environments. `environment` is the baseline."""
 
     candidate: str
@@ -162,6 +165,11 @@ class Comparison(Case):
     turns: Literal["steps", "trials"] | None = None
     pairs: tuple[tuple[float, float], ...] = ()  # each pair of trials' values, the baseline's first
     seconds: float = 0
+    is_secondary: bool = False  # the case is not measured for it, and only uses it on the way
+
+    @property
+    def has_changed(self) -> bool:
+        return self.verdict in ("regression", "improvement", "different")
 
 
 class Comparisons(Stored):

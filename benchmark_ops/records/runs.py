@@ -1,10 +1,20 @@
 """What a run was asked for, and what it prepared: its pins, data and plan."""
 
+import operator
 from datetime import datetime
 
 from pydantic import Field, JsonValue
 
 from benchmark_ops.records.base import Params, Record, Stored
+
+
+class Checkout(Record):
+    """The git checkout that a suite is in, and how one of its commits is to be imported."""
+
+    root: str
+    import_folders: tuple[str, ...] = ()
+    needs_installing: bool = False
+    has_submodules: bool = False
 
 
 class Side(Record):
@@ -16,10 +26,24 @@ class Side(Record):
     commit: str | None = None
     repository: str | None = None  # that has the commit, if there are several
     image_tag: str | None = None
+    checkout: Checkout | None = None  # where the commit is, if not at a repository's `url`
+    label: str | None = None
 
     @property
     def title(self) -> str:
+        if self.label:
+            return self.label
         return "@".join(filter(None, [self.environment, self.version, self.commit, self.image_tag]))
+
+
+class Followed(Record):
+    """The regression or the failure that a search follows."""
+
+    benchmark: str
+    params: Params
+    metric: str | None
+    # It is enough to know that the ratio is beyond the first of these, or short of the second.
+    thresholds: tuple[float, float] | None = None
 
 
 class Pairing(Record):
@@ -27,6 +51,7 @@ class Pairing(Record):
     candidate: Side
     budget: float | None = None  # seconds for a case
     is_rough: bool = False  # a large difference need not be known as closely
+    followed: Followed | None = None  # with this, nothing else is compared
 
     @property
     def sides(self) -> dict[str, Side]:
@@ -49,6 +74,7 @@ class Options(Record):
     profile: bool = True
     ad_hoc: bool = False
     pairing: Pairing | None = None  # for a run that compares
+    backfill: Side | None = None  # for a run of an old commit
 
     @property
     def sides(self) -> list[Side]:
@@ -101,6 +127,14 @@ class Commit(Record):
     url: str
     branch: str | None = None
     hash: str
+    # How it is made ready, as in its repository's keys.
+    build: str | None = Field(default=None, exclude_if=operator.not_)
+    install: str | None = Field(default=None, exclude_if=operator.not_)
+    submodules: bool = Field(default=False, exclude_if=operator.not_)
+
+    @property
+    def way_of_building(self) -> dict[str, JsonValue]:
+        return self.model_dump(include={"build", "install", "submodules"})
 
 
 class Listing(Record):
@@ -183,3 +217,8 @@ class Plan(Stored):
 
     def cases_of(self, shard: int) -> list[Case]:
         return [self.cases[position] for position in self.shards[shard].cases]
+
+    def shard_of_cases(self) -> dict[str, int]:
+        """Return each case's shard, by its id."""
+        shards = range(len(self.shards))
+        return {case.id: shard for shard in shards for case in self.cases_of(shard)}

@@ -5,6 +5,11 @@ from collections import defaultdict
 
 from benchmark_ops.records import Change, ProfiledResult, Record, Verdict
 from benchmark_ops.regressions.causes.explaining import with_finding
+from benchmark_ops.regressions.culprits.searches import (
+    search_plans,
+    seconds_of_searches,
+    with_searches,
+)
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.judged import with_judgements
 from benchmark_ops.regressions.open_regressions import open_changes, with_what_it_closes
@@ -44,11 +49,12 @@ def findings_of(run: Run, results: tuple[ProfiledResult, ...]) -> Findings:
     detection = detection_of(run)
     if detection is None:
         return Findings(results=results)
-    confirmed = {case_id: confirmations(run, case_id).latest for case_id in detection.chosen}
-    settled = [
-        (suspect, _settlement_of(suspect.change, confirmed)) for suspect in detection.suspects
-    ]
+    confirmed = _confirmed(run, detection)
+    settled = _settled(detection, confirmed)
     changes, still_open = _changes(run, detection, settled)
+    seconds = sum(result.seconds for result in confirmed.values() if result)
+    if plan := search_plans(run).latest:
+        seconds += seconds_of_searches(run, plan.changes)
     moved = [(suspect.change, settlement) for suspect, settlement in settled if suspect.has_moved]
     judged_series = None
     coarse: list[str] = []
@@ -65,7 +71,7 @@ def findings_of(run: Run, results: tuple[ProfiledResult, ...]) -> Findings:
             for change, end in moved
             if end.unsettled
         ),
-        confirm_seconds=sum(result.seconds for result in confirmed.values() if result),
+        confirm_seconds=seconds,
         series_ids=detection.series_ids,
         new_series=detection.new_series,
         judged_series=judged_series,
@@ -73,10 +79,27 @@ def findings_of(run: Run, results: tuple[ProfiledResult, ...]) -> Findings:
     )
 
 
+def changes_of(run: Run) -> tuple[list[Change], list[Change]]:
+    """Return the run's changes so far, the worst first, and the earlier ones still open."""
+    detection = detection_of(run)
+    if detection is None:
+        return [], []
+    return _changes(run, detection, _settled(detection, _confirmed(run, detection)))
+
+
+def _confirmed(run: Run, detection: Detection) -> dict[str, ConfirmationResult | None]:
+    return {case_id: confirmations(run, case_id).latest for case_id in detection.chosen}
+
+
+def _settled(
+    detection: Detection, confirmed: dict[str, ConfirmationResult | None]
+) -> list[tuple[Suspect, Settlement]]:
+    return [(suspect, _settlement_of(suspect.change, confirmed)) for suspect in detection.suspects]
+
+
 def _changes(
     run: Run, detection: Detection, settled: list[tuple[Suspect, Settlement]]
 ) -> tuple[list[Change], list[Change]]:
-    """Return tonight's changes, the worst first, and the earlier ones that are still open."""
     open_by_series = defaultdict(list)
     for change in detection.open_changes:
         open_by_series[plain_id(change.series or "")].append(change)
@@ -86,7 +109,13 @@ def _changes(
             still_open = open_by_series[plain_id(settlement.change.series or "")]
             change = with_what_it_closes(settlement.change, still_open, suspect.smallest_share)
             found[change.id] = change
-    changes, earlier = _not_yet_told(run, detection, list(map(with_finding, found.values())))
+    changes = list(map(with_finding, found.values()))
+    if run.request.options.backfill:
+        changes = [change.model_copy(update={"is_backfilled": True}) for change in changes]
+        earlier: list[Change] = []
+    else:
+        changes, earlier = _not_yet_told(run, detection, changes)
+    changes, earlier = with_searches(run, changes), with_searches(run, earlier)
     secondary_ids = {suspect.change.id for suspect in detection.suspects if suspect.is_secondary}
     changes = _worst_first(changes, secondary_ids)
     changes = _with_primary_findings(changes, secondary_ids)
@@ -140,6 +169,7 @@ def _not_yet_told(
     if not found:
         return [], still_open
     told = History(run.store, run.suite_name).changes
+    told = [change for change in told if not change.is_backfilled]
     own_ids = {change.id for change in told if change.found_in == run.id}
     known_ids = own_ids | set(detection.known_changes)
     told_since = {_subject(change) for change in told if change.id not in known_ids}

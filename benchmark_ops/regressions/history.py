@@ -41,17 +41,24 @@ def is_judged(result: Result) -> bool:
 
 
 class History:
-    """The published runs that came before a night, without the ad hoc ones."""
+    """The published runs that came before a night, without the ad hoc ones.
 
-    def __init__(self, store: Store, suite: str, before: Night | None = None) -> None:
+    A backfilled run's history has only backfilled ones. Any other lacks those that stay apart.
+    """
+
+    def __init__(
+        self, store: Store, suite: str, before: Night | None = None, with_all: bool = False
+    ) -> None:
         self._store, self._suite = store, suite
         self.order = RunOrder(store, suite)
         self._publications = self.order.publications()
+        if before and self.order.is_backfilled(run_name(suite, before.run_id, before.started)):
+            self._keep(self.order.is_backfilled)
+        elif not with_all:
+            self._keep(lambda name: not self.order.is_apart(name))
         if before:
             end = self.sort_key(before)
-            self._publications = [
-                name for name in self._publications if self.order.sort_key(run_in(name)) < end
-            ]
+            self._keep(lambda name: self.order.sort_key(name) < end)
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._missed_detection = cache(self._read_missed_detection)
         self.conditions = cache(self._read_conditions)
@@ -135,6 +142,9 @@ class History:
         if self._store.exists(key):
             profile = read_record(self._store, key, Profile)
         return ProfiledResult(**dict(result), profile=profile)
+
+    def _keep(self, is_wanted: Callable[[str], bool]) -> None:
+        self._publications = [name for name in self._publications if is_wanted(run_in(name))]
 
     def _run_ids(self) -> Iterator[str]:
         """Yield the runs' ids, the newest first."""

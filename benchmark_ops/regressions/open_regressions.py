@@ -115,5 +115,7 @@ def _record(store: Store, suite: str, decision: Decision) -> None:
 
 
 def _stays_open(change: Change) -> bool:
+    if change.is_backfilled:
+        return False
     # An improvement is the new baseline at once, so losing it is a regression.
     return change.verdict == "machine" or (change.verdict == "regression" and is_worse(change))

@@ -4,6 +4,7 @@ from typing import Any
 
 from benchmark_ops.regressions.culprits.bisection import Bisection
 from benchmark_ops.report.comparisons import outcome_of, subject_of
+from benchmark_ops.report.explanations import explanation_details
 
 
 def bisection_as_json(found: Bisection, key: str) -> dict[str, Any]:
@@ -27,6 +28,7 @@ def bisection_as_text(found: Bisection, key: str) -> str:
         lines.append("A build is bad if it fails as the last one does.")
     else:
         lines.append("A build is bad if it shows a third of the last one's regression.")
+    lines += [f"{label.capitalize()}: {text}" for label, text in explanation_details(followed)]
     for row in found.not_followed:
         lines.append(f"Not followed: {subject_of(row)}: {outcome_of(row)}")
     suspects = " or ".join(getattr(build, key) for build in found.suspects)

@@ -3,22 +3,29 @@
 from collections import Counter
 
 from benchmark_ops.records import Comparison
+from benchmark_ops.report.explanations import explanation_details
 from benchmark_ops.report.findings import NOUNS, percent_change
 from benchmark_ops.report.numbers import quantity
-from benchmark_ops.report.terminal import console, new_table
+from benchmark_ops.report.terminal import console, new_table, print_details
 from benchmark_ops.report.text import inert_in_markdown, printable
 
 _ORDER = ("regression", "failed", "different", "improvement", "inconclusive", "same", "skipped")
 _MOST_UNFOLDED = 10
+_MOST_EXPLAINED = 5
 
 
 def print_comparisons(comparisons: list[Comparison]) -> None:
     table = new_table()
     for heading in _headings(comparisons):
         table.add_column(printable(heading), overflow="fold")
-    for row in _rows(comparisons):
-        table.add_row(*map(printable, row))
-    console().print(table, f"\n{printable(_conclusion(comparisons))}")
+    for cells in _rows(comparisons):
+        table.add_row(*map(printable, cells))
+    out = console()
+    out.print(table, "")
+    for row in _explained(comparisons):
+        out.print(printable(f"{row.verdict}  {subject_of(row)}"), style="bold", soft_wrap=True)
+        print_details(out, explanation_details(row))
+    out.print(printable(_conclusion(comparisons)))
 
 
 def as_markdown(comparisons: list[Comparison]) -> str:
@@ -34,10 +41,31 @@ def as_markdown(comparisons: list[Comparison]) -> str:
     parts = [f"**{inert_in_markdown(_conclusion(comparisons))}**"]
     if shown:
         parts.append(_markdown_table(headings, shown))
+    for row in _explained(comparisons):
+        lines = [f"{row.verdict.capitalize()} in {inert_in_markdown(subject_of(row))}:"]
+        for label, text in explanation_details(row):
+            lines.append(f"- {label}: {inert_in_markdown(text)}")
+        parts.append("\n".join(lines))
     if folded:
         table = _markdown_table(headings, folded)
         parts.append(f"<details><summary>{len(folded)} more</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(parts) + "\n"
+
+
+def is_unjudged(comparison: Comparison) -> bool:
+    """Return whether a case was skipped, or nothing was learned of a metric of its own."""
+    if comparison.verdict == "skipped":
+        return comparison.metric is None
+    return comparison.verdict == "inconclusive" and not comparison.is_secondary
+
+
+def _explained(comparisons: list[Comparison]) -> list[Comparison]:
+    """Return the worst row of each case that has an explanation."""
+    by_case: dict[str, Comparison] = {}
+    for row in sorted(comparisons, key=lambda row: (row.is_secondary, _worst_first(row))):
+        if explanation_details(row):
+            by_case.setdefault(row.id, row)
+    return list(by_case.values())[:_MOST_EXPLAINED]
 
 
 def _markdown_table(headings: list[str], comparisons: list[Comparison]) -> str:

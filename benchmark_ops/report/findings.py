@@ -3,7 +3,8 @@
 import typing
 from collections import Counter
 
-from benchmark_ops.records import Change, Comparison, Difference, MovedKernel, Summary, Verdict
+from benchmark_ops.records import Change, Comparison, Summary, Verdict
+from benchmark_ops.report.explanations import abridged, explanation_details, search_details
 from benchmark_ops.report.numbers import counted, quantity
 from benchmark_ops.report.resolution import caveat
 from benchmark_ops.report.text import printable
@@ -23,14 +24,7 @@ REASSURANCES: dict[Verdict, str] = {
     "machine": "This is neither a regression nor an improvement, and it does not fail the run.",
     "new_series": "Values on other hardware are kept apart. This does not fail the run.",
 }
-# These keep a message short enough to read at a glance. The summary has it all.
-_MOST_FINDINGS_SENT = 10
-_MOST_LISTED = 5
-_MOST_KERNELS = 3
-_LONGEST_KERNEL_NAME = 100
-_LONGEST_VALUE = 80
-_COMMIT_LENGTH = 12
-_KERNEL_DIGITS = 3
+_MOST_FINDINGS_SENT = 10  # so that a message can be read at a glance. The summary has it all
 # In Slack, angle brackets make a link, or call everyone.
 _HARMLESS_BRACKETS = str.maketrans("<>", "\u2039\u203a")
 
@@ -124,17 +118,15 @@ def change_line(change: Change) -> str:
 def finding_details(finding: list[Change]) -> list[tuple[str, str]]:
     """Return the lines that go below a finding's first change, each a label and a text."""
     first, *others = finding
-    other_lines = _abridged([change_line(change) for change in others])
-    differences = _abridged([_difference(difference) for difference in first.differences])
-    kernels = [_kernel(kernel) for kernel in first.kernels[:_MOST_KERNELS]]
+    other_lines = abridged([change_line(change) for change in others])
     flags = {flag for change in finding for flag in change.flags}
     details = [("also", line) for line in other_lines]
+    details += search_details(first.search)
     details += [
         ("why" if first.metric is None else "evidence", first.explanation or ""),
         ("note", REASSURANCES.get(first.verdict, "")),
         ("runs", _runs(first)),
-        ("differs", "; ".join(differences)),
-        ("kernels", "; ".join(kernels)),
+        *explanation_details(first),
         ("flagged", "; ".join(sorted(flags))),
         ("owner", ", ".join(owners_of(finding))),
     ]
@@ -145,10 +137,12 @@ def owners_of(changes: list[Change]) -> list[str]:
     return sorted({change.owner for change in changes if change.owner})
 
 
-def message_of(suite: str, changes: list[Change]) -> tuple[str, str]:
-    """Return a message's title and its body."""
+def message_of(
+    suite: str, changes: list[Change], follow_ups: typing.Sequence[Change] = ()
+) -> tuple[str, str]:
+    """Return a message's title and its body. `follow_ups` were told before their culprits were."""
     paragraphs = []
-    owners = owners_of(changes)
+    owners = owners_of([*changes, *follow_ups])
     if owners:
         paragraphs.append(f"For {', '.join(owners)}")
     findings = findings_in(changes)
@@ -156,15 +150,21 @@ def message_of(suite: str, changes: list[Change]) -> tuple[str, str]:
     left_out = [change for finding in findings[_MOST_FINDINGS_SENT:] for change in finding]
     if left_out:
         paragraphs.append(f"And {tally(left_out)}.")
-    run_ids = dict.fromkeys(change.found_in for change in changes)
+    solved = findings_in(follow_ups)
+    for finding in solved[:_MOST_FINDINGS_SENT]:
+        paragraphs.append(_paragraph(finding, "Culprit found for an earlier regression"))
+    run_ids = dict.fromkeys(change.found_in for change in (*changes, *follow_ups))
     paragraphs.append(f"Found in run {', '.join(run_ids)}")
     body = printable("\n\n".join(paragraphs)).translate(_HARMLESS_BRACKETS)
-    return f"{suite}: {tally(changes)}", body
+    counts = list(_counted_findings(changes).values())
+    if solved:
+        counts.append(counted(len(solved), "culprit found", "culprits found"))
+    return f"{suite}: {', '.join(counts)}", body
 
 
-def _paragraph(finding: list[Change]) -> str:
+def _paragraph(finding: list[Change], heading: str | None = None) -> str:
     noun, _ = NOUNS[finding[0].verdict]
-    lines = [f"{noun.capitalize()}: {change_line(finding[0])}"]
+    lines = [f"{heading or noun.capitalize()}: {change_line(finding[0])}"]
     lines += [f"  {label}: {text}" for label, text in finding_details(finding)]
     return "\n".join(lines)
 
@@ -204,38 +204,3 @@ def _onset(change: Change) -> str:
     if change.shape == "drift":  # 0.2.0 named the run in which a drift began
         return "drifting since"
     return "first bad"
-
-
-def _abridged(texts: list[str]) -> list[str]:
-    more = len(texts) - _MOST_LISTED
-    if more <= 1:  # counting one would take as much room as showing it
-        return texts
-    return [*texts[:_MOST_LISTED], f"and {more:,} more"]
-
-
-def _difference(difference: Difference) -> str:
-    if difference.kind == "code":
-        return f"{difference.name} was edited"
-    before = _short_value(difference.kind, difference.before)
-    after = _short_value(difference.kind, difference.after)
-    return f"{difference.name} {before} → {after}"
-
-
-def _short_value(kind: str, text: str | None) -> str:
-    if text is None:
-        return "none"
-    if kind == "commit":
-        return text[:_COMMIT_LENGTH]
-    on_one_line = " ".join(text.split())
-    return on_one_line[-_LONGEST_VALUE:]
-
-
-def _kernel(kernel: MovedKernel) -> str:
-    name = kernel.name[:_LONGEST_KERNEL_NAME]
-    return f"{name} {_kernel_time(kernel.before)} → {_kernel_time(kernel.after)}"
-
-
-def _kernel_time(seconds: float | None) -> str:
-    if not seconds:
-        return "none"
-    return quantity(seconds, "s", _KERNEL_DIGITS)

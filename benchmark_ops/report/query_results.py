@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import re
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -31,6 +32,8 @@ _IDENTITY = {
     "series",
     "subject",
 }
+
+_WHOLE_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
 
 Row = dict[str, Any]
 
@@ -72,9 +75,13 @@ def _print_trend(out: Console, points: list[Row]) -> None:
     software_curve = sparkline(software)
     if software_curve:
         curves += f"  software {software_curve}"
-    if all(value is None for value in software):
-        for point in points:
-            del point["software"]
+    for name in ("software", "commit"):
+        if all(point[name] is None for point in points):
+            for point in points:
+                del point[name]
+    for point in points:
+        if point.get("commit"):
+            point["commit"] = _WHOLE_HASH.sub(r"\1", point["commit"])
     out.print(f"{printable(title)}  {curves}", style="bold", soft_wrap=True)
     out.print(Padding.indent(_table(points, _brief), 2), "")
 

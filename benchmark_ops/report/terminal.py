@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from benchmark_ops.records import Change, Plan, ProfiledResult, Summary
+from benchmark_ops.report.explanations import search_details
 from benchmark_ops.report.findings import NOUNS, change_line, finding_details, findings_in, tally
 from benchmark_ops.report.numbers import interval, quantity, trial_count
 from benchmark_ops.report.resolution import coarse_lines, coverage
@@ -57,7 +58,7 @@ def print_summary(summary: Summary, store_address: str) -> None:
         out.print(heading, soft_wrap=True)
         if result.metrics:
             out.print(Padding.indent(_metric_table(result), 2))
-        _print_details(out, _details(result, store_address))
+        print_details(out, _details(result, store_address))
     for name, image in summary.images.items():
         line = f"{name} ran {image.pinned}."
         if image.unmoved_since:
@@ -79,13 +80,17 @@ def _colour_of(result: ProfiledResult) -> str:
     return "green" if result.status == "ok" else "yellow"
 
 
-def _print_changes(out: Console, summary: Summary) -> None:
-    for finding in reversed(findings_in(summary.changes)):
+def print_findings(out: Console, changes: Sequence[Change]) -> None:
+    for finding in reversed(findings_in(changes)):
         verdict = finding[0].verdict
         colour = _VERDICT_COLOURS.get(verdict, "yellow")
         line = Text.assemble((NOUNS[verdict][0], colour), "  ", printable(change_line(finding[0])))
         out.print(line, style="bold", soft_wrap=True)
-        _print_details(out, finding_details(finding))
+        print_details(out, finding_details(finding))
+
+
+def _print_changes(out: Console, summary: Summary) -> None:
+    print_findings(out, summary.changes)
     _print_list(out, "still open", [_open_line(change) for change in summary.open_changes])
     _print_list(out, "unsettled", summary.unsettled)
     _print_list(out, "new series", summary.new_series)
@@ -98,6 +103,9 @@ def _open_line(change: Change) -> str:
     line = f"{change_line(change)}, since {change.first_bad_run}"
     if change.verdict == "machine":
         return f"{line} (the machine, not a regression)"
+    if change.search:
+        label, text = search_details(change.search)[0]
+        return f"{line}; {label}: {text}"
     return line
 
 
@@ -117,7 +125,7 @@ def _print_list(
         out.print(f"{label}: {len(lines) - most:,} more; --json lists them all", soft_wrap=True)
 
 
-def _print_details(out: Console, details: list[tuple[str, str]]) -> None:
+def print_details(out: Console, details: list[tuple[str, str]]) -> None:
     for label, text in details:
         out.print(Text.assemble((f"  {label}: ", "dim"), printable(text)), soft_wrap=True)
     out.print()
@@ -171,6 +179,8 @@ def _details(result: ProfiledResult, store_address: str) -> list[tuple[str, str]
     if profile := result.profile:
         top = profile.kernels[:_MOST_KERNELS]
         details["top kernels"] = ", ".join(f"{kernel.name} {kernel.share:.0%}" for kernel in top)
+        own = profile.functions[:_MOST_KERNELS]
+        details["top functions"] = ", ".join(f"{each.name} {each.share:.0%}" for each in own)
         details["no profile"] = profile.error
         if profile.trace:
             trace = f"{store_address}/{profile.trace}"

@@ -4,41 +4,37 @@ import hashlib
 import logging
 import os
 import shutil
-import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.markers import Marker
-from uv import find_uv_bin
 
 from benchmark_ops.disk.folders import build_once
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Pin
-from benchmark_ops.redaction import last_part, remember, without_credentials
+from benchmark_ops.redaction import remember, without_credentials
+from benchmark_ops.runtime.uv import uv
 from benchmark_ops.schema.environment import Environment
 
 log = logging.getLogger(__name__)
 
 _WORKER_NEEDS = ["numpy", "pillow"]
-_SECONDS_BETWEEN_NOTICES = 10
-_LONGEST_ERROR = 1000  # characters from the end of uv's output, where it gives the cause
-_PIP_SETTINGS = {
-    "PIP_FIND_LINKS": "UV_FIND_LINKS",
-    "PIP_INDEX_URL": "UV_INDEX_URL",
-    "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
-}
 
 
-def pin_environment(name: str, environment: Environment, folder: Path) -> Pin:
-    """Return the pin of `packages`, resolved afresh and built, or of the supplied interpreter."""
+def pin_environment(
+    name: str, environment: Environment, folder: Path, projects: Sequence[Path] = ()
+) -> Pin:
+    """Return the pin of `packages`, resolved afresh and built, or of the supplied interpreter.
+
+    The requirements of `projects`, each a pyproject.toml or a setup.py, join `packages`.
+    """
     remember(environment.env)
-    if skipped := _skipped(name, environment):
-        return skipped
     if environment.packages is None:
         return Pin(environment=name, python=_supplied_python(environment, folder))
     python = _base_python(environment.python_version, folder)
-    lock = _lock(environment, python, folder)
+    lock = _lock(environment, python, folder, projects)
     _build(python, lock, environment, folder)
     return Pin(environment=name, python=python, lock=without_credentials(lock))
 
@@ -48,10 +44,10 @@ def pin_in_image(name: str, environment: Environment, folder: Path) -> Pin:
     remember(environment.env)
     python = environment.python or os.environ.get("BENCHMARK_OPS_IMAGE_PYTHON") or sys.executable
     found = _supplied_python(Environment(python=python), folder)
-    return _skipped(name, environment) or Pin(environment=name, python=found)
+    return Pin(environment=name, python=found)
 
 
-def _skipped(name: str, environment: Environment) -> Pin | None:
+def skipped_pin(name: str, environment: Environment) -> Pin | None:
     if environment.when and not Marker(environment.when).evaluate():
         return Pin(environment=name, skipped=f"environment {name} needs {environment.when}")
     return None
@@ -82,19 +78,21 @@ def _base_python(version: str | None, folder: Path) -> str:
     own = ".".join(map(str, sys.version_info[:3]))
     if version is None or f"{own}.".startswith(f"{version}."):
         return str(Path(sys.executable).resolve())
-    return _uv(["python", "find", "--system", "--no-project", "--", version], folder).strip()
+    return uv(["python", "find", "--system", "--no-project", "--", version], folder).strip()
 
 
-def _lock(environment: Environment, python: str, folder: Path) -> str:
+def _lock(environment: Environment, python: str, folder: Path, projects: Sequence[Path]) -> str:
     requirements = [*(environment.packages or []), *_WORKER_NEEDS]
     # With hashes, a wheel that is rebuilt under the same name and version changes the lock.
     arguments = ["pip", "compile", "-", "--python", python, "--generate-hashes"]
     arguments += ["--no-header", "--no-annotate"]
+    if projects:
+        arguments += ["--no-sources", *map(str, projects)]
     if not os.environ.get("UV_OFFLINE"):
         arguments.append("--refresh")
     if environment.prerelease:
         arguments.append("--prerelease=allow")
-    lock = _uv(arguments, folder, "\n".join(requirements), environment.index)
+    lock = uv(arguments, folder, "\n".join(requirements), environment.index)
     for line in lock.replace("\\\n", "").splitlines():
         is_pinned = "--hash" in line or "git+" in line
         if not is_pinned and (folder / _local_path(line)).is_dir():
@@ -116,44 +114,9 @@ def _build(python: str, lock: str, environment: Environment, folder: Path) -> st
 
     def install(draft: Path) -> None:
         log.info("installing %s", without_credentials(" ".join(environment.packages or [])))
-        _uv(["venv", "--relocatable", "--no-project", "--python", python, str(draft)], folder)
+        uv(["venv", "--relocatable", "--no-project", "--python", python, str(draft)], folder)
         sync = ["pip", "sync", "-", "--compile-bytecode", "--python", str(draft / "bin/python")]
-        _uv(sync, folder, lock, environment.index)
+        uv(sync, folder, lock, environment.index)
 
     build_once(venv, install)
     return str(venv / "bin/python")
-
-
-def _uv_variables(index: str | None) -> dict[str, str]:
-    """Return our own variables, with pip's settings translated for uv."""
-    variables = {
-        uv_name: os.environ[pip_name]
-        for pip_name, uv_name in _PIP_SETTINGS.items()
-        if pip_name in os.environ
-    }
-    if links := variables.get("UV_FIND_LINKS"):
-        variables["UV_FIND_LINKS"] = ",".join(links.split())  # pip parts them by spaces
-    variables |= {"UV_PYTHON_DOWNLOADS": "manual", **os.environ}
-    if index:  # not an argument, which other users could read
-        variables["UV_INDEX"] = f"{index} {variables.get('UV_INDEX', '')}".strip()
-    return variables
-
-
-def _uv(arguments: list[str], folder: Path, stdin: str = "", index: str | None = None) -> str:
-    """Return what uv prints, or raise `StepFailed`."""
-    variables = _uv_variables(index)
-    command = [find_uv_bin(), "--color", "never", *arguments]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, cwd=folder, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, text=True
-    ) as process:
-        unsent: str | None = stdin
-        while process.returncode is None:
-            try:
-                output, errors = process.communicate(unsent, timeout=_SECONDS_BETWEEN_NOTICES)
-            except subprocess.TimeoutExpired:
-                unsent = None
-                log.info("uv is still downloading or installing")
-    if process.returncode:
-        raise StepFailed(f"uv failed: {' '.join(last_part(errors, _LONGEST_ERROR).split())}")
-    return output

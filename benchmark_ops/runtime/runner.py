@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, final
 
 from benchmark_ops.disk.space import check_room, is_disk_full
 from benchmark_ops.errors import BadInput, StepFailed, Unavailable
-from benchmark_ops.records import Case, Result
+from benchmark_ops.records import CallProfile, Case, Result
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.hooks import TrialHooks
 from benchmark_ops.runtime.observation import Observation
@@ -109,9 +109,16 @@ class Runner:
         """Return a trial that works in short turns, so that two builds see the same machine."""
         raise NotImplementedError
 
-    def trace(self, result: Result, warmup_steps: int, file: Path) -> tuple[str, ...]:
-        """Write a Chrome trace. Return its kernels' event categories, or none for no trace."""
+    def trace(self, result: Result | None, warmup_steps: int, file: Path) -> tuple[str, ...]:
+        """Write a Chrome trace. Return its kernels' event categories, or none for no trace.
+
+        A comparison has no `result`.
+        """
         return ()
+
+    def profile_calls(self, case: Case) -> CallProfile | None:
+        """Return where a further trial's Python code spent its time, if it runs any."""
+        return None
 
     def renew_parent(self, variables: dict[str, str]) -> None:
         """Replace the warm parent by one that has these variables too."""

@@ -1,8 +1,9 @@
 """What a suite may say about where its benchmarks run."""
 
+from pathlib import PurePosixPath
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from benchmark_ops.schema.fields import (
     AnyCase,
@@ -11,6 +12,7 @@ from benchmark_ops.schema.fields import (
     Section,
     Text,
     VariableName,
+    either,
     one_of,
 )
 from benchmark_ops.schema.pods import Pod
@@ -19,12 +21,29 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 DEFAULT_ENVIRONMENT = "default"
 
 
+def _project(value: object) -> object:
+    if isinstance(value, bool):
+        return "." if value else None
+    if not isinstance(value, str):
+        return value
+    path = PurePosixPath(value)
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError("give true, or a path inside the repository")
+    return str(path)
+
+
 class Repository(Section):
     url: Annotated[str, Field(pattern=r"^[^-\s]")]
     branch: Annotated[Text, Field(pattern=r"^[^-\s*?\[][^\s*?\[]*$")] | None = None
     """A branch or a tag. By default, the repository's own default."""
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{4,64}$"), AnyCase] | None = None
     """In place of the branch's newest."""
+    build: Text | None = None
+    """A shell script that builds each commit, in its checkout."""
+    install: Annotated[str | None, BeforeValidator(_project), either("string", "boolean")] = None
+    """True, to install each commit as a wheel. Or its project's folder, or a glob of wheels."""
+    submodules: bool | None = None
+    """Whether to fetch them too. By default, only with `build` or `install`."""
 
 
 class Environment(Section):

@@ -191,25 +191,25 @@ def one_of(what: str, value: str, known: Collection[str]) -> str:
     return value
 
 
-def _either(*types: str) -> WithJsonSchema:
+def either(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Count = Annotated[int, Field(ge=1)]
 Duration = Annotated[
-    float, Field(gt=0, le=30 * 86400), BeforeValidator(_seconds), _either("string", "number")
+    float, Field(gt=0, le=30 * 86400), BeforeValidator(_seconds), either("string", "number")
 ]
 Fraction = Annotated[
-    float, Field(gt=0, lt=1), BeforeValidator(_fraction), _either("string", "number")
+    float, Field(gt=0, lt=1), BeforeValidator(_fraction), either("string", "number")
 ]
 Text = Annotated[
     str,
     BeforeValidator(_text),
     AfterValidator(_fits_a_process),
-    _either("string", "integer", "boolean"),
+    either("string", "integer", "boolean"),
 ]
-Name = Annotated[str, BeforeValidator(_text), AfterValidator(_name), _either("string", "integer")]
+Name = Annotated[str, BeforeValidator(_text), AfterValidator(_name), either("string", "integer")]
 Identifier = Annotated[str, AfterValidator(_identifier)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 ParamName = Annotated[VariableName, AfterValidator(_param_name)]

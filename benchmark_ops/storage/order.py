@@ -2,6 +2,9 @@
 
 A run's place is the time that it started, or just after the last run's place if that is later.
 A run that took no place, such as an imported one, is placed at its start.
+
+So is a backfilled run, whose start is its commit's date. Those that were made before the first
+night, and in their order, lead up to the nights as their history. Any other stays apart.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -11,6 +14,7 @@ from benchmark_ops.storage.rows import publication_id, publication_in
 from benchmark_ops.storage.store import Store
 
 _TIME = "%Y%m%dT%H%M%S%f"
+_LEADING, _APART = "leading", "apart"
 
 
 def run_name(suite: str, run_id: str, started: datetime) -> str:
@@ -30,12 +34,22 @@ class RunOrder:
     def __init__(self, store: Store, suite: str) -> None:
         self._store, self._suite = store, suite
         self._places: dict[str, str] = {}
+        self._backfilled: dict[str, str] = {}
         for key in store.keys(f"order/{suite}"):
             place, _, name = key.rpartition("/")[2].partition("_")
-            self._places.setdefault(name, place)
+            if place in (_LEADING, _APART):
+                self._backfilled[name] = place
+            else:
+                self._places.setdefault(name, place)
 
     def has_taken_place(self, name: str) -> bool:
         return name in self._places
+
+    def is_backfilled(self, name: str) -> bool:
+        return name in self._backfilled
+
+    def is_apart(self, name: str) -> bool:
+        return self._backfilled.get(name) == _APART
 
     def place(self, name: str) -> datetime:
         return datetime.strptime(self._place_as_text(name), _TIME).replace(tzinfo=UTC)
@@ -62,6 +76,15 @@ class RunOrder:
             place = max(place, last + timedelta(microseconds=1))
         self._places[name] = f"{place:{_TIME}}"
         self._store.create(f"order/{self._suite}/{self.sort_key(name)}", b"")
+
+    def mark_backfilled(self, name: str, may_lead: bool) -> None:
+        if self.is_backfilled(name):
+            return
+        known = {*self._places, *self._backfilled, *map(run_in, self.publications())}
+        history = [other for other in known if not self.is_apart(other)]
+        leads = may_lead and all(self.is_backfilled(other) and other < name for other in history)
+        self._backfilled[name] = _LEADING if leads else _APART
+        self._store.create(f"order/{self._suite}/{self._backfilled[name]}_{name}", b"")
 
     def _place_as_text(self, name: str) -> str:
         started = name.partition("-")[0]

@@ -27,6 +27,8 @@ class RunRow(InRun):
     skipped: int
     seconds: float
     builds: str  # each environment's packages, commits, image and driver
+    commits: str | None  # each environment's, as in `metrics`
+    backfilled: bool | None
 
 
 class OfCase(InRun):
@@ -83,6 +85,7 @@ class MetricRow(OfCase):
     judged_by: str | None
     resolution: float | None
     standard_error: float | None
+    commit: str | None
 
 
 class KernelRow(OfCase):
@@ -110,6 +113,7 @@ class ChangeRow(InRun):
     last_good_run: str
     first_bad_run: str
     detail: str  # the whole change
+    culprit: str | None
 
 
 # `runs` is last because its row is the mark that commits the others.
@@ -162,12 +166,17 @@ def rows_of(summary: Summary) -> dict[str, list[Any]]:
 
 def _run_row(run: InRun, summary: Summary) -> RunRow:
     measuring_seconds = sum(result.machine_seconds or 0 for result in summary.results)
+    commits = {
+        result.environment: commit for result in summary.results if (commit := _commit_of(result))
+    }
     return RunRow(
         **run,
         revision=summary.revision,
         format=summary.format,
         labels=canonical_json(summary.labels),
         builds=canonical_json(_builds(summary)),
+        commits=canonical_json(commits),
+        backfilled=summary.is_backfilled,
         cases=len(summary.results),
         failed=len(summary.failures),
         skipped=sum(result.status == "skipped" for result in summary.results),
@@ -187,6 +196,14 @@ def _builds(summary: Summary) -> dict[str, dict[str, str]]:
         facts |= provenance.packages
         builds[environment] = {name: text for name, text in facts.items() if text}
     return builds
+
+
+def _commit_of(result: Result) -> str | None:
+    """Return its commit's hash, or NAME@HASH for each of several repositories."""
+    commits = result.provenance.commits if result.provenance else {}
+    if len(commits) == 1:
+        return next(iter(commits.values())).hash
+    return " ".join(f"{name}@{commit.hash}" for name, commit in commits.items()) or None
 
 
 def _of_case(run: InRun, result: ProfiledResult) -> OfCase:
@@ -255,6 +272,7 @@ def _metric_rows(
     case: OfCase, result: ProfiledResult, series_ids: dict[str, str]
 ) -> Iterator[MetricRow]:
     states_roles = any(metric.role != "watched" for metric in result.metrics.values())
+    commit = _commit_of(result)
     for name, metric in result.metrics.items():
         series = series_of(case["suite"], result, name)
         judgement = metric.judgement or _NOT_JUDGED
@@ -278,6 +296,7 @@ def _metric_rows(
             judged_by=judgement.method,
             resolution=judgement.resolution,
             standard_error=metric.standard_error,
+            commit=commit,
         )
         if not states_roles:
             # A default is no statement, so such a row reads like one that 0.2.0 wrote.

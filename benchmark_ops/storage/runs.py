@@ -211,6 +211,11 @@ class Run:
         return summaries.latest
 
 
+def calls_key(result: Result) -> str:
+    """Return where the result's `CallProfile` is, if it has one."""
+    return f"{result.artifacts}/calls.json"
+
+
 def latest_keys(store: Store, folder: str) -> list[str]:
     """Return the key of the latest attempt in each folder of attempts below `folder`."""
     keys = (key for key in store.keys(folder) if key.endswith(".json"))

@@ -1,31 +1,43 @@
 """Other builds of a suite's environments: another version, commit or image tag."""
 
 import re
+from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import ValidationError
 
 from benchmark_ops.errors import BadInput, suggest
-from benchmark_ops.records import Pairing, Side
+from benchmark_ops.records import Checkout, Options, Pairing, Side
 from benchmark_ops.schema.environment import Environment, Repository
 from benchmark_ops.schema.fields import explain
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
+CHECKOUT = "checkout"  # the name of the suite's own repository, where it gives none
 IMAGE_TAG = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
 # The name with its extras, and then whatever version or URL the suite asked for.
 _REQUIREMENT = re.compile(r"([\w.-]+)\s*(\[.*?\])?\s*([=<>!~@].*)?")
 
 
+def as_asked(suite: Suite, options: Options) -> Suite:
+    """Return the suite with the builds that a comparison or a backfill asks for."""
+    if options.backfill:
+        side = options.backfill
+        return _with_builds(suite, {side.environment: side})
+    return paired(suite, options.pairing)
+
+
 def paired(suite: Suite, pairing: Pairing | None) -> Suite:
     """The benchmarks that name either side's environment, or else all, each on both sides."""
-    if not pairing:
-        return suite
+    return _with_builds(suite, pairing.sides) if pairing else suite
+
+
+def _with_builds(suite: Suite, sides: dict[str, Side]) -> Suite:
     data = suite.model_dump(exclude_unset=True)
     try:
-        builds = {name: _build(suite, side) for name, side in pairing.sides.items()}
-        named = {side.environment for side in pairing.sides.values()}
+        builds = {name: _build(suite, side) for name, side in sides.items()}
+        named = {side.environment for side in sides.values()}
         chosen = {b.name for b in suite.benchmarks if named & set(b.environment)}
         data["environments"] = {n: it.model_dump(exclude_unset=True) for n, it in builds.items()}
         data["benchmarks"] = [
@@ -89,10 +101,35 @@ def _build(suite: Suite, side: Side) -> Environment:
         raise ValueError(f"{side.image_tag!r} is not an image tag")
     if side.version:
         environment = with_version(environment, side.version, side.package)
+    if side.checkout and not side.repository:
+        return _with_checkout(environment, side.checkout, side.commit)
     if side.commit:
         name, repository = repository_of(suite, side)
         key = "commit" if re.fullmatch(r"[0-9a-fA-F]{7,64}", side.commit) else "branch"
-        moved = Repository.model_validate({"url": repository.url, key: side.commit})
+        keys = repository.model_dump(exclude_unset=True, exclude={"branch", "commit"})
+        if side.checkout:  # only it has the commit
+            keys["url"] = side.checkout.root
+        moved = Repository.model_validate(keys | {key: side.commit})
         repositories = environment.repositories | {name: moved}
         environment = environment.model_copy(update={"repositories": repositories})
     return environment
+
+
+def _with_checkout(environment: Environment, checkout: Checkout, commit: str | None) -> Environment:
+    repository = Repository(
+        url=checkout.root,
+        commit=commit,
+        install="." if checkout.needs_installing else None,
+        submodules=checkout.has_submodules,
+    )
+    others = environment.python_path
+    if others is None:
+        others = [name for name, other in environment.repositories.items() if not other.install]
+    own = [str(PurePosixPath(CHECKOUT, folder)) for folder in checkout.import_folders]
+    update = {
+        "repositories": {CHECKOUT: repository} | environment.repositories,
+        "python_path": others if checkout.needs_installing else own + others,
+    }
+    if CHECKOUT in environment.repositories:
+        raise ValueError(f"rename the repository {CHECKOUT!r}: that name is for the suite's own")
+    return environment.model_copy(update=update)

@@ -47,6 +47,8 @@ class Suite(Section):
     """The least change that is worth telling. A benchmark or a metric may have its own."""
     confirm_budget: Duration | Literal[0] | None = None
     """Machine time for pairing builds and measuring suspects again. The default fits the run."""
+    culprit_budget: Duration | Literal[0] | None = None
+    """Machine time for finding regressions' culprits. By default 30 minutes, or half the run."""
     uploads: Annotated[list[Function], ONE_OR_MORE] = []
     """Functions, as module.function, that get each run's summary."""
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from benchmark_ops.errors import BadInput
-from benchmark_ops.runtime.commit_ranges import commits_between
+from benchmark_ops.runtime.repositories.ranges import commits_between
 from tests.kinds.test_python import commit
 from tests.project import command
 

@@ -25,7 +25,7 @@ from benchmark_ops.kinds.python.readings import main_report
 from benchmark_ops.records import Result
 from benchmark_ops.redaction import in_each_text, scrub, withhold
 from benchmark_ops.runtime.machine.hardware import describe_hardware, node_name
-from benchmark_ops.runtime.repositories import git
+from benchmark_ops.runtime.repositories.git import git
 from benchmark_ops.storage.runs import read_record
 from benchmark_ops.storage.store import Store
 from benchmark_ops.worker.frameworks import FRAMEWORKS

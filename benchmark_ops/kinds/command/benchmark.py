@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from benchmark_ops.kinds.base import Benchmark
-from benchmark_ops.records import Params
+from benchmark_ops.records import Params, Result
 from benchmark_ops.schema.common_keys import SETTINGS
 from benchmark_ops.schema.fields import Pattern, Text
 
 if TYPE_CHECKING:
     from benchmark_ops.runtime.case_setup import CaseSetup
     from benchmark_ops.runtime.runner import Runner
+
+_PYTHON = re.compile(r"\bpython[\d.]*\b|\.py\b|\bpytest\b")
 
 
 class CommandBenchmark(Benchmark):
@@ -32,6 +34,9 @@ class CommandBenchmark(Benchmark):
         from benchmark_ops.kinds.command.runner import CommandRunner
 
         return CommandRunner(self, setup)
+
+    def wants_call_profile(self, result: Result) -> bool:
+        return bool(_PYTHON.search(self.command)) and self.may_run_once_more(result)
 
 
 def _variables_read(script: str) -> set[str]:

@@ -1,7 +1,9 @@
 """A trial of a `command` benchmark."""
 
+import json
 import shlex
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +11,18 @@ from benchmark_ops.kinds.command.benchmark import CommandBenchmark
 from benchmark_ops.kinds.command.logs.json_output import not_finite_in, numbers_in, objects_in_file
 from benchmark_ops.kinds.command.logs.metrics import LogReadings, read_metrics
 from benchmark_ops.metrics import standard
-from benchmark_ops.records import Case, MetricSpec, TrialSamples
+from benchmark_ops.records import CallProfile, Case, MetricSpec, TrialSamples
+from benchmark_ops.runtime.call_stacks import profile_of
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.hooks import job_keys
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.padding import padding
+from benchmark_ops.runtime.processes.trial import Trial
+from benchmark_ops.runtime.processes.worker_process import LAUNCHER
 from benchmark_ops.runtime.runner import Runner
 from benchmark_ops.worker.channel import Message
+
+_STARTUP = LAUNCHER.parent / "python/startup"
 
 
 class CommandRunner(Runner):
@@ -70,6 +77,24 @@ class CommandRunner(Runner):
             note=note if trial.left_processes_behind else None,
             own_share=trial.own_share,
         )
+
+    def profile_calls(self, case: Case) -> CallProfile | None:
+        setup, context = self.setup, self.context
+        if setup.placement.ranks > 1:
+            return None
+        with tempfile.TemporaryDirectory() as folder, self.hooks.around_trial():
+            job: Message = self._job | job_keys(setup, context, "profiled")
+            job["variables"] |= {"BENCHMARK_OPS_CALL_GRAPHS": folder}
+            startup = shlex.quote(str(_STARTUP))
+            path = f'{startup}"${{PYTHONPATH:+:$PYTHONPATH}}"'
+            job["command"] = f"export PYTHONPATH={path}; {job['command']}"
+            with Trial(context, job, setup.benchmark.timeout) as trial:
+                trial.finish()
+            graphs = []
+            for file in Path(folder).iterdir():
+                with suppress(ValueError):  # its process was ended with the command
+                    graphs.append(json.loads(file.read_bytes()))
+        return profile_of(graphs)
 
     def _specs_of(self, readings: LogReadings) -> dict[str, MetricSpec]:
         """Return a spec for each value that the rules gave, and for each rule that gave none."""

@@ -119,9 +119,11 @@ class ModelRunner(SteppingRunner):
         values = {"throughput": samples / step_time, "step_time": step_time}
         return Observation(TrialSamples(values=values), METRICS)
 
-    def trace(self, result: Result, warmup_steps: int, file: Path) -> tuple[str, ...]:
+    def trace(self, result: Result | None, warmup_steps: int, file: Path) -> tuple[str, ...]:
         """Write a trace of a few steady steps, and return its kernels' event categories."""
         if self._is_largest:
+            if not result:
+                return ()
             self._params["batch_size"] = int(result.metrics["batch_size"].value or 0)
         with self._trial(tracing=True) as trial:
             trial.ask()

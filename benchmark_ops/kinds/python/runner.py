@@ -22,7 +22,8 @@ from benchmark_ops.kinds.python.keys import windows_in
 from benchmark_ops.kinds.python.readings import Readings, from_reports, from_returned
 from benchmark_ops.kinds.python.reports import read_reports
 from benchmark_ops.metrics import standard
-from benchmark_ops.records import Case, Result, TrialSamples
+from benchmark_ops.records import CallProfile, Case, Result, TrialSamples
+from benchmark_ops.runtime.call_stacks import profile_of
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.machine.devices import threads_for
 from benchmark_ops.runtime.observation import Observation
@@ -35,6 +36,7 @@ from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.worker.channel import Message
 
 _REPORT_PREFIX = "proto_"
+_PROFILED_SECONDS = 0.15
 
 
 class PythonRunner(SteppingRunner):
@@ -47,6 +49,7 @@ class PythonRunner(SteppingRunner):
         preload = setup.listing.preload if setup.listing else ()
         self.parent = Parent(("", *preload), threads_for(None, setup.environment))
         self._first_names: set[str] = set()
+        self._has_framework = True  # until a profile shows that there are no kernels to trace
         self._executions: list[Execution] = []
 
     def run_trial(self, case: Case) -> Observation:
@@ -94,20 +97,37 @@ class PythonRunner(SteppingRunner):
         samples = TrialSamples(values={"step_time": step_time})
         return Observation(samples, {"step_time": standard.MAIN_TIME})
 
-    def trace(self, result: Result, warmup_steps: int, file: Path) -> tuple[str, ...]:
-        if not warmup_steps and not self._options.profiler_windows:
-            return ()  # its `step_time` is a number of its own
-        with self._trial() as trial:
+    def profile_calls(self, case: Case) -> CallProfile | None:
+        with self.hooks.around_trial(), self._trial() as trial:
+            request = self._function_call()
             if trial.ask()["is_class"]:
                 folder = new_folder(self.context.scratch / "profiled", None)
+                request = self._method_call(folder, str(folder), None)
+            reply = trial.ask(request | {"do": "profile_call", "call": request["do"]})
+            if reply.get("has_steps"):
+                reply = trial.ask({"do": "profile_steps", "seconds": _PROFILED_SECONDS})
+            trial.finish()
+        self._has_framework = reply["has_framework"]
+        return profile_of([reply["graph"]])
+
+    def trace(self, result: Result | None, warmup_steps: int, file: Path) -> tuple[str, ...]:
+        windows = self._options.profiler_windows
+        if not windows and not (warmup_steps and self._has_framework):
+            return ()  # without steps, its `step_time` is a number of its own
+        with self._trial() as trial:
+            if trial.ask()["is_class"]:
+                if not windows:
+                    return ()
+                folder = new_folder(self.context.scratch / "profiled", None)
                 profiler = {
-                    "windows": windows_in(self._options.profiler_windows or ""),
+                    "windows": windows_in(windows),
                     "folder": str(self.context.scratch / KEPT / "profiler_data"),
                     "path": str(file),
                 }
                 reply = trial.ask(self._method_call(folder, str(folder), profiler))
             else:
-                trial.ask(self._function_call())
+                if not trial.ask(self._function_call()).get("has_steps"):
+                    return ()
                 trial.ask({"do": "steps", "count": min(warmup_steps, 100)})
                 reply = trial.ask({"do": "trace", "count": TRACED_STEPS, "path": str(file)})
         return tuple(reply["kernel_categories"])

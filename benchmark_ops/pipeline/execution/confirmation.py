@@ -16,6 +16,7 @@ from benchmark_ops.pipeline.execution.reference_build import NotRebuilt, Referen
 from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, ProfiledResult
+from benchmark_ops.regressions.causes.comparisons import explained_rows
 from benchmark_ops.regressions.settling.evidence import SuspectEvidence
 from benchmark_ops.regressions.settling.settle import needs_repeats
 from benchmark_ops.runtime.distributed.hosts import Hosts
@@ -89,8 +90,8 @@ class Confirmation:
             metrics = [evidence.metric for evidence in by_case[case.id]]
             budget = self.budgets[case.id]
             comparisons.append(NightComparison(case, benchmark, budget, metrics, deadline))
-        for comparison in compare_builds(self.run, comparisons, builds, self.hosts):
-            rows = {row.metric: row for row in comparison.comparisons(self.pool.name)}
+        for comparison in compare_builds(self.run, comparisons, builds, self.hosts, "calls"):
+            rows = {row.metric: row for row in explained_rows(comparison, self.pool.name)}
             for evidence in by_case[comparison.case.id]:
                 evidence.add_comparison(run_id, rows.get(evidence.metric) or rows[None])
 

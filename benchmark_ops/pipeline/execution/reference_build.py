@@ -43,7 +43,19 @@ class _Recipe(NamedTuple):
 def reference_pin(run: Run, history: History, case: Case, reference_run: str) -> Pin:
     """Return the pin of the case's reference build, or raise `NotRebuilt`."""
     _check_differs(_changes_of(history, run), history, run, case, reference_run)
-    return _pin_of(history.run(reference_run), case.environment)
+    return pin_of(history.run(reference_run), case.environment)
+
+
+def variables_as_then(
+    changes: BuildChanges, run_id: str, earlier: ProfiledResult, tonight: ProfiledResult
+) -> tuple[tuple[str, str], ...]:
+    """Return the variables that turn tonight's into an earlier run's, or raise `NotRebuilt`."""
+    variables = {}
+    for name, text in changes.earlier_variables(run_id, earlier, tonight).items():
+        if text and WITHHELD in text:
+            raise NotRebuilt(f"its variable {name} held a secret, which was not stored")
+        variables[name] = UNSET if text is None else text
+    return tuple(variables.items())
 
 
 class References:
@@ -78,7 +90,7 @@ class References:
         is_edited = bool(changes.edits(reference_run, earlier, tonight))
         recipe = _Recipe(
             reference_run,
-            self._variables_as_then(reference_run, earlier, tonight),
+            variables_as_then(changes, reference_run, earlier, tonight),
             needs_copies=(is_edited or self._runs_a_build) and not benchmark.IS_BUILT_IN,
         )
         if recipe != self._recipe and recipe not in self._failures:
@@ -97,16 +109,6 @@ class References:
         if names := relabelled_metrics(old, stored):
             raise NotRebuilt(f"its {listed(names)} had another unit")
         return as_defined_then(old, stored, selection_of(self._run).suite.benchmark_of(case))
-
-    def _variables_as_then(
-        self, run_id: str, earlier: ProfiledResult, tonight: ProfiledResult
-    ) -> tuple[tuple[str, str], ...]:
-        variables = {}
-        for name, text in self.changes.earlier_variables(run_id, earlier, tonight).items():
-            if text and WITHHELD in text:
-                raise NotRebuilt(f"its variable {name} held a secret, which was not stored")
-            variables[name] = UNSET if text is None else text
-        return tuple(variables.items())
 
     def _open(self, recipe: _Recipe, then: Provenance) -> None:
         self._close()
@@ -140,7 +142,7 @@ class References:
             }
         )
         # Its packages are checked once it has started.
-        pin = _pin_of(reference, pool.name).model_copy(update={"installed": ()})
+        pin = pin_of(reference, pool.name).model_copy(update={"installed": ()})
         usable, code = beside(pin, pool.pin), code_of(suite, [pool.name], [])
         if not recipe.needs_copies:
             old = pool.of_other_build(_NAME, usable, environment, code)
@@ -173,7 +175,7 @@ def _check_differs(
     return tonight
 
 
-def _pin_of(reference: Run, environment: str) -> Pin:
+def pin_of(reference: Run, environment: str) -> Pin:
     pin = reference.pins(environment).latest
     if not pin:
         raise NotRebuilt(f"run {reference.id} has no record of its build")

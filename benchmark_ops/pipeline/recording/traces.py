@@ -1,4 +1,4 @@
-"""The part of `measure` that captures a case's trace."""
+"""The part of `measure` that captures a case's trace, and the profile of its Python code."""
 
 import gzip
 import logging
@@ -8,18 +8,24 @@ import zlib
 from benchmark_ops.disk.space import check_cause
 from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.kept_files import keep_files
-from benchmark_ops.records import Capture, Profile, Result, Samples
+from benchmark_ops.records import CallProfile, Capture, Profile, Result, Samples
+from benchmark_ops.runtime.call_stacks import top_functions
 from benchmark_ops.runtime.distributed.hosts import Hosts
 from benchmark_ops.runtime.processes.failures import CaseFailed
-from benchmark_ops.runtime.runner import KEPT
+from benchmark_ops.runtime.runner import KEPT, Runner
 from benchmark_ops.runtime.stepping import TRACED_STEPS
 from benchmark_ops.runtime.worker_pool import WorkerPool
-from benchmark_ops.storage.runs import Run, intact_record
+from benchmark_ops.storage.runs import Run, calls_key, intact_record
 from benchmark_ops.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 _GZIP_LEVEL = 3  # traces are large, and higher levels cost much time for little room
+
+
+def wants_profile(run: Run, result: Result) -> bool:
+    benchmark = run.suite.benchmark_of(result)
+    return benchmark.wants_trace(result) or benchmark.wants_call_profile(result)
 
 
 def capture_trace(run: Run, result: Result, pool: WorkerPool, hosts: Hosts) -> None:
@@ -53,7 +59,7 @@ def _needs_trace(store: Store, result: Result) -> bool:
     earlier = intact_record(store, _capture_key(result), Capture)
     if earlier is None:
         return True
-    return not earlier.error and not _is_whole(store, _trace_key(result))
+    return bool(earlier.kernel_categories) and not _is_whole(store, _trace_key(result))
 
 
 def _trace(
@@ -63,20 +69,47 @@ def _trace(
 
     It has a process of its own, since a profiler slows the steps.
     """
-    started = time.monotonic()
-    with runner_for(run, result, pool, hosts) as runner:
-        scratch = runner.context.scratch
-        file = scratch / "trace.json"
-        categories = runner.trace(result, warmup_steps, file)
-        if not categories:
-            return None
+    started, benchmark = time.monotonic(), run.suite.benchmark_of(result)
+    calls = None
+    categories: tuple[str, ...] = ()
+    with runner_for(run, result, pool, hosts, is_extra=True) as runner:
+        if benchmark.wants_call_profile(result):
+            calls = _store_calls(run, result, runner)
+        if benchmark.wants_trace(result):
+            categories = _store_trace(run, result, runner, warmup_steps)
+    if not calls and not categories:
+        return None
+    return Capture(
+        steps=TRACED_STEPS if warmup_steps else 1,
+        kernel_categories=categories,
+        functions=top_functions(calls) if calls else (),
+        seconds=time.monotonic() - started,
+    )
+
+
+def _store_calls(run: Run, result: Result, runner: Runner) -> CallProfile | None:
+    try:
+        calls = runner.profile_calls(result)
+    except CaseFailed as failure:  # its framework's trace may still be had
+        check_cause(str(failure), runner.setup.pool.folder)
+        log.warning("no profile of %s: %s", result.title, runner.setup.pool.scrub(str(failure)))
+        return None
+    if calls:
+        run.store.create(calls_key(result), calls.model_dump_json().encode())
+    return calls
+
+
+def _store_trace(run: Run, result: Result, runner: Runner, warmup_steps: int) -> tuple[str, ...]:
+    scratch = runner.context.scratch
+    file = scratch / "trace.json"
+    categories = runner.trace(result, warmup_steps, file)
+    if categories:
         key = _trace_key(result)
         trace = gzip.compress(file.read_bytes(), _GZIP_LEVEL)
         if not run.store.create(key, trace) and not _is_whole(run.store, key):
             run.store.replace(key, trace)
         keep_files(run.store, f"{result.artifacts}", scratch / KEPT, None)
-    steps = TRACED_STEPS if warmup_steps else 1
-    return Capture(steps=steps, kernel_categories=categories, seconds=time.monotonic() - started)
+    return categories
 
 
 def _capture_key(result: Result) -> str:

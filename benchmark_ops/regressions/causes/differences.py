@@ -1,11 +1,19 @@
 """What differs between the last good run of a case and the first bad one."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from benchmark_ops.kinds.registry import KINDS
-from benchmark_ops.records import Difference, MovedKernel, ProfiledResult, Request
+from benchmark_ops.records import (
+    Commit,
+    Difference,
+    Kernel,
+    MovedKernel,
+    ProfiledResult,
+    Provenance,
+    Request,
+)
 from benchmark_ops.redaction import (
     comparable_variables,
     in_each_text,
@@ -15,7 +23,8 @@ from benchmark_ops.redaction import (
 from benchmark_ops.regressions.causes.edits import edited_files, snapshot_of, used_files
 from benchmark_ops.storage.runs import Run
 
-PINNED = ("package", "commit", "image", "python", "variable")  # what a rebuild brings back
+# What a rebuild brings back.
+PINNED = ("package", "commit", "build", "image", "python", "variable")
 # These name tonight's card, which is no setting.
 CARD_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 _ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "spellings", "environment")
@@ -31,16 +40,21 @@ def differences(good: ProfiledResult, bad: ProfiledResult) -> list[Difference]:
     """Return what differs in the software, the settings and the machine."""
     if not good.provenance or not bad.provenance or not good.provenance.python:
         return []  # one did not start, or was imported
-    good_variables, bad_variables = comparable_variables(good.provenance, bad.provenance)
+    found = build_differences(good.provenance, bad.provenance)
+    found += between("code", good.spellings, bad.spellings)
+    return found + between("hardware", {"node": good.node}, {"node": bad.node})
+
+
+def build_differences(good: Provenance, bad: Provenance) -> list[Difference]:
+    good_variables, bad_variables = comparable_variables(good, bad)
     before = _facts(good, good_variables)
     after = _facts(bad, bad_variables)
     found = []
     for kind in before:
         found += between(kind, before[kind], after[kind])
-    old_lock, new_lock = good.provenance.lock, bad.provenance.lock
     has_other_packages = any(difference.kind == "package" for difference in found)
-    if old_lock and new_lock and not has_other_packages:
-        found += between("package", {"a rebuilt wheel": old_lock}, {"a rebuilt wheel": new_lock})
+    if good.lock and bad.lock and not has_other_packages:
+        found += between("package", {"a rebuilt wheel": good.lock}, {"a rebuilt wheel": bad.lock})
     return found
 
 
@@ -67,9 +81,10 @@ def has_own_code(request: Request, benchmark: str) -> bool:
     return any(key in keys and not kind.IS_BUILT_IN for key, kind in KINDS.items())
 
 
-def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel]:
+def moved_kernels(good: Sequence[Kernel], bad: Sequence[Kernel]) -> list[MovedKernel]:
     """Return the kernels whose time in a step moved most, the largest move first."""
-    before, after = _kernel_seconds(good), _kernel_seconds(bad)
+    before = {kernel.name: kernel.seconds for kernel in good}
+    after = {kernel.name: kernel.seconds for kernel in bad}
     if not before or not after:
         return []
     moves = {name: abs(after.get(name, 0) - before.get(name, 0)) for name in before | after}
@@ -82,28 +97,28 @@ def moved_kernels(good: ProfiledResult, bad: ProfiledResult) -> list[MovedKernel
     ]
 
 
-def _kernel_seconds(result: ProfiledResult) -> dict[str, float]:
-    if result.profile is None:
-        return {}
-    return {kernel.name: kernel.seconds for kernel in result.profile.kernels}
-
-
-def _facts(result: ProfiledResult, variables: dict[str, str]) -> dict[str, Mapping[str, Any]]:
+def _facts(provenance: Provenance, variables: dict[str, str]) -> dict[str, Mapping[str, Any]]:
     """Return what could differ, by the kind of difference and then by name."""
-    provenance = result.provenance
-    assert provenance
     machine = provenance.hardware.model_dump(include={"cpu", "cpus", "system"})
     return {
         "variable": {name: text for name, text in variables.items() if name not in CARD_VARIABLES},
         "commit": {name: commit.hash for name, commit in provenance.commits.items()},
+        "build": _ways_of_building(provenance.commits),
         "package": provenance.packages,
         "image": {"image": provenance.image},
         "python": {"Python": provenance.python},
         "driver": {"driver": provenance.hardware.driver},
         "setting": provenance.settings,
-        "code": result.spellings,
-        "hardware": machine | {"node": result.node},
+        "hardware": machine,
         "tool": {"benchmark-ops": provenance.tool},
+    }
+
+
+def _ways_of_building(commits: dict[str, Commit]) -> dict[str, Any]:
+    return {
+        f"{name}.{key}": value
+        for name, commit in commits.items()
+        for key, value in commit.way_of_building.items()
     }
 
 

@@ -4,7 +4,15 @@ import functools
 from typing import Any
 
 from benchmark_ops.digests import short_digest
-from benchmark_ops.records import Change, Difference, ProfiledResult, Request, Summary, Verdict
+from benchmark_ops.records import (
+    CallProfile,
+    Change,
+    Difference,
+    ProfiledResult,
+    Request,
+    Summary,
+    Verdict,
+)
 from benchmark_ops.regressions.causes.differences import (
     PINNED,
     definition_edits,
@@ -13,8 +21,9 @@ from benchmark_ops.regressions.causes.differences import (
     has_own_code,
     moved_kernels,
 )
+from benchmark_ops.regressions.causes.functions import moved_functions
 from benchmark_ops.regressions.history import History, Night
-from benchmark_ops.storage.runs import intact_record
+from benchmark_ops.storage.runs import calls_key, intact_record
 
 _CACHED_RESULTS = 64  # a case's metrics are explained one after another
 _CASE_FIELDS = {"benchmark", "environment", "params", "spellings", "owner"}
@@ -45,11 +54,20 @@ class Explainer:
         found = differences(good, bad)
         if change.verdict != "missing":
             found += self._edits(case, good_run, bad_run)
-        kernels = []
-        if change.unit != "B":  # the kernels' times say nothing of memory
-            kernels = moved_kernels(good, bad)
-        facts = {"differences": tuple(found), "flags": bad.flags, "kernels": tuple(kernels)}
+        facts: dict[str, Any] = {"differences": tuple(found), "flags": bad.flags}
+        # Times say nothing of memory.
+        if change.unit != "B" and good.profile and bad.profile:
+            facts["kernels"] = tuple(moved_kernels(good.profile.kernels, bad.profile.kernels))
+            if not change.flame and change.verdict != "machine":  # pairing has better profiles
+                has_other_packages = any(difference.kind == "package" for difference in found)
+                profiles = self._calls_of(good_run, good), self._calls_of(bad_run, bad)
+                facts |= moved_functions(*profiles, change, has_other_packages)
         return with_finding(change.model_copy(update=facts))
+
+    def _calls_of(self, run_id: str, result: ProfiledResult) -> CallProfile | None:
+        if not result.profile or not result.profile.functions:
+            return None
+        return intact_record(self._history.run(run_id).store, calls_key(result), CallProfile)
 
     def _edits(self, case: ProfiledResult, good_run: str, bad_run: str) -> list[Difference]:
         """Return the edits to the benchmark's definition, and to its files."""

@@ -1,23 +1,31 @@
 """Finds the first bad build in an ordered list, and checks it against the last good one."""
 
-import glob
 from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.records import Comparison, Side
+from benchmark_ops.records import Comparison, Followed, Side
 from benchmark_ops.regressions.culprits.symptoms import Mark, Symptom, symptoms_in
 
-# Compares a candidate with a baseline, on all benchmarks or on those that the globs name.
-Compare = Callable[[Side, Side, tuple[str, ...] | None], list[Comparison]]
+# Compares a candidate with a baseline, on all cases or on the one that is followed.
+Compare = Callable[[Side, Side, Followed | None], list[Comparison]]
+# The same for builds that are known by their positions, and for the followed metric alone.
+CompareAt = Callable[[int, int, Followed], Comparison]
 
 _MOST_SEARCHES = 3  # one wrong mark is put right by the next, and a creep never is
+
+
+class Bounds(NamedTuple):
+    good: int  # the last good build
+    bad: int  # the first that is known to be bad
+    step: Comparison | None  # of those two, if it shows the symptom
+    doubt: str | None  # why no single build is named
 
 
 class Bisection(NamedTuple):
     last_good: Side
     suspects: list[Side]
-    doubt: str | None  # why no single build is named
+    doubt: str | None
     tried: list[Comparison]  # the first has what was followed
     not_followed: list[Comparison]
 
@@ -34,64 +42,78 @@ def bisect(builds: list[Side], compare: Compare) -> Bisection:
     if not symptoms:
         outcomes = "; ".join(dict.fromkeys(row.cause or row.verdict for row in comparisons))
         raise StepFailed(f"{last.title} was not shown to be worse than {first.title}: {outcomes}")
-    search = _Search(builds, compare, symptoms[0])
-    good, bad, doubt = search.run()
-    others = [symptom.seen for symptom in symptoms[1:]]
-    return Bisection(builds[good], builds[good + 1 : bad + 1], doubt, search.tried, others)
+    symptom, *others = symptoms
+    tried = [symptom.seen]
+
+    def compare_at(baseline: int, candidate: int, followed: Followed) -> Comparison:
+        tried.append(symptom.row_in(compare(builds[baseline], builds[candidate], followed)))
+        return tried[-1]
+
+    good, bad, _, doubt = Bisector(len(builds), compare_at, symptom, ends=symptom.seen).run()
+    not_followed = [other.seen for other in others]
+    return Bisection(builds[good], builds[good + 1 : bad + 1], doubt, tried, not_followed)
 
 
-class _Search:
-    """Builds are known by their positions."""
+class Bisector:
+    """The search itself. It asks the same questions again when it gets the same answers."""
 
-    def __init__(self, builds: list[Side], compare: Compare, symptom: Symptom) -> None:
-        self._builds, self._compare, self._symptom = builds, compare, symptom
-        self._last = len(builds) - 1
+    def __init__(
+        self, count: int, compare: CompareAt, symptom: Symptom, ends: Comparison | None = None
+    ) -> None:
+        """`ends` compares the last of the `count` builds with the first, if that has been done."""
+        self._compare, self._symptom, self._ends = compare, symptom, ends
+        self._last = count - 1
         self._marks: dict[int, Mark] = {}  # of the builds between the first and the last
-        self.tried = [symptom.seen]
 
-    def run(self) -> tuple[int, int, str | None]:
-        """Return the last good build, the first bad one, and any doubt about them."""
+    def run(self) -> Bounds:
         if self._symptom.is_failure:
             self._check_that_first_runs()
         for _ in range(_MOST_SEARCHES):
             good, bad = self._narrow()
-            if self._is_borne_out(good, bad):
+            step = self._step(good, bad)
+            if self._symptom.is_step(step):
+                doubt = None
                 if bad - good > 1:
-                    return good, bad, "some builds could not be judged, so more than one is left"
-                return good, bad, None
+                    doubt = "some builds could not be judged, so more than one is left"
+                return Bounds(good, bad, step, doubt)
             self._marks.pop(good, None)
             self._marks.pop(bad, None)
-        pair = f"{self._builds[bad].title} against {self._builds[good].title}"
-        if self._symptom.is_failure:
-            return 0, self._last, f"{pair} does not show the failure, so it may come and go"
-        return 0, self._last, f"{pair} does not show the regression, so it may have added up"
+        return Bounds(0, self._last, None, self._why_not(step))
+
+    def left(self) -> tuple[int, int]:
+        """Return the last good build and the first bad one, as far as the marks show."""
+        bad = min(self._marked("bad"), default=self._last)
+        good = max((index for index in self._marked("good") if index < bad), default=0)
+        return good, bad
 
     def _narrow(self) -> tuple[int, int]:
         while True:
-            bad = min(self._marked("bad"), default=self._last)
-            good = max((index for index in self._marked("good") if index < bad), default=0)
+            good, bad = self.left()
             untried = [index for index in range(good + 1, bad) if index not in self._marks]
             if not untried:
                 return good, bad
             middle = min(untried, key=lambda index: abs(2 * index - good - bad))
-            self._marks[middle] = self._symptom.mark_of(self._row(0, middle))
+            row = self._compare(0, middle, self._symptom.to_mark)
+            self._marks[middle] = self._symptom.mark_of(row)
 
     def _marked(self, mark: Mark) -> list[int]:
         return [index for index, own in self._marks.items() if own == mark]
 
-    def _is_borne_out(self, good: int, bad: int) -> bool:
-        if (good, bad) == (0, self._last):  # the search began with that comparison
-            return True
-        return self._symptom.is_step(self._row(good, bad))
+    def _step(self, good: int, bad: int) -> Comparison:
+        if self._ends and (good, bad) == (0, self._last):
+            return self._ends
+        return self._compare(good, bad, self._symptom.followed)
+
+    def _why_not(self, step: Comparison) -> str:
+        pair = f"{step.candidate} against {step.environment}"
+        if self._symptom.is_failure:
+            return f"{pair} does not show the failure, so it may come and go"
+        if step.verdict in ("failed", "skipped", "inconclusive"):
+            return f"{pair} could not be judged: {step.cause or 'its pairs were too noisy'}"
+        return f"{pair} does not show the regression, so it may have added up"
 
     def _check_that_first_runs(self) -> None:
         """A comparison ends at whichever side fails first, which hides whether the other would."""
-        row = self._row(0, 0)
+        row = self._compare(0, 0, self._symptom.followed)
         if self._symptom.mark_of(row) != "good":
             raise StepFailed(f"the first build is no good one: {row.cause}")
-
-    def _row(self, baseline: int, candidate: int) -> Comparison:
-        only = (glob.escape(self._symptom.seen.benchmark),)
-        comparisons = self._compare(self._builds[baseline], self._builds[candidate], only)
-        self.tried.append(self._symptom.row_in(comparisons))
-        return self.tried[-1]

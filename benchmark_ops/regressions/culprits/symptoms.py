@@ -3,14 +3,16 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from benchmark_ops.records import Comparison
+from benchmark_ops.records import Change, Comparison, Followed
 
 Mark = Literal["good", "bad", "unknown"]
 
 # A build is bad from this share of the last one's regression on. A smaller one is another matter.
 _BAD_SHARE = 1 / 3
+# One that seems to have less is good once this share is ruled out, which takes far fewer pairs.
+_RULED_OUT_SHARE = 2 / 3
 # One step must bring this share of it. Otherwise it is only the step at which a creep got that far.
 _STEP_SHARE = 1 / 6
 # Paths, hashes, line numbers and durations differ between two builds that fail alike.
@@ -23,6 +25,24 @@ class Symptom:
     """`seen` is a `regression` or a `failed` comparison of the last build with the first."""
 
     seen: Comparison
+
+    @classmethod
+    def of(cls, change: Change) -> Self:
+        """Return that of a night's regression."""
+        keys = {"benchmark", "environment", "params", "metric", "verdict", "ratio"}
+        return cls(Comparison(id=change.case_id, candidate="", **change.model_dump(include=keys)))
+
+    @property
+    def followed(self) -> Followed:
+        return Followed(**self.seen.model_dump(include={"benchmark", "params", "metric"}))
+
+    @property
+    def to_mark(self) -> Followed:
+        """The same, for a comparison that need only show whether a build is good or bad."""
+        if not self.seen.ratio or math.isinf(self.size):
+            return self.followed
+        thresholds = self.seen.ratio**_BAD_SHARE, self.seen.ratio**_RULED_OUT_SHARE
+        return self.followed.model_copy(update={"thresholds": thresholds})
 
     @property
     def is_failure(self) -> bool:
@@ -62,7 +82,8 @@ class Symptom:
         is_beyond = self._worsening(row.ratio) >= threshold
         if least >= threshold or (is_beyond and row.verdict == "regression"):
             return "bad"
-        if most < threshold or (not is_beyond and row.verdict != "inconclusive"):
+        is_ruled_out = most < _RULED_OUT_SHARE * self.size
+        if not is_beyond and (is_ruled_out or row.verdict != "inconclusive"):
             return "good"
         return "unknown"
 
@@ -70,11 +91,17 @@ class Symptom:
         """Return whether a comparison of the first bad build with the last good one shows it."""
         if self.is_failure:
             return self._mark_of_failure(row) == "bad"
+        return self._shows(row, _STEP_SHARE)
+
+    def is_most_of_it(self, row: Comparison) -> bool:
+        return self._shows(row, 1 / 2)
+
+    def _shows(self, row: Comparison, share: float) -> bool:
         if row.verdict != "regression":
             return False
         if row.ratio is None or math.isinf(self.size):
             return True
-        return self._worsening(row.ratio) >= _STEP_SHARE * self.size
+        return self._worsening(row.ratio) >= share * self.size
 
     def _mark_of_failure(self, row: Comparison) -> Mark:
         """A build that fails in another way may never have got as far."""

@@ -2,6 +2,7 @@
 
 from benchmark_ops.records import Summary
 from benchmark_ops.regressions.suspects import Suspect
+from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.suite.definition import Suite
 
 BUDGETS_IN_A_COMPARISON = 4  # of the benchmark's own
@@ -12,6 +13,7 @@ _FEWEST_TRIALS = 8  # four pairs, or the repeats of a real change
 _SMALLEST_RESERVE_SECONDS = 600
 _SHARE_OF_RUN = 0.5
 _TRIALS_OF_WORST = 24
+_SMALLEST_CULPRIT_SECONDS = 1800  # some ten comparisons that each take their whole time
 _UNTIMED_TRIAL_SECONDS = 0.01  # above 0, so that such a case gets a share
 
 
@@ -23,8 +25,7 @@ def shares_of_budget(suspects: list[Suspect], summary: Summary, suite: Suite) ->
         result = results[suspect.change.case_id]
         trial_seconds = result.seconds_per_trial or _UNTIMED_TRIAL_SECONDS
         needed[result.id] = _FEWEST_TRIALS * trial_seconds
-        comparison_seconds = BUDGETS_IN_A_COMPARISON * suite.benchmark_of(result).budget
-        wanted[result.id] = max(comparison_seconds, _SHORTEST_SECONDS)
+        wanted[result.id] = seconds_of_comparison(suite.benchmark_of(result))
     if suite.confirm_budget is not None:
         return _shared(suite.confirm_budget, needed)
 
@@ -37,6 +38,17 @@ def shares_of_budget(suspects: list[Suspect], summary: Summary, suite: Suite) ->
         reserve = max(reserve, needed[moved[0]] * _TRIALS_OF_WORST / _FEWEST_TRIALS)
     shares |= _shared(reserve, long_cases)
     return {case_id: shares[case_id] for case_id in needed if case_id in shares}
+
+
+def seconds_of_comparison(benchmark: CommonKeys) -> float:
+    return max(BUDGETS_IN_A_COMPARISON * benchmark.budget, _SHORTEST_SECONDS)
+
+
+def seconds_for_culprits(summary: Summary, suite: Suite) -> float:
+    if suite.culprit_budget is not None:
+        return suite.culprit_budget
+    run_seconds = sum(result.seconds or 0 for result in summary.results)
+    return max(_SMALLEST_CULPRIT_SECONDS, _SHARE_OF_RUN * run_seconds)
 
 
 def _shared(budget: float, needed: dict[str, float]) -> dict[str, float]:

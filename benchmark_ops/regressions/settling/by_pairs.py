@@ -33,6 +33,7 @@ def change_of_build(evidence: SuspectEvidence) -> Settlement:
             fields["explanation"] += (
                 f" Apart from that, the machine has moved by {machine_move:+.0%}."
             )
+    fields |= {"functions": comparison.functions, "flame": comparison.flame}
     fields |= _onset(evidence)
     return evidence.new_level(fields, _software_values(evidence), _paired(evidence, comparison))
 

@@ -31,7 +31,7 @@ def suite_data(
     focus = ids.index(run_id) if run_id else _last_night(history.runs)
     run = Run(store, suite, ids[focus])
     summary = run.summary()
-    everything = History(store, suite).changes
+    everything = History(store, suite, with_all=True).changes
     shown = set(ids)
     still_open = {change.id for change in open_changes(store, suite, everything)}
     changes = [
@@ -57,6 +57,7 @@ def suite_data(
             cases[result.id]["spellings"] = result.spellings
     states = {closed: "recovered" for change in everything for closed in change.closes}
     states |= dict.fromkeys(still_open, "open")
+    states |= {change.id: "backfilled" for change in changes if change.is_backfilled}
     index = {
         "runs": runs,
         "focus": focus,
@@ -87,9 +88,10 @@ def suite_data(
 
 
 def _last_night(runs: list[dict[str, Any]]) -> int:
-    """Return the number of the last run that is not ad hoc, or else of the last."""
-    nights = [number for number, run in enumerate(runs) if not run["ad_hoc"]]
-    return max(nights, default=len(runs) - 1)
+    """Return the number of the last run that is neither ad hoc nor backfilled, if there is one."""
+    return max(
+        range(len(runs)), key=lambda n: (not runs[n]["ad_hoc"], not runs[n].get("backfilled"), n)
+    )
 
 
 def _run(row: dict[str, Any], changes: list[Change], caveat: str) -> dict[str, Any]:
@@ -99,6 +101,8 @@ def _run(row: dict[str, Any], changes: list[Change], caveat: str) -> dict[str, A
         "id": row["run_id"],
         "started": row["started"].timestamp() * 1000,
         "labels": json.loads(row["labels"]),
+        "commits": json.loads(row.get("commits") or "{}"),
+        "backfilled": bool(row.get("backfilled")),
         "headline": f"{outcome} {caveat}".rstrip(),
         "is_coarse": bool(caveat),
     }

@@ -16,7 +16,8 @@ from benchmark_ops.storage.store import Store
 
 STATUSES = ["", "ok", "skipped", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost"]
 METHODS = [None, "pairs", "history"]
-_RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds", "builds"]
+_RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds"]
+_RUN += ["builds", "commits", "backfilled"]
 _CASE = ["benchmark", "environment", "params", "framework", "model", "owner", "generated_data"]
 _SPEC = ["better", "role", "is_positive", "smallest_share", "smallest_amount"]
 _SERIES = ["case_id", "name", "hardware", *_SPEC]

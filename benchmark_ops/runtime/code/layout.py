@@ -20,7 +20,7 @@ from benchmark_ops.runtime.code.working_tree import (
     place_of_suite_file,
     working_tree_of,
 )
-from benchmark_ops.runtime.repositories import import_variables
+from benchmark_ops.runtime.repositories.checkouts import import_variables
 from benchmark_ops.schema.environment import Environment
 
 
@@ -123,7 +123,7 @@ def _pinned_variables(
     kept = []
     for entry in entries:
         path = (folder / entry).resolve()
-        if path.is_relative_to(checkouts.resolve()) or not path.is_relative_to(folder):
+        if path.is_relative_to(cache_folder().resolve()) or not path.is_relative_to(folder):
             kept.append(str(path))
     return variables | {"PYTHONPATH": os.pathsep.join(kept)}
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.runtime.code.borrowing import Loan
-from benchmark_ops.runtime.code.file_kinds import is_built
+from benchmark_ops.runtime.code.file_kinds import is_built, is_harness
 from benchmark_ops.runtime.code.layout import Layout
+from benchmark_ops.runtime.repositories.checkouts import INSTALLED
 
 log = logging.getLogger(__name__)
 
@@ -87,10 +88,13 @@ class PrivateCopy:
             shutil.copytree(
                 checkouts / layout.repository, self._root, symlinks=True, copy_function=self._copy
             )
+            self._add_installed(checkouts / INSTALLED / layout.repository)
         self.folder.mkdir(parents=True, exist_ok=True)
         for loan in layout.loans:
             self._borrow(loan)
         self.checkouts.mkdir()
+        if (checkouts / INSTALLED).exists():
+            (self.checkouts / INSTALLED).symlink_to(checkouts / INSTALLED)
         for name in repositories:
             target = self._root if name == layout.repository else checkouts / name
             (self.checkouts / name).symlink_to(target)
@@ -100,6 +104,14 @@ class PrivateCopy:
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to(checkouts / name)
+
+    def _add_installed(self, installed: Path) -> None:
+        """Give the commit's packages their compiled parts, since they hide the installed ones."""
+        for package in installed.glob("*/"):
+            for source in {self._root / package.name, self.folder / package.name}:
+                is_package = (source / "__init__.py").exists() and not source.is_symlink()
+                if is_package and not is_harness(package.name):
+                    shutil.copytree(package, source, dirs_exist_ok=True, copy_function=self._copy)
 
     def _link_surroundings(self) -> Path:
         """Return the path for the copy, among links to what is around the user's tree."""

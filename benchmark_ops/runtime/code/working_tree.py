@@ -8,7 +8,7 @@ import yaml
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit, Record
 from benchmark_ops.redaction import without_credentials
-from benchmark_ops.runtime.repositories import git
+from benchmark_ops.runtime.repositories.git import git
 
 # A pod's copy of the suite's folder has no .git, and carries this file in its place.
 TREE_FILE = ".benchmark-ops-working-tree.json"

@@ -24,7 +24,7 @@ from benchmark_ops.runtime.code.versioned_copy import VersionedCopy
 from benchmark_ops.runtime.code.working_tree import local_trees, tracked_files
 from benchmark_ops.runtime.environments import interpreter
 from benchmark_ops.runtime.processes.worker_process import process_variables
-from benchmark_ops.runtime.repositories import check_out, import_variables
+from benchmark_ops.runtime.repositories.checkouts import check_out, import_variables
 from benchmark_ops.schema.environment import Environment
 
 
@@ -45,7 +45,7 @@ class Workplace:
     ) -> None:
         self._pin, self._environment, self._suite_folder = pin, environment, folder
         self.python = interpreter(pin, environment, folder)
-        self._checkouts = check_out(environment, pin.commits, folder)
+        self._checkouts = check_out(environment, pin.commits, self.python, folder)
         # Only to fail now, and not in the first trial, if a folder of `python_path` is missing.
         if not version:  # which may bring that folder back
             import_variables(environment, pin.commits, self._checkouts, folder)

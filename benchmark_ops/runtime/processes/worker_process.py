@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 LAUNCHER = Path(benchmark_ops.worker.__file__).with_name("launch.py")
 UNSET = "[unset]"  # as a variable's value, it keeps ours from being inherited
+PROGRAMS = "BENCHMARK_OPS_PROGRAMS"  # folders for PATH, before even the interpreter's own
 _START_SECONDS = 600
 _MARK = "BENCHMARK_OPS_WORKER"
 
@@ -75,7 +76,9 @@ class Worker:
     def _start(self, python: str, folder: Path, imports: tuple[str, ...]) -> Message:
         scratch = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
         variables = self.redirect.variables(self._inherited) | {_MARK: self._mark}
-        path = [_folder_with_python(Path(python), scratch), variables.get("PATH", os.defpath)]
+        path = [folder_with_python(Path(python), scratch), variables.get("PATH", os.defpath)]
+        if programs := variables.pop(PROGRAMS, None):
+            path.insert(0, programs)
         ours, theirs = socket.socketpair()
         self.channel = Channel(ours.detach())
         self._resources.callback(self.channel.close)
@@ -119,7 +122,7 @@ def process_variables(variables: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in merged.items() if text != UNSET}
 
 
-def _folder_with_python(python: Path, scratch: Path) -> str:
+def folder_with_python(python: Path, scratch: Path) -> str:
     """For the front of PATH, so that `python` in a command is the environment's."""
     beside = python.with_name("python")
     if beside.exists() and beside.samefile(python):

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS, WindowProfiler, frameworks_in_use
@@ -15,6 +15,10 @@ from benchmark_ops.worker.python.entering import enter
 from benchmark_ops.worker.python.targets import FILTER, call, find
 from benchmark_ops.worker.turns import take_turn
 
+if TYPE_CHECKING:
+    from benchmark_ops.worker.python.profiler import Profiler
+
+_WARMUP_SHARE = 0.1  # of the time that is profiled
 _SHORTEST_STEP = 1e-4  # shorter calls are batched up to this, or reading the clock would count
 _LONG_CALL = 1.0  # a first call this long is not repeated to find how many make a step
 
@@ -84,6 +88,28 @@ class Session:
             return {"kernel_categories": []}
         return {"kernel_categories": frameworks[0].trace(lambda: self._timed(count), path)}
 
+    def profile_call(self, call: str, **arguments: Any) -> Message:
+        """Answer the request that `call` names, and add its call graph."""
+        profiler = _new_profiler()
+        profiler.start()
+        reply: Message = getattr(self, call)(**arguments)
+        profiler.stop()
+        if reply.get("has_steps"):  # so this was only its set-up
+            return reply
+        return {"graph": profiler.graph(), "has_framework": bool(frameworks_in_use())}
+
+    def profile_steps(self, seconds: float) -> Message:
+        """Return the call graph of one call, from those that fill about `seconds`."""
+        calls = 1
+        while (elapsed := self._timed(calls)) < seconds * _WARMUP_SHARE:
+            calls *= 2
+        calls = max(1, round(calls * seconds / elapsed))
+        profiler = _new_profiler()
+        profiler.start()
+        self._timed(calls)
+        profiler.stop()
+        return {"graph": profiler.graph(calls), "has_framework": bool(frameworks_in_use())}
+
     def close(self) -> None:
         pass
 
@@ -99,6 +125,12 @@ class Session:
         if inspect.isgenerator(returned) or inspect.iscoroutine(returned):
             raise TypeError("a call to a generator or a coroutine does no work")
         return seconds
+
+
+def _new_profiler() -> Profiler:
+    from benchmark_ops.worker.python.profiler import Profiler  # timed trials do without it
+
+    return Profiler()
 
 
 def _window_profiler() -> WindowProfiler:

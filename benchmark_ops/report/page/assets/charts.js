@@ -61,9 +61,11 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
     ...placeOf(point.run), y: point.value / size, low: (point.low ?? point.value) / size, high: (point.high ?? point.value) / size,
     value: quantity(point.value, series.unit), "95% interval": interval(point, series.unit) || "none",
     own: hasSoftware(point) ? point.software / size : null, software: hasSoftware(point) ? quantity(point.software, series.unit) : "not judged",
+    commit: commitOf(point.run, series.case) || "none",
   }));
   const hasCurve = shown.some(hasSoftware), ownValues = hasCurve ? values : [];
-  const tooltip = tooltips("run", "value", "95% interval", ...(hasCurve ? ["software"] : []));
+  const hasCommits = shown.some((point) => commitOf(point.run, series.case));
+  const tooltip = tooltips("run", "value", "95% interval", ...(hasCurve ? ["software"] : []), ...(hasCommits ? ["commit"] : []));
   const failures = suite.nights.filter((run) => within(run) && hasFailed(suite.status(series.case, run)))
     .map((run) => ({ ...placeOf(run), cause: suite.cause(series.case, run) }));
   const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...placeOf(run), changed }));
@@ -101,6 +103,9 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
       : address("case", suite, { id: series.case.id, run: datum.id })),
   });
 }
+
+const commitOf = ({ commits }, { environment }) =>
+  Object.hasOwn(commits, environment) ? commits[environment].replace(/\b([0-9a-f]{12})[0-9a-f]{28,}\b/g, "$1") : "";
 
 // For each run in which the case's environment changed: what changed.
 function buildsOf(suite, aCase) {

@@ -2,7 +2,7 @@
 -- that cannot be converted are apart. All windows have one order, so the rows are sorted once.
 SELECT
   started, publication, run_id, suite, benchmark, environment, params, hardware, framework, model,
-  series, name, better, role, smallest_share, smallest_amount, base_unit,
+  series, name, better, role, smallest_share, smallest_amount, base_unit, `commit`,
   latest_unit AS unit,
   latest_size AS unit_size,
   value * (unit_size / latest_size) AS value,

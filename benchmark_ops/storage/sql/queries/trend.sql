@@ -21,6 +21,7 @@ SELECT
   unit,
   IF(is_broken, NULL, SAFE_DIVIDE(base_value - base_value_before, ABS(base_value_before))) AS change,
   run_id,
-  software
+  software,
+  `commit`
 FROM points
 ORDER BY suite, benchmark, environment, params, metric, series, unit, started

@@ -17,7 +17,7 @@ async function caseView(suite, query) {
   const main = measured.find(isMain) ?? measured[0], point = main && pointAt(main, run);
   const changes = suite.changes.filter((change) => change.case_id === aCase.id && [change.found_in, change.first_bad_run].includes(run.id));
   const log = details?.log && section("The end of the log", h("pre.card", details.log));
-  const kernels = details?.profile?.kernels ?? [];
+  const kernels = details?.profile?.kernels ?? [], functions = details?.profile?.functions ?? [];
   return [
     h("p", statusBadge(status), " ", changes.map((change) => [changeLink(suite, change, verdictBadge(change.verdict), ` ${change.metric ?? ""}`), " "])),
     h("h1", caseName(aCase)),
@@ -34,6 +34,9 @@ async function caseView(suite, query) {
     details?.telemetry?.length > 1 && section("Telemetry", h("div.columns", telemetryCharts(details.telemetry))),
     kernels.length && section("Top kernels", await table(["Kernel", "#In a step", "#Calls", "#Share", ""], kernels, (kernel) => [
       h("code", kernel.name), kernelTime(kernel.seconds), rounded(kernel.calls, 2), percentage(kernel.share), bar(kernel.share / kernels[0].share),
+    ], 8)),
+    functions.length && section("Top functions", await table(["Function, with the libraries that it calls", "#In a step", "#Share", ""], functions, (own) => [
+      h("code", own.name), kernelTime(own.seconds), percentage(own.share), bar(own.share / functions[0].share),
     ], 8)),
     measured.length && section("Metrics", await metricTable(suite, measured.map((series) => ({ series, ...pointAt(series, run) })), details?.limits ?? {})),
     !hasFailed(status) && log,

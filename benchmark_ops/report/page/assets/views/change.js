@@ -23,7 +23,6 @@ async function changeView(suite, query) {
   const others = suite.changes.filter((other) => other.finding === change.finding && other !== change);
   const inRun = (id) => (aCase && suite.runById.has(id) ? link(address("case", suite, { id: aCase.id, run: id }), runName(suite.runById.get(id))) : id);
   const isAccepted = change.verdict === "regression" && !change.state;
-  const longest = Math.max(...change.kernels.map((kernel) => Math.abs(kernel.after - kernel.before)));
   return [
     h("p", verdictBadge(change.verdict), " ", (change.state || isAccepted) && badge("quiet", change.state ?? "accepted")),
     h("h1", caseName(change)),
@@ -33,6 +32,7 @@ async function changeView(suite, query) {
       tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percentChange(change.low)} to ${percentChange(change.high)}`),
       tile("Before", quantity(change.before, change.unit), direction(change.better)),
       tile("After", quantity(change.after, change.unit), SHAPES[change.shape])),
+    change.search && section("Culprit", h("div.card", facts(searchFacts(change.search)))),
     section("What differs", h("div.card", facts({
       [isCreep(change) ? "Added up since" : "Last before"]: inRun(change.last_good_run),
       [isCreep(change) ? "Told in" : "First after"]: inRun(change.first_bad_run),
@@ -43,16 +43,23 @@ async function changeView(suite, query) {
       change.differences.length
         ? await table(["Kind", "Name", "Before", "After"], change.differences, (differing) => [quiet(differing.kind), differing.name, versionText(differing, differing.before), h("b", versionText(differing, differing.after))], 12)
         : h("p.card.quiet", "Nothing that is recorded differs between those runs.")),
-    change.kernels.length && section("Kernels that moved most", await table(["Kernel", "#Before", "#After", "#In a step", ""], change.kernels, (kernel) => {
-      const moved = kernel.after - kernel.before;
-      return [h("code", kernel.name), kernelTime(kernel.before), kernelTime(kernel.after), kernelTimeChange(moved), bar(Math.abs(moved) / longest)];
-    })),
+    change.functions.length && section("Functions that moved most", await movesTable("Function", change.functions)),
+    change.flame.length && flameGraph(change.flame),
+    change.kernels.length && section("Kernels that moved most", await movesTable("Kernel", change.kernels)),
     series && section("Evidence", h("div.columns",
       trendChart(suite, series, points, { from: points[Math.max(0, firstBad - NIGHTS_AROUND)]?.run.started, to: points[firstBad + NIGHTS_AROUND]?.run.started, height: 260 }),
       confirmationChart(change, points.slice(Math.max(0, firstBad - NIGHTS_AROUND), Math.max(0, firstBad)))),
       h("p", seriesLink(suite, series, "The whole series"))),
     others.length && section("With the same cause", await changeTable(suite, others)),
   ];
+}
+
+function movesTable(heading, moves) {
+  const longest = Math.max(...moves.map((move) => Math.abs(move.after - move.before)));
+  return table([heading, "#Before", "#After", "#In a step", ""], moves, ({ name, place, inside, before, after }) => [
+    [h("code", name), inside && quiet(` in ${inside}`), place && quiet(` ${place}`)],
+    kernelTime(before), kernelTime(after), kernelTimeChange(after - before), bar(Math.abs(after - before) / longest),
+  ]);
 }
 
 function confirmationChart(change, earlier) {

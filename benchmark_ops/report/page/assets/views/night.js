@@ -31,7 +31,8 @@ async function nightView(suite, query) {
   return [
     h("h1", h(`span.${tone}`, sign), run.headline),
     h("p.quiet", `${runName(run)} · run ${run.id}`, labels, step(neighbours[position - 1], "previous"), step(neighbours[position + 1], "next")),
-    run === suite.nights.at(-1) && age > LATE_DAYS && h("p.warn", `⚠ This is the latest run, and it began ${plural(Math.round(age * 24), "hour")} before this page was built.`),
+    run.backfilled && h("p.quiet", "This run was backfilled. It is dated as its commit is, and nobody was alerted."),
+    run === suite.nights.at(-1) && !run.backfilled && age > LATE_DAYS && h("p.warn", `⚠ This is the latest run, and it began ${plural(Math.round(age * 24), "hour")} before this page was built.`),
     h("div.tiles",
       tile("Measured", `${wholeNumber(measured.length)} of ${plural(run.cases, "case")}`, `${wholeNumber(run.skipped)} skipped · ${wholeNumber(run.failed)} failed`),
       tile("Machine time", run.seconds ? machineTime(run.seconds) : "unknown",
@@ -72,7 +73,9 @@ async function findingCard(suite, changes) {
       first.metric ? h("p", `${first.metric} `, h("b", changeSize(first)), quiet(` · ${levels(first)}`)) : h("p", first.explanation),
       reassurance(first),
       facts({
+        ...searchFacts(first.search),
         Differs: firstFew(differences, 3, "; "),
+        Functions: first.functions.slice(0, 2).map(kernelText).join("; "),
         Kernels: first.kernels.slice(0, 2).map(kernelText).join("; "),
         Also: changes.length > 1 && changeLink(suite, first, `${plural(changes.length - 1, "more change")} with the same cause`),
         Owner: owners.join(", "),
@@ -81,8 +84,9 @@ async function findingCard(suite, changes) {
       sparkline(points.filter((point) => point.run.number <= end).slice(-45), series.changes)));
 }
 
-const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Change", "Since", "Owner"], changes, (change) => [
-  verdictBadge(change.verdict), changeLink(suite, change, caseName(change)), change.metric, changeSize(change), runLink(suite, change.first_bad_run), change.owner,
+const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Change", "Since", "Culprit", "Owner"], changes, (change) => [
+  verdictBadge(change.verdict), changeLink(suite, change, caseName(change)), change.metric, changeSize(change), runLink(suite, change.first_bad_run),
+  change.culprit && causeName(change.search.suspects[0]), change.owner,
 ], 20);
 
 function resultTable(suite, cases, run) {

@@ -55,17 +55,18 @@ async function seriesView(suite, query) {
   const runs = suite.runs.filter((run) => pointAt(series, run) || hasFailed(suite.status(aCase, run))).reverse();
   const siblings = aCase.series.map((other) => [other.series, metricName(other, aCase.series) + (other.hardware === series.hardware ? "" : ` on ${other.hardware}`)]);
   const from = Number(query.days) > 0 ? suite.runs.at(-1).started - query.days * DAY_MS : -Infinity;
-  const hasCurve = points.some(hasSoftware);
+  const hasCurve = points.some(hasSoftware), hasCommits = runs.some((run) => commitOf(run, aCase));
   return [
     h("h1", caseName(aCase)),
     h("p.quiet", [series.hardware, aCase.owner && `owner ${aCase.owner}`, aCase.generated_data && "generated stand-in data"].filter(Boolean).join(" · ")),
     h("div.controls", chooser("Metric", "id", series.series, siblings), chooser("Period", "days", query.days ?? "", [["", "All"], ["90", "90 days"], ["30", "30 days"]])),
     trendChart(suite, series, points, { from }),
     series.changes.length && section("Changes", await changeTable(suite, series.changes.toReversed())),
-    section("Runs", await table(["Run", "#Value", "#95% interval", ...(hasCurve ? ["#Software"] : []), "Note"], runs, (run) => {
+    section("Runs", await table(["Run", ...(hasCommits ? ["Commit"] : []), "#Value", "#95% interval", ...(hasCurve ? ["#Software"] : []), "Note"], runs, (run) => {
       const point = pointAt(series, run), status = suite.status(aCase, run);
       return [
         link(address("case", suite, { id: aCase.id, run: run.id }), runName(run)),
+        ...(hasCommits ? [[h("code", commitOf(run, aCase)), run.backfilled && quiet(" backfilled")]] : []),
         quantity(point?.value, series.unit), point && quiet(interval(point, series.unit)),
         ...(hasCurve ? [quantity(point?.software, series.unit)] : []),
         hasFailed(status) ? [statusBadge(status), " ", suite.cause(aCase, run)] : builds.get(run),

@@ -1,0 +1,1 @@
+"""Git repositories: their pins, checkouts, builds and histories."""

@@ -1,0 +1,119 @@
+"""The git checkout that a suite is in: its merge base, and its working tree as a commit."""
+
+import shutil
+import tempfile
+from pathlib import Path, PurePosixPath
+
+from benchmark_ops.errors import BadInput, StepFailed, listed
+from benchmark_ops.records import Checkout
+from benchmark_ops.runtime.code.file_kinds import is_built, is_code, is_harness
+from benchmark_ops.runtime.repositories.git import git
+
+_IMPORT_FOLDERS = (".", "src", "lib", "python")
+_COMPILED = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}
+# Always the same, so that the same edits give the same commit, whose build is then cached.
+_SNAPSHOT_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "benchmark-ops", "EMAIL": "-", "DATE": "@1000000000 +0000"}.items()
+}
+
+
+def root_of(folder: Path) -> Path:
+    try:
+        return Path(git(folder, "rev-parse", "--show-toplevel").rstrip("\n"))
+    except StepFailed as error:
+        raise BadInput(f"the suite's folder, {folder}, is in no git checkout ({error})") from None
+
+
+def merge_base(root: Path, base: str) -> str:
+    """Return the commit at which HEAD left `base`, or the remote's branch of that name."""
+    verify = ["rev-parse", "--verify", "--quiet", "--end-of-options"]
+    tips = (_answer(root, *verify, f"{name}^{{commit}}") for name in (base, f"origin/{base}"))
+    tip = next(filter(None, tips), None)
+    found = tip and _answer(root, "merge-base", tip, "HEAD")
+    if found:
+        return found
+    cause = f"HEAD shares no commit with {base}" if tip else f"there is no branch or commit {base}"
+    if _answer(root, "rev-parse", "--is-shallow-repository") == "true":
+        cause += "; this clone is shallow, so fetch its whole history first"
+    raise BadInput(f"--base: in {root}, {cause}")
+
+
+def head_of(root: Path) -> str:
+    return git(root, "rev-parse", "HEAD").strip()
+
+
+def snapshot(root: Path) -> str:
+    """Return a commit of the working tree: HEAD, or one that no branch has, with the edits.
+
+    Files that git does not track are part of it if they are code. The index stays as it is.
+    """
+    _refuse_edited_submodules(root)
+    untracked = _paths(root, "ls-files", "-z", "--others", "--exclude-standard")
+    new_code = [path for path in untracked if _is_own_code(root, Path(path))]
+    with tempfile.TemporaryDirectory() as scratch:
+        index, paths = Path(scratch, "index"), Path(scratch, "paths")
+        shutil.copy2(root / git(root, "rev-parse", "--git-path", "index").rstrip("\n"), index)
+        variables = {"GIT_INDEX_FILE": str(index), "GIT_LITERAL_PATHSPECS": "1"}
+        git(root, "add", "--update", variables=variables)
+        if new_code:
+            paths.write_text("\0".join(new_code), encoding="utf-8")
+            add = ["add", f"--pathspec-from-file={paths}", "--pathspec-file-nul"]
+            git(root, *add, variables=variables)
+        tree = git(root, "write-tree", variables=variables).strip()
+    if tree == git(root, "rev-parse", "HEAD^{tree}").strip():
+        return head_of(root)
+    commit = ["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted edits", tree]
+    return git(root, *commit, variables=_SNAPSHOT_IDENTITY).strip()
+
+
+def checkout_at(root: Path, commit: str) -> Checkout:
+    """Return how the commit is to be imported, for an environment that does not say."""
+    tracked = list(map(PurePosixPath, _paths(root, "ls-tree", "-rz", "--name-only", commit)))
+    library = [file for file in tracked if not any(map(is_harness, file.parts[:-1]))]
+    packages = {file.parent for file in library if file.name == "__init__.py"}
+    outermost = [package for package in packages if packages.isdisjoint(package.parents)]
+    beside_modules = {file.parent for file in library if file.suffix == ".py"} - packages
+    holders = {str(folder) for folder in beside_modules | {package.parent for package in outermost}}
+    is_elsewhere = any(str(package.parent) not in _IMPORT_FOLDERS for package in outermost)
+    is_compiled = any(file.suffix.lower() in _COMPILED for file in library)
+    project = _answer(root, "show", f"{commit}:pyproject.toml") or ""
+    is_project = "[build-system]" in project or PurePosixPath("setup.py") in tracked
+    folders = {".", *holders.intersection(_IMPORT_FOLDERS)}
+    if not is_project:  # such as a repository of several projects
+        folders |= {str(package.parent) for package in outermost}
+    submodules = git(root, "submodule", "status").splitlines()
+    return Checkout(
+        root=str(root),
+        import_folders=tuple(sorted(folders)),
+        needs_installing=is_project and (is_compiled or is_elsewhere),
+        has_submodules=any(not line.startswith("-") for line in submodules),
+    )
+
+
+def _is_own_code(root: Path, path: Path) -> bool:
+    """Return false for what is in a virtual environment or a build that git does not ignore."""
+    folders = [root / folder for folder in path.parents[:-1]]
+    if any(is_built(folder) or (folder / "pyvenv.cfg").exists() for folder in folders):
+        return False
+    return is_code(root / path)
+
+
+def _refuse_edited_submodules(root: Path) -> None:
+    entries = _paths(root, "--no-optional-locks", "status", "-z", "--porcelain=v2", "--no-renames")
+    rows = [entry.split(" ", 8) for entry in entries if entry.startswith("1 ")]
+    # A submodule's field is S, and then letters for a new commit, edits and untracked files.
+    if edited := [row[-1] for row in rows if row[2].startswith("S") and "M" in row[2]]:
+        raise BadInput(f"commit the edits in the submodule {listed(edited)} first")
+
+
+def _paths(root: Path, *arguments: str) -> list[str]:
+    return git(root, *arguments).split("\0")[:-1]
+
+
+def _answer(root: Path, *arguments: str) -> str | None:
+    try:
+        return git(root, *arguments).strip()
+    except StepFailed:
+        return None
