@@ -23,6 +23,10 @@ PAIRS_TO_TRUST_A_SPREAD = 5  # fewer often agree by chance
 # A metric that the case is not measured for is not worth the whole budget.
 _MOST_PAIRS_FOR_OTHERS = 20
 
+# A large difference is known well enough to within this share of itself.
+_CLOSE_SHARE = 1 / 20
+_ROUGH_SHARE = 1 / 4
+
 Turns = Literal["steps", "trials"]
 
 
@@ -48,7 +52,7 @@ class _Series:
 
 
 class PairedComparison:
-    """With `is_rough`, a large difference need not be known as closely as a small one."""
+    """With `is_rough`, the verdict matters more than the size of a large difference."""
 
     def __init__(
         self, case: Case, benchmark: CommonKeys, budget: float, is_rough: bool = False
@@ -220,9 +224,8 @@ class PairedComparison:
         effect = self._effect(name)
         reading = self._reading(name, effect)
         if self._is_sought(name):
-            tolerance = self._margin(name, effect) / 2
-            if self._is_rough:
-                tolerance = max(tolerance, abs(effect.value) / 4)
+            share = _ROUGH_SHARE if self._is_rough else _CLOSE_SHARE
+            tolerance = max(self._margin(name, effect) / 2, share * abs(effect.value))
             is_tight = count >= PAIRS_TO_TRUST_A_SPREAD and effect.half_width <= tolerance
             return is_tight and reading is not None
         if reading == "same" or self._tries[name] >= _MOST_PAIRS_FOR_OTHERS:

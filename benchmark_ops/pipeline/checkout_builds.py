@@ -68,7 +68,7 @@ def against_base(suite: Suite, folder: Path, environments: list[str], base: str)
             )
             for commit, label in ((old, old_label), (new, new_label))
         )
-        pairings.append(Pairing(baseline=baseline, candidate=candidate))
+        pairings.append(Pairing(baseline=baseline, candidate=candidate, is_rough=True))
     return pairings
 
 

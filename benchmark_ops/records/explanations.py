@@ -23,7 +23,7 @@ class MovedKernel(Record):
 
 class Function(Record):
     origin: Origin
-    place: str | None = None  # FILE:LINE, if it is written in Python
+    place: str  # FILE:LINE
 
 
 class CallProfile(Stored):
@@ -43,7 +43,7 @@ class MovedFunction(Record):
     name: str
     before: float  # seconds in a step, both at the speed that the machine had before
     after: float
-    place: str | None = None
+    place: str
     inside: str | None = None  # the package's function through which it is reached
 
 

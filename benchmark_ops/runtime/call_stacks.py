@@ -1,30 +1,27 @@
-"""From cProfile's call graphs to stacks. A graph knows only each function's direct callers."""
+"""Sums of the stacks that a Python profile sampled."""
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
 
 from benchmark_ops.records import CallProfile, Function, FunctionTime
 from benchmark_ops.worker.channel import Message
 
 Stack = tuple[str, ...]
 
-_SMALLEST_SHARE = 0.001  # of the whole time, that is still split among callers or stored apart
-_DEEPEST = 100
+_SMALLEST_SHARE = 0.001  # of the whole time, for a branch that is stored apart
 _TOP_FUNCTIONS = 10
 _COMPREHENSIONS = ("<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>")
 
 
-def profile_of(graphs: list[Message]) -> CallProfile | None:
-    """Return the sum of some processes' graphs, or None if they hold no time."""
+def profile_of(processes: list[Message]) -> CallProfile | None:
+    """Return the sum of what some processes sampled, or None if that holds no time."""
     functions: dict[str, Function] = {}
     seconds: dict[Stack, float] = defaultdict(float)
-    for graph in graphs:
-        functions |= {name: Function(**facts) for name, facts in graph["functions"].items()}
-        for stack, own in _CallGraph(graph).stacks():
-            shown = tuple(name for name in stack if name in graph["functions"])
-            if shown:
-                seconds[shown] += own
+    for process in processes:
+        functions |= {name: Function(**facts) for name, facts in process["functions"].items()}
+        for names, own in process["stacks"]:
+            if names:
+                seconds[_without_recursion(names)] += own
     return _profile(functions, _without_small_leaves(seconds))
 
 
@@ -67,6 +64,15 @@ def _profile(functions: dict[str, Function], seconds: dict[Stack, float]) -> Cal
     return CallProfile(functions=used, stacks=stacks) if stacks else None
 
 
+def _without_recursion(names: list[str]) -> Stack:
+    stack: list[str] = []
+    for name in names:
+        if name in stack:
+            del stack[stack.index(name) :]
+        stack.append(name)
+    return tuple(stack)
+
+
 def _without_small_leaves(seconds: dict[Stack, float]) -> dict[Stack, float]:
     """Give the time of each small branch to the function that it grows from."""
     smallest = _SMALLEST_SHARE * sum(seconds.values())
@@ -88,37 +94,3 @@ def inclusive_seconds(seconds: dict[Stack, float]) -> dict[Stack, float]:
         for end in range(1, len(stack) + 1):
             below[stack[:end]] += own
     return below
-
-
-class _CallGraph:
-    def __init__(self, graph: Message) -> None:
-        self._own: dict[str, float] = graph["own"]
-        self._smallest = _SMALLEST_SHARE * sum(self._own.values())
-        # By callee and then by caller: its own time, and that with its callees'.
-        self._own_for: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        self._total_for: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for caller, callee, own, total in graph["edges"]:
-            self._own_for[callee][caller] += own
-            self._total_for[callee][caller] += max(own, total)
-
-    def stacks(self) -> Iterator[tuple[Stack, float]]:
-        """Share each function's own time out among its callers, and theirs, up to a root."""
-        waiting: list[tuple[Stack, float]] = [((name,), own) for name, own in self._own.items()]
-        while waiting:
-            stack, seconds = waiting.pop()
-            callers = self._callers_of(stack)
-            if not callers or not seconds:
-                yield stack, seconds
-                continue
-            if seconds < self._smallest:
-                callers = {max(callers, key=callers.__getitem__): 1}
-            whole = sum(callers.values())
-            for caller, weight in callers.items():
-                waiting.append(((caller, *stack), seconds * weight / whole))
-
-    def _callers_of(self, stack: Stack) -> dict[str, float]:
-        if len(stack) >= _DEEPEST:
-            return {}
-        weights = self._own_for if len(stack) == 1 else self._total_for
-        callers = weights[stack[0]].items()
-        return {caller: weight for caller, weight in callers if weight > 0 and caller not in stack}

@@ -84,17 +84,17 @@ class CommandRunner(Runner):
             return None
         with tempfile.TemporaryDirectory() as folder, self.hooks.around_trial():
             job: Message = self._job | job_keys(setup, context, "profiled")
-            job["variables"] |= {"BENCHMARK_OPS_CALL_GRAPHS": folder}
+            job["variables"] |= {"BENCHMARK_OPS_PROFILES": folder}
             startup = shlex.quote(str(_STARTUP))
             path = f'{startup}"${{PYTHONPATH:+:$PYTHONPATH}}"'
             job["command"] = f"export PYTHONPATH={path}; {job['command']}"
             with Trial(context, job, setup.benchmark.timeout) as trial:
                 trial.finish()
-            graphs = []
+            profiles = []
             for file in Path(folder).iterdir():
                 with suppress(ValueError):  # its process was ended with the command
-                    graphs.append(json.loads(file.read_bytes()))
-        return profile_of(graphs)
+                    profiles.append(json.loads(file.read_bytes()))
+        return profile_of(profiles)
 
     def _specs_of(self, readings: LogReadings) -> dict[str, MetricSpec]:
         """Return a spec for each value that the rules gave, and for each rule that gave none."""

@@ -36,7 +36,7 @@ from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.worker.channel import Message
 
 _REPORT_PREFIX = "proto_"
-_PROFILED_SECONDS = 0.15
+_PROFILED_SECONDS = 0.25
 
 
 class PythonRunner(SteppingRunner):
@@ -108,7 +108,7 @@ class PythonRunner(SteppingRunner):
                 reply = trial.ask({"do": "profile_steps", "seconds": _PROFILED_SECONDS})
             trial.finish()
         self._has_framework = reply["has_framework"]
-        return profile_of([reply["graph"]])
+        return profile_of([reply["profile"]])
 
     def trace(self, result: Result | None, warmup_steps: int, file: Path) -> tuple[str, ...]:
         windows = self._options.profiler_windows

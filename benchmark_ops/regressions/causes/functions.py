@@ -11,6 +11,7 @@ from benchmark_ops.runtime.call_stacks import Stack, charged_to, inclusive_secon
 _WHOLE_TIMES = ("step_time", "wall_time", "cpu_time")  # these time all that a profile covers
 _MOST_FUNCTIONS = 5
 _SMALLEST_MOVE = 0.2  # of the largest; a smaller one may be an error in the machine's speed
+_SAMPLING_ERROR = 0.015  # of the whole time
 _SMALLEST_YARDSTICK = 0.005  # of the whole time, for a function that shows the machine's speed
 _SMALLEST_BOX = 0.01
 _MOST_BOXES = 80
@@ -46,7 +47,8 @@ def moved_functions(
             heaviest[name] = stack
     sign = 1 if slowdown > 1 else -1
     moves = {name: sign * (new - old) for name, (old, new) in sums.items()}
-    smallest = max(0, _SMALLEST_MOVE * max(moves.values(), default=0))
+    largest = max(moves.values(), default=0)
+    smallest = max(_SAMPLING_ERROR * sum(before.values()), _SMALLEST_MOVE * largest)
     moved = []
     for name in sorted(moves, key=moves.__getitem__, reverse=True)[:_MOST_FUNCTIONS]:
         if moves[name] > smallest:

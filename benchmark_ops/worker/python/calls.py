@@ -16,7 +16,7 @@ from benchmark_ops.worker.python.targets import FILTER, call, find
 from benchmark_ops.worker.turns import take_turn
 
 if TYPE_CHECKING:
-    from benchmark_ops.worker.python.profiler import Profiler
+    from benchmark_ops.worker.python.sampler import Sampler
 
 _WARMUP_SHARE = 0.1  # of the time that is profiled
 _SHORTEST_STEP = 1e-4  # shorter calls are batched up to this, or reading the clock would count
@@ -89,26 +89,26 @@ class Session:
         return {"kernel_categories": frameworks[0].trace(lambda: self._timed(count), path)}
 
     def profile_call(self, call: str, **arguments: Any) -> Message:
-        """Answer the request that `call` names, and add its call graph."""
-        profiler = _new_profiler()
-        profiler.start()
+        """Answer the request that `call` names, and add its profile."""
+        sampler = _new_sampler()
+        sampler.start()
         reply: Message = getattr(self, call)(**arguments)
-        profiler.stop()
+        sampler.stop()
         if reply.get("has_steps"):  # so this was only its set-up
             return reply
-        return {"graph": profiler.graph(), "has_framework": bool(frameworks_in_use())}
+        return {"profile": sampler.profile(), "has_framework": bool(frameworks_in_use())}
 
     def profile_steps(self, seconds: float) -> Message:
-        """Return the call graph of one call, from those that fill about `seconds`."""
+        """Return the profile of one call, from those that fill about `seconds`."""
         calls = 1
         while (elapsed := self._timed(calls)) < seconds * _WARMUP_SHARE:
             calls *= 2
         calls = max(1, round(calls * seconds / elapsed))
-        profiler = _new_profiler()
-        profiler.start()
+        sampler = _new_sampler()
+        sampler.start()
         self._timed(calls)
-        profiler.stop()
-        return {"graph": profiler.graph(calls), "has_framework": bool(frameworks_in_use())}
+        sampler.stop()
+        return {"profile": sampler.profile(calls), "has_framework": bool(frameworks_in_use())}
 
     def close(self) -> None:
         pass
@@ -127,10 +127,10 @@ class Session:
         return seconds
 
 
-def _new_profiler() -> Profiler:
-    from benchmark_ops.worker.python.profiler import Profiler  # timed trials do without it
+def _new_sampler() -> Sampler:
+    from benchmark_ops.worker.python.sampler import Sampler  # timed trials do without it
 
-    return Profiler()
+    return Sampler()
 
 
 def _window_profiler() -> WindowProfiler:
