@@ -10,15 +10,14 @@ needs no network, and its seconds are nearly all measuring. It times a command a
 case's wall time, with the start-up allowed for as in the other commands.
 """
 
-import json
 import os
 import re
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from perf import Figure
+from perf._asv import call_asv, set_up_asv
 from perf._nights import Json, RunFailed
 from perf._season_cases import CASES, Case
 from perf._season_plan import Night
@@ -56,39 +55,22 @@ class {name}:
 
 class Asv:
     def __init__(self, folder: Path, repository: Path, cases: list[Case]) -> None:
-        self._folder = folder
+        self._folder, self._repository = folder, repository
         self._metrics = {case.name: case.metric for case in cases}
-        self._venv = Path(os.environ["ASV"]).resolve()
-        configuration = {
-            "version": 1,
-            "project": "library",
-            "repo": str(repository),
-            "branches": ["main"],
-            "environment_type": "virtualenv",
-            "build_command": [],
-            "install_command": [],
-            "uninstall_command": [],
-        }
-        (folder / "asv.conf.json").write_text(json.dumps(configuration, indent=1))
-        (folder / "benchmarks").mkdir()
-        (folder / "benchmarks/__init__.py").touch()
         classes = [
             (COMMAND if "command" in case.benchmark else CALLABLE).format(
                 name=case.name, **case.benchmark
             )
             for case in cases
         ]
-        (folder / "benchmarks/cases.py").write_text(PREAMBLE + "".join(classes))
+        self._source = PREAMBLE + "".join(classes)
 
     def measure(self, night: Night) -> Json:
         started = time.perf_counter()
         if night.number == 1:  # there is no earlier commit to compare with
-            for arguments in (["machine", "--yes"], ["check"]):  # which makes the environment
-                done = self._asv(*arguments)
-                if done.returncode:
-                    raise RuntimeError(done.stdout[-3000:])
+            set_up_asv(self._folder, self._repository, self._source)
             return {"seconds": time.perf_counter() - started, "cases": {}}
-        done = self._asv("continuous", "--factor", "1.03", "main~1", "main")
+        done = call_asv(self._folder, "continuous", "--factor", "1.03", "main~1", "main")
         seconds = time.perf_counter() - started
         (self._folder / f"night-{night.number}.log").write_text(done.stdout)
         # Its exit status is 1 for a regression and for an error alike.
@@ -105,29 +87,6 @@ class Asv:
         if "HAVE CHANGED" in done.stdout and not cases:
             raise RunFailed(f"its table could not be read: {done.stdout[-3000:]}")
         return {"seconds": seconds, "cases": cases}
-
-    def _asv(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        [packages] = self._venv.glob("lib/python*/site-packages")
-        variables = os.environ | {
-            "HOME": str(self._folder),  # for .asv-machine.json, and virtualenv's cache
-            "XDG_CACHE_HOME": str(self._folder / "cache"),
-            "XDG_DATA_HOME": str(self._folder / "data"),
-            "PATH": f"{self._venv / 'bin'}:{os.environ['PATH']}",
-            "ASV_PYTHONPATH": str(packages),
-            "PIP_NO_INDEX": "1",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-            "VIRTUALENV_NO_PERIODIC_UPDATE": "1",
-        }
-        return subprocess.run(
-            [self._venv / "bin/asv", *arguments],
-            cwd=self._folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
 
 
 def figures(scratch: Path) -> Iterator[Figure]:

@@ -1,5 +1,8 @@
+import http.server
+import json
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import hypothesis
@@ -26,6 +29,24 @@ def project(tmp_path):
     project = Project(tmp_path)
     yield project
     project.end_processes()
+
+
+@pytest.fixture
+def inbox(project):
+    class Inbox(http.server.BaseHTTPRequestHandler):
+        is_up, messages = True, []
+
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.messages += [message] if self.is_up else []
+            self.send_response(200 if self.is_up else 500)
+            self.end_headers()
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Inbox)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    project.variables["BENCHMARK_OPS_NOTIFY"] = f"json://127.0.0.1:{server.server_port}/hush-hook"
+    yield Inbox
+    server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 import typer
 import yaml
+from playwright.sync_api import expect
 
 from benchmark_ops.cli.main import app
 from benchmark_ops.kinds.registry import FIELDS
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite
 from tests.project import REPOSITORY, TOOL
+from tests.repository import AUTHOR, git
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 
@@ -107,3 +109,32 @@ def test_the_python_benchmarks(project, number, metric):
     (project.folder / code.split()[1]).write_text(code)
     project.file.write_text(suite)
     assert project.summary("--set", "budget=1")["results"][0]["metrics"][metric]["value"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("page")
+def test_the_tutorial(project, browser):
+    page = (REPOSITORY / "docs/tutorial.md").read_text()
+    script = []
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.M | re.S):
+        if language == "sh":
+            script.append(block)
+        elif language:  # a file, whose first line names it
+            script.append(f"cat > {block.split()[1]} <<'END'\n{block}END\n")
+    project.variables |= AUTHOR
+    night, branch, _ = shell(project, "".join(script)).split("exit status 3")
+    commit = git(project.folder / "wordcount", "rev-parse", "main~")[:12]
+    assert f'culprit: wordcount {commit} "Keep the words in order" by t' in night
+    assert "functions: wordcount.distinct " in night
+    assert commit not in branch  # the trend has the commits that were measured
+    assert git(project.folder / "wordcount", "rev-parse", "v1")[:12] in branch
+    assert "- functions: wordcount.split " in branch
+
+    tab = browser.new_page()
+    tab.goto((project.folder / "report.html").as_uri())
+    expect(tab.locator(".finding")).to_contain_text(f"{commit} Keep the words in order")
+    tab.locator(".finding h3 a").click()
+    expect(tab.locator(".flame")).to_contain_text("wordcount.distinct")
+    tab.get_by_role("link", name="The whole series").click()
+    expect(tab.get_by_role("row", name="backfilled")).to_have_count(2)
+    tab.close()

@@ -9,7 +9,7 @@ import pytest
 
 from tests.history import backfill
 from tests.project import command
-from tests.regressions.test_verdicts import SPEED, inbox  # noqa: F401
+from tests.regressions.test_verdicts import SPEED
 from tests.services.programs import free_port
 
 LEAKY = """
@@ -25,7 +25,7 @@ class Writes:
 
 
 @pytest.mark.slow
-def test_no_secret_gets_out(project, inbox):  # noqa: F811
+def test_no_secret_gets_out(project, inbox):
     closed = f"127.0.0.1:{free_port()}"
     project.variables |= {
         "AMBIENT_TOKEN": "hush-ambient",

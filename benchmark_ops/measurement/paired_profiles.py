@@ -40,8 +40,8 @@ def _calls_of(sides: list[Runner], case: Case) -> list[CallProfile | None]:
     passes: list[list[CallProfile]] = [[], []]
     started = time.monotonic()
     for number in range(_PASSES):
-        for side, own in zip(sides, passes, strict=True):
-            profile = side.profile_calls(case)
+        profiles = [side.profile_calls(case) for side in sides]
+        for profile, own in zip(profiles, passes, strict=True):
             if profile is None:
                 return [None, None]
             own.append(profile)

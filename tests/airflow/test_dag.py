@@ -45,6 +45,7 @@ def test_a_failure_turns_its_task_and_the_run_red_and_the_rest_is_published(proj
         ("measure", "bad [default]"),
         ("measure", "unbuilt [{{ gone }}]"),
         ("confirm", None),  # skipped, since there is no suspect
+        ("bisect", None),
         ("verdict", None),
     }
     assert max(outcome.tries.values()) == 1
@@ -138,6 +139,6 @@ def test_a_regression_is_confirmed_by_a_task_and_turns_the_run_red(project, airf
     write(project, env={"FACTOR": "80"})
     outcome = airflow.run()
     assert (outcome.state, outcome.states[("confirm", "a [default]")]) == ("failed", "success")
-    assert project.query("SELECT verdict, evidence FROM changes") == [
-        {"verdict": "regression", "evidence": "interleaved"}
+    assert project.query("SELECT verdict, evidence, culprit FROM changes") == [
+        {"verdict": "regression", "evidence": "interleaved", "culprit": "FACTOR"}
     ]

@@ -14,6 +14,7 @@ from benchmark_ops.storage.store import open_store
 from tests.airflow.conftest import Airflow
 from tests.history import backfill
 from tests.project import REPOSITORY, Project, command, python_of, wait_for
+from tests.repository import write_files
 from tests.services.kubernetes import NAMESPACE, start_kubernetes
 from tests.services.node import NAME, SECOND, Node
 
@@ -403,10 +404,14 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     }
     for tag, (digest, speed) in images.items():
         venv.create(node.contents.setdefault(digest, project.root / tag), symlinks=True)
-        (project.root / tag / "speed").write_text(f"speed {speed}")
+        [site] = (project.root / tag).glob("lib/*/site-packages")
+        for name, text in {"idle": "", "speed": f"speed {speed}"}.items():
+            metadata = f"{name}-{speed}.dist-info"
+            files = {name: text, f"{metadata}/METADATA": f"Name: {name}\nVersion: {speed}\n"}
+            write_files(site, files | {f"{metadata}/RECORD": ",,\n".join([*files, ""])})
     venv.create(node.environment, symlinks=True)
     node.variables["BENCHMARK_OPS_IMAGE_PYTHON"] = str(node.environment / "bin/python")
-    script = 'cat "$(dirname "$(command -v python)")/../speed"'
+    script = 'cat "$(dirname "$(command -v python)")"/../lib/*/site-packages/speed'
     (project.folder / "mine.py").write_text("class K:\n  benchmark_x = benchmark_y = print")
     # Called an accuracy, so that a machine that is busy with other tests excuses nothing.
     speed = command("a", script, metrics={"accuracy": {"pattern": r"speed (\d+)"}})
@@ -420,7 +425,8 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     night = night_of(project, airflow, node)
     [change] = night.run.summary().changes
     assert (night.outcome.state, change.evidence) == ("failed", "interleaved")
-    assert (change.ratio, change.differences[0].kind) == (pytest.approx(0.8), "image")
+    assert (change.ratio, change.culprit) == (pytest.approx(0.8), "speed")
+    assert "image" in [difference.kind for difference in change.differences]
     assert night.pods[-1]["spec"]["initContainers"][0]["image"].endswith(DIGEST)
     done = project.call("bisect", project.file, "--image-tags", "good,nightly")
     assert "First bad: nightly." in done.stdout

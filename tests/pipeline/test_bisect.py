@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import pytest
 
@@ -7,11 +6,7 @@ from benchmark_ops.errors import BadInput
 from benchmark_ops.runtime.repositories.ranges import commits_between
 from tests.kinds.test_python import commit
 from tests.project import command
-
-
-def git(folder, *arguments):
-    author = ["-c", "user.name=t", "-c", "user.email=t@example.org"]
-    return subprocess.check_output(["git", "-C", folder, *author, *arguments], text=True).strip()
+from tests.repository import git
 
 
 @pytest.mark.slow
@@ -56,8 +51,9 @@ def test_a_range_follows_first_parents_from_its_start(tmp_path, url):
     git(origin, "merge", "-q", "-s", "ours", "-m", "merge", "side")
     merge, last = git(origin, "rev-parse", "HEAD"), commit(origin, 3)
     git(tmp_path, "clone", "-q", "--bare", "origin", "bare.git")
-    assert commits_between(url, tmp_path, root[:8], "trunk") == [root, early, merge, last]
-    assert commits_between(url, tmp_path, "side", "HEAD") == [side, merge, last]
+    ranges = {(root[:8], "trunk"): [root, early], ("side", "HEAD"): [side]}
+    for ends, start in ranges.items():
+        assert [it.hash for it in commits_between(url, tmp_path, *ends)] == [*start, merge, last]
     with pytest.raises(BadInput, match="side does not come after trunk"):
         commits_between(url, tmp_path, "trunk", "side")
     with pytest.raises(BadInput, match="has no commit, branch or tag --all"):

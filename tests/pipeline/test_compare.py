@@ -69,7 +69,7 @@ def test_junit_has_a_test_for_each_metric_and_keeps_names_as_text(project):
 def test_in_junit_an_inconclusive_comparison_is_no_pass():
     case = {"id": "c", "benchmark": "b", "environment": "e", "params": {}, "candidate": "c"}
     [[test]] = ElementTree.fromstring(
-        as_junit([Comparison(**case, verdict="inconclusive", cause="\x1b[0m\uffff")])
+        as_junit([[Comparison(**case, verdict="inconclusive", cause="\x1b[0m\uffff")]])
     )
     assert (test[0].tag, test[0].get("message")) == ("skipped", "inconclusive, \ufffd[0m\ufffd")
 

@@ -93,8 +93,9 @@ def test_the_worst_regression_comes_before_failures():
 
 def test_a_speed_is_bad_when_it_is_low():
     symptom = Symptom(row(0.5, verdict="regression"))
-    marks = [symptom.mark_of(row(ratio, 0.1, verdict="inconclusive")) for ratio in (0.6, 0.8, 1.5)]
-    assert marks == ["bad", "unknown", "good"]
+    rows = [(0.6, 0.1), (0.75, 0.1), (0.8, 0.2), (0.8, 0.1), (1.5, 0.1)]
+    marks = [symptom.mark_of(row(*interval, verdict="inconclusive")) for interval in rows]
+    assert marks == ["bad", "unknown", "unknown", "good", "good"]
 
 
 def test_another_case_or_metric_never_stands_in():

@@ -28,7 +28,7 @@ class Post:
     def use(self, addresses):
         self._monkeypatch.setenv(notify.ADDRESSES, addresses)
 
-    def _send(self, address, _suite, changes):
+    def _send(self, address, _suite, changes, _follow_ups):
         if address == "wrong":
             return "did not take the message"
         self.got[address].append([change.verdict for change in changes])

@@ -52,5 +52,5 @@ def test_an_imported_result_has_nothing_to_differ_in():
     ],
 )
 def test_the_five_kernels_that_moved_most_are_named(after, names):
-    moved = moved_kernels(profiled(a=20, b=10), profiled(**after))
+    moved = moved_kernels(profiled(a=20, b=10).profile.kernels, profiled(**after).profile.kernels)
     assert [kernel.name for kernel in moved] == list(names)

@@ -1,9 +1,7 @@
 """Nights of a command whose speed the test decides, through the real command."""
 
-import http.server
 import json
 import os
-import threading
 
 import pytest
 
@@ -41,24 +39,6 @@ def night(project, level=None, exit_status=0):
 
 def verdicts(summary):
     return [change["verdict"] for change in summary["changes"]]
-
-
-@pytest.fixture
-def inbox(project):
-    class Inbox(http.server.BaseHTTPRequestHandler):
-        is_up, messages = True, []
-
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.messages += [message] if self.is_up else []
-            self.send_response(200 if self.is_up else 500)
-            self.end_headers()
-
-    server = http.server.HTTPServer(("127.0.0.1", 0), Inbox)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    project.variables["BENCHMARK_OPS_NOTIFY"] = f"json://127.0.0.1:{server.server_port}/hush-hook"
-    yield Inbox
-    server.shutdown()
 
 
 @pytest.mark.slow
