@@ -53,6 +53,7 @@ def bisect(
     from benchmark_ops.report.bisection import bisection_as_json, bisection_as_text
     from benchmark_ops.report.progress import show_progress
     from benchmark_ops.report.text import printable
+    from benchmark_ops.runtime.repositories.ranges import is_revert
     from benchmark_ops.schema.fields import duration_of
     from benchmark_ops.suite.builds import paired
     from benchmark_ops.suite.loading import find_suite, load_suite
@@ -69,8 +70,11 @@ def bisect(
         environment = used_environments(loaded, options, file)[0]
     environment = environment or only_environment(loaded, options, file)
     side = Side(environment=environment, package=package, repository=repository)
+    reverts = []
     if key == "commit" and len(names) == 1 and ".." in names[0]:
-        names = [commit.hash for commit in commits_in(loaded, file.parent, side, names[0])]
+        history = commits_in(loaded, file.parent, side, names[0])
+        names = [commit.hash for commit in history]
+        reverts = [number for number, commit in enumerate(history) if is_revert(commit.subject)]
     if len(names) < 2:
         raise BadInput("give two or more builds: a good one first, and a bad one last")
     if key == "commit":
@@ -89,7 +93,7 @@ def bisect(
     for build in builds:  # so that a slip is found before anything is measured
         paired(loaded, Pairing(baseline=builds[0], candidate=build))
     show_progress(sys.stderr)
-    found = search(builds, compare)
+    found = search(builds, compare, reverts)
     if as_json:
         print(json.dumps(bisection_as_json(found, key)))
     else:

@@ -121,7 +121,7 @@ class Benchmark(CommonKeys):
         return False
 
     def wants_call_profile(self, result: Result) -> bool:
-        """Return the same for `profile_calls`. A case that has changed is always asked."""
+        """Return the same for `profile_calls`. One with steps, or a change, is always asked."""
         return False
 
     def may_run_once_more(self, result: Result) -> bool:

@@ -6,11 +6,13 @@ from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options, Pairing, Side
 from benchmark_ops.runtime.code.working_tree import address_of, working_tree_of
 from benchmark_ops.runtime.repositories import local_checkout
+from benchmark_ops.runtime.repositories.pins import pin_repository
 from benchmark_ops.runtime.repositories.ranges import (
     LoggedCommit,
     commits_between,
     ends_of,
     hash_of,
+    is_ancestor,
 )
 from benchmark_ops.suite.builds import repository_of
 from benchmark_ops.suite.definition import Suite
@@ -46,6 +48,14 @@ def at_commit(suite: Suite, folder: Path, side: Side, commit: str) -> Side:
         commit = hash_of(root, str(root), commit)
         checkout = local_checkout.checkout_at(root, commit)
     return side.model_copy(update={"commit": commit, "checkout": checkout})
+
+
+def leads_to_pin(suite: Suite, folder: Path, side: Side, commit: str) -> bool:
+    """Return whether the commit is in the history of the one that a night would measure."""
+    if _has_no_repository(suite, side):  # it would measure the working tree
+        return False
+    _, repository = repository_of(suite, side)
+    return is_ancestor(repository.url, folder, commit, pin_repository(repository, folder).hash)
 
 
 def against_base(suite: Suite, folder: Path, environments: list[str], base: str) -> list[Pairing]:

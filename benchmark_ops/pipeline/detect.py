@@ -31,7 +31,10 @@ def detect(run: Run) -> None:
     summary = run.draft()
     if is_detected(run, summary):
         return
-    history = History(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
+    if backfill := run.request.options.backfill:
+        history = History(run.store, run.suite_name, among=set(backfill.earlier).__contains__)
+    else:
+        history = History(run.store, run.suite_name, before=Night(summary.run_id, summary.started))
     nights, all_series = read_series(history, summary)
     withdraw_mistakes(run, history.changes, all_series)
     predecessors = predecessors_of(history, all_series)

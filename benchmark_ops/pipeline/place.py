@@ -11,7 +11,6 @@ def take_place(run: Run) -> None:
     name = run_name(run.suite_name, run.id, run.request.started)
     order, backfill = RunOrder(run.store, run.suite_name), run.request.options.backfill
     if backfill:
-        # Nights measure the working tree there, so no commit is an earlier build of theirs.
-        order.mark_backfilled(name, may_lead=not backfill.checkout)
+        order.mark_backfilled(name, may_lead=backfill.is_on_branch)
     else:
         order.take_place(name)

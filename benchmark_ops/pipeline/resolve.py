@@ -69,9 +69,8 @@ def find_pin(
         check_cause(f"environment {name}: {cause}", folder)
         log.error("environment %s: %s", name, cause)
         return Pin(environment=name, error=cause)
-    # Those who name a checkout's commits know that the working tree is not what runs.
-    if workplace.layout and not is_of_checkout:
-        _log_layout(name, workplace.layout)
+    if workplace.layout:
+        _log_layout(name, workplace.layout, is_of_checkout)
     with pool:
         listings = _list_cases(selection, pool)
     found = {"installed": installed, "borrowed": workplace.borrowed, "listings": listings}
@@ -108,13 +107,13 @@ def _list_cases(selection: Selection, pool: WorkerPool) -> dict[str, Listing]:
     return listings
 
 
-def _log_layout(name: str, layout: Layout) -> None:
+def _log_layout(name: str, layout: Layout, is_of_checkout: bool) -> None:
     """Say how what runs differs from what the user sees in the suite's folder."""
     if layout.repository:
         log.info("%s: trials run in a copy of the pinned commit of %s", name, layout.repository)
         if borrowed := [str(loan.path) for loan in layout.loans]:
             log.info("%s: taken from the working tree: %s", name, listed(borrowed))
-    if layout.uncommitted:
+    if layout.uncommitted and not is_of_checkout:  # there, the other side has them
         log.warning("%s: uncommitted edits are not measured: %s", name, listed(layout.uncommitted))
     if hidden := sorted(map(str, layout.hidden | set(layout.replaced))):
         log.warning("%s: trials get the pinned code in place of %s", name, listed(hidden))

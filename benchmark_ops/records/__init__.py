@@ -43,6 +43,7 @@ from benchmark_ops.records.results import (
     TrialSamples,
 )
 from benchmark_ops.records.runs import (
+    Backfill,
     Case,
     Checkout,
     Commit,
@@ -64,6 +65,7 @@ from benchmark_ops.records.runs import (
 __all__ = [
     "FORMAT",
     "LARGEST_NUMBER",
+    "Backfill",
     "CallProfile",
     "Capture",
     "Case",

@@ -88,6 +88,7 @@ class Search(Record):
     ratio: float | None = None  # across the suspects alone
     low: float | None = None
     high: float | None = None
+    rest: float | None = None  # the ratio that other changes add, if that is much of the whole
 
     @property
     def culprit(self) -> str | None:

@@ -62,6 +62,14 @@ class Pairing(Record):
         return {self.baseline.title: self.baseline, candidate_name: self.candidate}
 
 
+class Backfill(Record):
+    """One run of a backfill."""
+
+    side: Side
+    earlier: tuple[str, ...]  # the names of the runs before it, which are all its history
+    is_on_branch: bool  # the commit is an ancestor of what nights measure
+
+
 class Options(Record):
     """What the command line or the trigger form asks of a suite."""
 
@@ -74,7 +82,7 @@ class Options(Record):
     profile: bool = True
     ad_hoc: bool = False
     pairing: Pairing | None = None  # for a run that compares
-    backfill: Side | None = None  # for a run of an old commit
+    backfill: Backfill | None = None  # for a run of an old commit
 
     @property
     def sides(self) -> list[Side]:

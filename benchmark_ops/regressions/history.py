@@ -43,19 +43,20 @@ def is_judged(result: Result) -> bool:
 class History:
     """The published runs that came before a night, without the ad hoc ones.
 
-    A backfilled run's history has only backfilled ones. Any other lacks those that stay apart.
+    `among` chooses runs by their names. By default, all but the backfilled ones that stay apart.
     """
 
     def __init__(
-        self, store: Store, suite: str, before: Night | None = None, with_all: bool = False
+        self,
+        store: Store,
+        suite: str,
+        before: Night | None = None,
+        among: Callable[[str], bool] | None = None,
     ) -> None:
         self._store, self._suite = store, suite
         self.order = RunOrder(store, suite)
         self._publications = self.order.publications()
-        if before and self.order.is_backfilled(run_name(suite, before.run_id, before.started)):
-            self._keep(self.order.is_backfilled)
-        elif not with_all:
-            self._keep(lambda name: not self.order.is_apart(name))
+        self._keep(among or (lambda name: not self.order.is_apart(name)))
         if before:
             end = self.sort_key(before)
             self._keep(lambda name: self.order.sort_key(name) < end)

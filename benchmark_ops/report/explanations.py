@@ -38,6 +38,8 @@ def search_details(search: Search | None) -> Details:
         text = _cause(cause)
         if search.ratio:
             text += f", {search.ratio - 1:+.1%} by itself"
+        if search.rest:
+            text += f", and other changes add {search.rest - 1:+.1%}"
         return [("culprit", f"{text} {cause.link or ''}".rstrip())]
     details = [("no culprit", search.doubt or "")]
     suspects = list(map(_cause, search.suspects[:_MOST_LISTED]))

@@ -10,6 +10,7 @@ Stack = tuple[str, ...]
 
 _SMALLEST_SHARE = 0.001  # of the whole time, for a branch that is stored apart
 _TOP_FUNCTIONS = 10
+_SMALLEST_LISTED = 0.01
 _COMPREHENSIONS = ("<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>")
 
 
@@ -55,6 +56,7 @@ def top_functions(profile: CallProfile) -> tuple[FunctionTime, ...]:
     return tuple(
         FunctionTime(name=name, seconds=seconds[name], share=seconds[name] / total)
         for name in sorted(seconds, key=seconds.__getitem__, reverse=True)[:_TOP_FUNCTIONS]
+        if seconds[name] >= _SMALLEST_LISTED * total
     )
 
 

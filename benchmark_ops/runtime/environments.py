@@ -113,7 +113,8 @@ def _build(python: str, lock: str, environment: Environment, folder: Path) -> st
     venv = cache_folder() / "environments" / hashlib.sha256(identity.encode()).hexdigest()[:20]
 
     def install(draft: Path) -> None:
-        log.info("installing %s", without_credentials(" ".join(environment.packages or [])))
+        asked = " ".join(environment.packages or ["an environment"])
+        log.info("installing %s", without_credentials(asked))
         uv(["venv", "--relocatable", "--no-project", "--python", python, str(draft)], folder)
         sync = ["pip", "sync", "-", "--compile-bytecode", "--python", str(draft / "bin/python")]
         uv(sync, folder, lock, environment.index)

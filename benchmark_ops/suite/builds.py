@@ -23,7 +23,7 @@ _REQUIREMENT = re.compile(r"([\w.-]+)\s*(\[.*?\])?\s*([=<>!~@].*)?")
 def as_asked(suite: Suite, options: Options) -> Suite:
     """Return the suite with the builds that a comparison or a backfill asks for."""
     if options.backfill:
-        side = options.backfill
+        side = options.backfill.side
         return _with_builds(suite, {side.environment: side})
     return paired(suite, options.pairing)
 
@@ -128,7 +128,7 @@ def _with_checkout(environment: Environment, checkout: Checkout, commit: str | N
     own = [str(PurePosixPath(CHECKOUT, folder)) for folder in checkout.import_folders]
     update = {
         "repositories": {CHECKOUT: repository} | environment.repositories,
-        "python_path": others if checkout.needs_installing else own + others,
+        "python_path": own + others,
     }
     if CHECKOUT in environment.repositories:
         raise ValueError(f"rename the repository {CHECKOUT!r}: that name is for the suite's own")

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.slow
 
 LIBRARY = """
 import os, sys, time
-LARGE = 7 ** 30000
+LARGE = 7 ** 10000
 
 def waits():
     time.sleep(0.002)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmark_ops.pipeline.backfill import dates_in_order, evenly_spaced
 from benchmark_ops.runtime.repositories.ranges import LoggedCommit
 from tests.pipeline.test_culprits import history, reading, regressions, write
-from tests.repository import commit_files
+from tests.repository import commit_files, git
 
 
 def dated(project, costs):
@@ -60,6 +60,19 @@ def test_a_later_backfill_closes_nothing_and_hides_nothing(project, inbox):
     assert [change["id"] for change in night["open_changes"]] == [told["id"]]
     assert [(c["before"], c["culprit"]) for c in night["changes"]] == [(120, newer[1])]
     assert inbox.messages[1]["title"] == "demo: 1 regression"
+
+
+@pytest.mark.slow
+def test_a_wider_backfill_finds_the_step_at_the_seam_and_a_side_branch_is_no_history(project):
+    [first] = dated(project, [100])
+    git(project.root / "origin", "switch", "-c", "side")
+    commits = [first, *dated(project, [50, 50])]
+    git(project.root / "origin", "switch", "main")
+    write(project, reading("a"))
+    assert backfill(project, commits[1:])["changes"] == []
+    [step] = backfill(project, commits)["changes"]
+    assert (step["verdict"], step["differences"][0]["after"]) == ("improvement", commits[1])
+    assert project.summary()["changes"] == []
 
 
 @given(st.integers(2, 500), st.integers(2, 100))

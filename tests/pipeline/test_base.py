@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.runtime.code.working_tree import working_tree_of
 from benchmark_ops.runtime.repositories import local_checkout
 from tests.pipeline.test_culprits import COST
 from tests.project import command
@@ -58,6 +59,25 @@ def test_the_working_tree_is_set_against_the_merge_base_and_no_installed_copy(pr
     assert "+6.0%" in markdown
     assert git(project.folder, "status", "--porcelain") == before
 
+    pinned = {"python": "../venv/bin/python", "repositories": {"r": {"url": ".", "branch": "main"}}}
+    project.write(PRINTING, environments={"default": pinned})
+    assert project.run()["a"]["metrics"]["cost"]["value"] == 500
+    for own, status in {"PYTHONPATH=src": 0, "PYTHONPATH=.": 1}.items():
+        benchmark = PRINTING | {"command": f"{own} {PRINTING['command']}"}
+        project.write(benchmark, environments={"default": pinned})
+        result = project.run("--ad-hoc", exit_status=status)["a"]
+    assert "a command sets or ignores PYTHONPATH, so mylib would be" in result["cause"]
+
+
+@pytest.mark.slow
+def test_the_base_does_not_borrow_a_renamed_library(project):
+    project.write(command("a", "python bench_new.py", metrics=COST))
+    commit_files(project.folder, {"old.py": "COST = 100"})
+    (project.folder / "old.py").unlink()
+    bench = "import mylib; print('cost', mylib.COST)"
+    write_files(project.folder, {"mylib.py": "COST = 200", "bench_new.py": bench})
+    assert "No module named 'mylib'" in against_main(project, exit_status=1).stdout
+
 
 @pytest.mark.slow
 def test_a_case_that_is_not_judged_fails_the_check(project):
@@ -106,8 +126,10 @@ def test_a_build_command_runs_where_it_stays_and_its_failure_is_the_commit_s(pro
         (["mylib.py", "docs/Makefile", "tests/t.c", "setup.py"], (".",), False),
         (["src/mylib/__init__.py", "setup.py"], (".", "src"), False),
         (["lib/__init__.py", "lib/json.py"], (".",), False),
-        (["mylib/__init__.py", "mylib/fast.pyx", "setup.py"], (".",), True),
-        (["code/mylib/__init__.py", "setup.py"], (".",), True),
+        (["mylib/__init__.py", "mylib/fast.pyx", "setup.py"], (), True),
+        (["code/mylib/__init__.py", "setup.py"], (), True),
+        (["src/__init__.py", "setup.py"], (), True),
+        (["setup.py", "core/pyproject.toml", "core/src/a/__init__.py"], (".", "core/src"), False),
         (["projects/one/mylib/__init__.py"], (".", "projects/one"), False),
     ],
 )
@@ -116,6 +138,30 @@ def test_how_a_checkout_is_imported(tmp_path, files, folders, is_installed):
         tmp_path, commit_files(tmp_path, dict.fromkeys(files, ""))
     )
     assert (checkout.import_folders, checkout.needs_installing) == (folders, is_installed)
+
+
+def test_a_branch_that_is_behind_its_remote_is_no_base(tmp_path):
+    commit_files(tmp_path / "origin")
+    git(tmp_path, "clone", "origin", "clone")
+    newer = commit_files(tmp_path / "origin", subject="newer")
+    git(tmp_path / "clone", "fetch")
+    git(tmp_path / "clone", "switch", "-c", "feature", "origin/main")
+    git(tmp_path / "clone", "tag", "main", commit_files(tmp_path / "clone", subject="own"))
+    assert local_checkout.merge_base(tmp_path / "clone", "main") == newer
+
+
+def test_a_snapshot_has_edits_and_new_parts_of_the_library_and_no_other_data(tmp_path):
+    head = commit_files(tmp_path, {"lib/__init__.py": 1, "overlooked.py": 1, "gone.py": 1})
+    assert local_checkout.snapshot(tmp_path) == head
+    git(tmp_path, "update-index", "--assume-unchanged", "overlooked.py")
+    (tmp_path / "gone.py").unlink()
+    edited = ["lib/rules/b.txt", "new.py", "overlooked.py"]
+    write_files(tmp_path, dict.fromkeys([*edited, "data.bin", "env/pyvenv.cfg", "env/a.py"], 2))
+    changed = git(
+        tmp_path, "diff", "--name-only", "--no-renames", head, local_checkout.snapshot(tmp_path)
+    )
+    assert changed.split() == ["gone.py", *edited]
+    assert "lib/rules/b.txt" in working_tree_of(tmp_path).tracked
 
 
 def test_a_base_is_found_on_the_remote_and_a_shallow_clone_is_named(tmp_path):

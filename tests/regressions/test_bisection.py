@@ -20,7 +20,7 @@ def row(ratio, reach=0.005, **fields):
     return Comparison(**fields, ratio=ratio, low=low, high=high)
 
 
-def searched(times, noise=lambda: 1, reach=0.005):
+def searched(times, noise=lambda: 1, reach=0.005, reverts=()):
     """Each build's time, or why it fails."""
 
     def compare(baseline, candidate, only):
@@ -30,7 +30,9 @@ def searched(times, noise=lambda: 1, reach=0.005):
                 return [Comparison(**CASE | names, verdict="failed")]
         return [row(times[int(candidate.version)] / times[int(baseline.version)] * noise(), reach)]
 
-    return bisect([Side(environment="e", version=str(at)) for at in range(len(times))], compare)
+    return bisect(
+        [Side(environment="e", version=str(at)) for at in range(len(times))], compare, reverts
+    )
 
 
 def named(*arguments, **options):
@@ -45,6 +47,18 @@ def test_it_passes_a_small_regression_and_goes_round_a_broken_build():
     assert ([build.version for build in found.suspects], found.first_bad) == (["2", "3"], None)
     with pytest.raises(StepFailed, match="not shown to be worse"):
         searched([1, 1.5, 1])
+
+
+def test_a_step_that_was_undone_is_no_culprit():
+    assert named([1, 2, 2, 2, 2, 1, 1.5]) == 6
+    assert named([1, 2, 2, 2, 1.5, 1.5]) == 1  # it was only made less bad
+    assert named([1, 1.5, 1.5, 1.5, 1, 1.5], reverts=[4]) == 5
+
+
+def test_a_step_that_brings_only_a_part_says_so():
+    symptom = Symptom(row(2))
+    assert symptom.rest_after(row(1.4)) == pytest.approx(2 / 1.4)
+    assert symptom.rest_after(row(1.9)) is None
 
 
 def test_an_inconclusive_comparison_that_lies_on_the_good_side_is_good():

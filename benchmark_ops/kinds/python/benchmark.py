@@ -71,5 +71,4 @@ class PythonBenchmark(Benchmark):
         return "step_time" in result.metrics or bool(self.perfzero.profiler_windows)
 
     def wants_call_profile(self, result: Result) -> bool:
-        has_steps = "step_time" in result.metrics and "wall_time" not in result.metrics
-        return has_steps or self.may_run_once_more(result)
+        return self.may_run_once_more(result)

@@ -22,7 +22,7 @@ from benchmark_ops.runtime.mixed_environments import (
     mixed_interpreter,
 )
 from benchmark_ops.runtime.processes.worker_process import UNSET
-from benchmark_ops.runtime.repositories.ranges import commits_between
+from benchmark_ops.runtime.repositories.ranges import commits_between, is_revert
 from benchmark_ops.runtime.worker_pool import WorkerPool
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.own_code import selected_code
@@ -72,6 +72,12 @@ class BuildRange:
     def names(self) -> list[str]:
         """Each build's name, which is the same on each night."""
         return ["the last good build", *map(_name_after, self.causes)]
+
+    @property
+    def reverts(self) -> list[int]:
+        """The builds whose last commit says that it undoes another."""
+        causes = enumerate(self.causes, 1)
+        return [number for number, cause in causes if is_revert(cause.subject or "")]
 
     def builds(self, baseline: int, candidate: int) -> list[Build]:
         """Return those two builds, which last until the next call."""

@@ -62,7 +62,7 @@ class CulpritSearch:
         return self._states[change.id].is_pending_in(self._run)
 
     def _search(self, change: Change) -> None:
-        log.info("bisect: %s, among %d changes", change.title, len(self._builds.causes))
+        log.info("bisect: %s, among %d builds", change.title, len(self._names))
         tries: Counter[tuple[int, int]] = Counter()
 
         def compare(baseline: int, candidate: int, followed: Followed) -> Comparison:
@@ -80,7 +80,7 @@ class CulpritSearch:
                 doubt += f", which leaves the edits to {listed(edits)}"
             self._finish(change, Bounds(0, 0, None, doubt))
             return
-        bisector = Bisector(last + 1, compare, symptom, ends)
+        bisector = Bisector(last + 1, compare, symptom, ends, self._builds.reverts)
         try:
             self._finish(change, bisector.run())
         except _BudgetEnded:
@@ -152,7 +152,8 @@ class CulpritSearch:
         )
 
     def _finish(self, change: Change, bounds: Bounds) -> None:
-        search = self._search_of(bounds).model_copy(update={"is_finished": True})
+        rest = Symptom.of(change).rest_after(bounds.step) if bounds.step else None
+        search = self._search_of(bounds).model_copy(update={"is_finished": True, "rest": rest})
         names = (self._names[bounds.good], self._names[bounds.bad]) if bounds.step else None
         self._store(change, search=search, bounds=names)
 

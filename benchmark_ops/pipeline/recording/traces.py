@@ -73,7 +73,7 @@ def _trace(
     calls = None
     categories: tuple[str, ...] = ()
     with runner_for(run, result, pool, hosts, is_extra=True) as runner:
-        if benchmark.wants_call_profile(result):
+        if warmup_steps or benchmark.wants_call_profile(result):
             calls = _store_calls(run, result, runner)
         if benchmark.wants_trace(result):
             categories = _store_trace(run, result, runner, warmup_steps)

@@ -1,6 +1,6 @@
 """Finds the first bad build in an ordered list, and checks it against the last good one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from benchmark_ops.errors import StepFailed
@@ -34,7 +34,7 @@ class Bisection(NamedTuple):
         return None if self.doubt else self.suspects[0]
 
 
-def bisect(builds: list[Side], compare: Compare) -> Bisection:
+def bisect(builds: list[Side], compare: Compare, reverts: Sequence[int] = ()) -> Bisection:
     """Return where the last build's worst regression began, or its failure if it has none."""
     first, last = builds[0], builds[-1]
     comparisons = compare(first, last, None)
@@ -49,7 +49,7 @@ def bisect(builds: list[Side], compare: Compare) -> Bisection:
         tried.append(symptom.row_in(compare(builds[baseline], builds[candidate], followed)))
         return tried[-1]
 
-    good, bad, _, doubt = Bisector(len(builds), compare_at, symptom, ends=symptom.seen).run()
+    good, bad, _, doubt = Bisector(len(builds), compare_at, symptom, symptom.seen, reverts).run()
     not_followed = [other.seen for other in others]
     return Bisection(builds[good], builds[good + 1 : bad + 1], doubt, tried, not_followed)
 
@@ -58,9 +58,18 @@ class Bisector:
     """The search itself. It asks the same questions again when it gets the same answers."""
 
     def __init__(
-        self, count: int, compare: CompareAt, symptom: Symptom, ends: Comparison | None = None
+        self,
+        count: int,
+        compare: CompareAt,
+        symptom: Symptom,
+        ends: Comparison | None = None,
+        reverts: Sequence[int] = (),
     ) -> None:
-        """`ends` compares the last of the `count` builds with the first, if that has been done."""
+        """`ends` compares the last of the `count` builds with the first, if that has been done.
+
+        `reverts` are builds that may be good again after a bad one.
+        """
+        self._reverts = reverts
         self._compare, self._symptom, self._ends = compare, symptom, ends
         self._last = count - 1
         self._marks: dict[int, Mark] = {}  # of the builds between the first and the last
@@ -68,17 +77,21 @@ class Bisector:
     def run(self) -> Bounds:
         if self._symptom.is_failure:
             self._check_that_first_runs()
-        for _ in range(_MOST_SEARCHES):
+        searches = 0
+        while True:
             good, bad = self._narrow()
             step = self._step(good, bad)
-            if self._symptom.is_step(step):
+            if not self._symptom.is_step(step):
+                searches += 1
+                if searches == _MOST_SEARCHES:
+                    return Bounds(0, self._last, None, self._why_not(step))
+                self._marks.pop(good, None)
+                self._marks.pop(bad, None)
+            elif not self._find_later_good(bad, step):
                 doubt = None
                 if bad - good > 1:
                     doubt = "some builds could not be judged, so more than one is left"
                 return Bounds(good, bad, step, doubt)
-            self._marks.pop(good, None)
-            self._marks.pop(bad, None)
-        return Bounds(0, self._last, None, self._why_not(step))
 
     def left(self) -> tuple[int, int]:
         """Return the last good build and the first bad one, as far as the marks show."""
@@ -93,8 +106,23 @@ class Bisector:
             if not untried:
                 return good, bad
             middle = min(untried, key=lambda index: abs(2 * index - good - bad))
-            row = self._compare(0, middle, self._symptom.to_mark)
-            self._marks[middle] = self._symptom.mark_of(row)
+            self._mark(middle)
+
+    def _find_later_good(self, bad: int, step: Comparison) -> bool:
+        """A step that was undone is no culprit. If one was, forget the builds up to there."""
+        later: Sequence[int] = range(bad + 1, self._last)
+        if not self._symptom.is_exceeded_by(step):
+            later = [index for index in later if index in self._reverts]
+        for index in later:
+            if index not in self._marks and self._mark(index) == "good":
+                self._marks = {key: mark for key, mark in self._marks.items() if key >= index}
+                return True
+        return False
+
+    def _mark(self, index: int) -> Mark:
+        row = self._compare(0, index, self._symptom.to_mark)
+        self._marks[index] = self._symptom.mark_of(row)
+        return self._marks[index]
 
     def _marked(self, mark: Mark) -> list[int]:
         return [index for index, own in self._marks.items() if own == mark]

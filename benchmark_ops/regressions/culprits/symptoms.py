@@ -15,6 +15,7 @@ _BAD_SHARE = 1 / 3
 _RULED_OUT_SHARE = 2 / 3
 # One step must bring this share of it. Otherwise it is only the step at which a creep got that far.
 _STEP_SHARE = 1 / 6
+_NEARLY_ALL = 0.8  # the whole regression has an error of its own
 # Paths, hashes, line numbers and durations differ between two builds that fail alike.
 _PARTICULARS = re.compile(r"\S*[/\d]\S*")
 _NOT_RUN = ("failed", "skipped")
@@ -95,6 +96,19 @@ class Symptom:
 
     def is_most_of_it(self, row: Comparison) -> bool:
         return self._shows(row, 1 / 2)
+
+    def is_exceeded_by(self, step: Comparison) -> bool:
+        """Return whether one step brings clearly more than the whole, so that some was undone."""
+        if self.is_failure or math.isinf(self.size) or step.low is None or step.high is None:
+            return False
+        return min(map(self._worsening, (step.low, step.high))) > self.size / _NEARLY_ALL
+
+    def rest_after(self, step: Comparison) -> float | None:
+        """Return the ratio that a step leaves unexplained, if it clearly leaves much."""
+        if not self.seen.ratio or not step.ratio or step.low is None or step.high is None:
+            return None
+        is_short = max(map(self._worsening, (step.low, step.high))) < _NEARLY_ALL * self.size
+        return self.seen.ratio / step.ratio if is_short else None
 
     def _shows(self, row: Comparison, share: float) -> bool:
         if row.verdict != "regression":

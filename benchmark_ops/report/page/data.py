@@ -31,7 +31,7 @@ def suite_data(
     focus = ids.index(run_id) if run_id else _last_night(history.runs)
     run = Run(store, suite, ids[focus])
     summary = run.summary()
-    everything = History(store, suite, with_all=True).changes
+    everything = History(store, suite, among=lambda _: True).changes
     shown = set(ids)
     still_open = {change.id for change in open_changes(store, suite, everything)}
     changes = [

@@ -57,6 +57,13 @@ def is_built(path: Path) -> bool:
     return bool(_BUILT_FILE.fullmatch(path.name)) or _head(path) in _EXECUTABLE_HEADS
 
 
+def is_package_data(root: Path, path: Path) -> bool:
+    """Return whether this file, as a path from `root`, is part of a library's Python package."""
+    if any(map(is_harness, path.parts[:-1])) or is_built(root / path):
+        return False
+    return any((root / folder / "__init__.py").exists() for folder in path.parents[:-1])
+
+
 def belongs_to_a_tool(folder: Path, names: Collection[str]) -> bool:
     """Return whether a folder with these entries is an environment, a cache or a store."""
     if folder.name in _TOOL_FOLDERS or any(mark in names for mark in _TOOL_MARKS):

@@ -9,7 +9,11 @@ from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.records import Pin
 from benchmark_ops.runtime.code.borrowing import Lender, Loan
 from benchmark_ops.runtime.code.file_kinds import stem
-from benchmark_ops.runtime.code.shadowing import shadowing_modules, top_level_modules
+from benchmark_ops.runtime.code.shadowing import (
+    renamed_modules,
+    shadowing_modules,
+    top_level_modules,
+)
 from benchmark_ops.runtime.code.suite_code import SuiteCode
 from benchmark_ops.runtime.code.working_tree import (
     TREE_FILE,
@@ -81,6 +85,7 @@ def lay_out(
     withheld = hidden | set(replaced) | {cache_folder().resolve(), folder / TREE_FILE}
     if checkout:
         withheld |= _modules_of_commit(checkout, import_folders)
+        withheld |= renamed_modules(checkout / root_place, root, code.words)
     tracked = tree.tracked if Path(tree.place) == place else frozenset()
     loans = Lender(checkout, place, tracked, withheld, code.words).loans(root, root_place)
     if not checkout:

@@ -40,6 +40,42 @@ def top_level_modules(checkout: Path) -> set[str]:
     return {name for name in names if name.isidentifier() and not is_harness(name)}
 
 
+def renamed_modules(checkout: Path, tree: Path, named: set[str]) -> set[Path]:
+    """Return the working tree's new modules, if they may be one that it has lost."""
+    old, new = (
+        {
+            module: stem(module.name)
+            for folder in _SOURCE_FOLDERS
+            for module in filter(_is_regular, _importable_in(root / folder))
+        }
+        for root in (checkout, tree)
+    )
+    if set(old.values()) <= set(new.values()):
+        return set()
+    return {module for module, name in new.items() if name not in {*old.values(), *named}}
+
+
+def refuse_other_copies(
+    modules: set[str], import_path: list[Path], python: str, variables: dict[str, str]
+) -> None:
+    """Raise `StepFailed` if a pinned module is another with a command's own `import_path`."""
+    ours = [cache_folder().resolve() / name for name in ("copies", "repositories", "builds")]
+
+    def is_pinned(location: str) -> bool:
+        return any(map(Path(location).resolve().is_relative_to, ours))
+
+    usual = probe(python, variables, modules).modules
+    own = variables | {"PYTHONPATH": os.pathsep.join(map(str, import_path))}
+    pinned = {name for name, locations in usual.items() if is_pinned(locations[0])}
+    for name, locations in probe(python, own, pinned).modules.items():
+        if not is_pinned(locations[0]):
+            raise StepFailed(
+                f"a command sets or ignores PYTHONPATH, so {name} would be imported from "
+                f'{locations[0]}, and not from its pin: write PYTHONPATH="FOLDER:$PYTHONPATH", '
+                "and leave out Python's -I and -E"
+            )
+
+
 def refuse_working_tree_imports(
     modules: set[str], tree: Path, folder: Path, python: str, variables: dict[str, str]
 ) -> None:

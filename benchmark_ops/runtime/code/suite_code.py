@@ -11,6 +11,9 @@ _WRITE = re.compile(
     rf"(?:>|\s-o\s|\s--out[\w-]*[ =])\s*[\"']?({_PATH})"
     rf"|\b(?:cp|mv|tee|sed\s+-i)\b[^;&|>\n]*\s[\"']?({_PATH})"
 )
+_SETS_IMPORT_PATH = re.compile(r"\bPYTHONPATH=([^\s;]*)")
+_IGNORES_IMPORT_PATH = re.compile(r"\bpython[\d.]*(?: +-[uBOsP]+)* +-[uBOsP]*([IE])")
+_STARTS_IN_FOLDER = re.compile(r"\bpython[\d.]*(?: +-\w+)* +-[cm]\b")
 # These programs read a file that the command does not name.
 _READ_BY_DEFAULT = {
     "make": {"Makefile", "makefile", "GNUmakefile"},
@@ -42,6 +45,23 @@ class SuiteCode:
     def names(self) -> set[str]:
         """The names of files and folders, each with its suffix."""
         return {part for path in self.paths for part in path.parts}
+
+    @cached_property
+    def own_import_paths(self) -> list[list[PurePosixPath]]:
+        """What a command has in place of our import path. It is unknown after `cd`."""
+        if "cd" in self.words:
+            return []
+        starts = [path.parent for path in self.paths if path.suffix == ".py"]
+        if _STARTS_IN_FOLDER.search(self.text):
+            starts.append(PurePosixPath())
+        paths = []
+        for text in _SETS_IMPORT_PATH.findall(self.text):
+            entries = re.sub(r"\$\{?PWD\b\}?|\$\(pwd\)", ".", re.sub("[\"']", "", text))
+            if "$" not in entries:
+                paths.append([*starts, *map(PurePosixPath, entries.split(":"))])
+        if flags := _IGNORES_IMPORT_PATH.findall(self.text):
+            paths.append([] if "I" in flags else starts)
+        return paths
 
     @cached_property
     def written_names(self) -> set[str]:

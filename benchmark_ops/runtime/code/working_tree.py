@@ -8,6 +8,7 @@ import yaml
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit, Record
 from benchmark_ops.redaction import without_credentials
+from benchmark_ops.runtime.code.file_kinds import is_package_data
 from benchmark_ops.runtime.repositories.git import git
 
 # A pod's copy of the suite's folder has no .git, and carries this file in its place.
@@ -38,9 +39,20 @@ def working_tree_of(folder: Path) -> WorkingTree:
         place=str(folder.resolve().relative_to(root)),
         addresses=frozenset(address_of(url, root) for url in urls),
         commits=frozenset(_ask(root, "rev-list", "--all", f"-n{_MOST_COMMITS}").split()),
-        tracked=tracked_files(root),
+        tracked=tracked_files(root) | _new_package_data(root),
         uncommitted=tuple(line[len("XY ") :] for line in status),
     )
+
+
+def _new_package_data(root: Path) -> set[str]:
+    """Return the untracked files that belong to a version of a library, as tracked ones do."""
+    untracked = _paths(root, "ls-files", "--others", "--exclude-standard", "--directory")
+    paths = {path for path in untracked if is_package_data(root, Path(path))}
+    for folder in [path for path in paths if path.endswith("/")]:
+        paths.update(
+            _paths(root, "ls-files", "--others", "--exclude-standard", f":(literal){folder}")
+        )
+    return paths
 
 
 def tracked_files(folder: Path) -> frozenset[str]:
@@ -118,7 +130,8 @@ def is_suite(file: Path, suite_name: str) -> bool:
 
 
 def _paths(folder: Path, *arguments: str) -> list[str]:
-    return _ask(folder, *arguments, "-z").split("\0")[:-1]
+    command, *rest = arguments
+    return _ask(folder, command, "-z", *rest).split("\0")[:-1]
 
 
 def _ask(folder: Path, *arguments: str) -> str:

@@ -16,6 +16,7 @@ from benchmark_ops.runtime.code.redirect import Redirect
 from benchmark_ops.runtime.code.shadowing import (
     imports_from,
     refuse_linked_programs,
+    refuse_other_copies,
     refuse_working_tree_imports,
     top_level_modules,
 )
@@ -107,6 +108,10 @@ class Workplace:
         self.redirect = Redirect(self._pinned_trees(checkouts))
         variables = self.redirect.variables(process_variables(self._environment.env | paths))
         refuse_linked_programs(self._code.names, variables, self.redirect)
+        if commits and self._code.own_import_paths:
+            names = set().union(*(top_level_modules(self._checkouts / name) for name in commits))
+            for entries in self._code.own_import_paths:
+                refuse_other_copies(names, [folder / e for e in entries], self.python, variables)
         if self.layout and self._copy:
             self._copy.redirect_links(self.redirect.pinned_path)
             modules = self._pinned_modules(self.layout)

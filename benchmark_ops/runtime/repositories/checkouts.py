@@ -1,7 +1,10 @@
 """The folder that holds an environment's commits, and the import path that leads into it."""
 
 import os
+import re
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from benchmark_ops.digests import short_digest
 from benchmark_ops.disk.folders import build_once
@@ -70,7 +73,10 @@ def import_variables(
     installed = [checkouts / INSTALLED / name for name, commit in commits.items() if commit.install]
     entries = environment.python_path
     if entries is None:
-        entries = [name for name, commit in commits.items() if not commit.install]
+        entries = []
+        for name, commit in commits.items():
+            if not commit.install:
+                entries += _default_entries(name, checkouts, environment)
     paths = list(installed)
     for entry in entries:
         is_pinned = entry.split("/")[0] in commits
@@ -87,6 +93,18 @@ def import_variables(
     if commits:
         variables["BENCHMARK_OPS_REPOSITORIES"] = str(checkouts)
     return variables
+
+
+def _default_entries(name: str, checkouts: Path, environment: Environment) -> list[str]:
+    """Return the repository, and its `src` unless `packages` has a release of that."""
+    source = checkouts / name / "src"
+    modules = [*source.glob("*.py"), *(file.parent for file in source.glob("*/__init__.py"))]
+    asked = {re.split(r"[^\w.-]", package)[0] for package in environment.packages or []}
+    released = set(map(canonicalize_name, asked))
+    is_released = any(canonicalize_name(module.stem) in released for module in modules)
+    if not modules or is_released or (source / "__init__.py").exists():
+        return [name]
+    return [name, f"{name}/src"]
 
 
 def _source_of(environment: Environment, name: str, commit: Commit) -> Repository:

@@ -6,10 +6,12 @@ from pathlib import Path, PurePosixPath
 
 from benchmark_ops.errors import BadInput, StepFailed, listed
 from benchmark_ops.records import Checkout
-from benchmark_ops.runtime.code.file_kinds import is_built, is_code, is_harness
+from benchmark_ops.runtime.code.file_kinds import is_built, is_code, is_harness, is_package_data
 from benchmark_ops.runtime.repositories.git import git
 
 _IMPORT_FOLDERS = (".", "src", "lib", "python")
+_TOP = PurePosixPath()
+_PROJECT_FILES = ("pyproject.toml", "setup.py")
 _COMPILED = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}
 # Always the same, so that the same edits give the same commit, whose build is then cached.
 _SNAPSHOT_IDENTITY = {
@@ -27,14 +29,17 @@ def root_of(folder: Path) -> Path:
 
 
 def merge_base(root: Path, base: str) -> str:
-    """Return the commit at which HEAD left `base`, or the remote's branch of that name."""
+    """Return the last commit that HEAD shares with `base`, or with its remote's branch."""
     verify = ["rev-parse", "--verify", "--quiet", "--end-of-options"]
-    tips = (_answer(root, *verify, f"{name}^{{commit}}") for name in (base, f"origin/{base}"))
-    tip = next(filter(None, tips), None)
-    found = tip and _answer(root, "merge-base", tip, "HEAD")
+    branches = [f"refs/heads/{base}", f"refs/remotes/origin/{base}", f"{base}@{{upstream}}"]
+    tips: list[str] = []
+    for names in ([] if base == "HEAD" else branches, [base]):
+        answers = (_answer(root, *verify, f"{name}^{{commit}}") for name in names)
+        tips = tips or list(filter(None, answers))
+    found = _answer(root, "merge-base", "HEAD", *tips) if tips else None
     if found:
         return found
-    cause = f"HEAD shares no commit with {base}" if tip else f"there is no branch or commit {base}"
+    cause = f"HEAD shares no commit with {base}" if tips else f"there is no branch or commit {base}"
     if _answer(root, "rev-parse", "--is-shallow-repository") == "true":
         cause += "; this clone is shallow, so fetch its whole history first"
     raise BadInput(f"--base: in {root}, {cause}")
@@ -47,7 +52,7 @@ def head_of(root: Path) -> str:
 def snapshot(root: Path) -> str:
     """Return a commit of the working tree: HEAD, or one that no branch has, with the edits.
 
-    Files that git does not track are part of it if they are code. The index stays as it is.
+    It has the untracked files that are code, or in a package. The index stays as it is.
     """
     _refuse_edited_submodules(root)
     untracked = _paths(root, "ls-files", "-z", "--others", "--exclude-standard")
@@ -56,6 +61,11 @@ def snapshot(root: Path) -> str:
         index, paths = Path(scratch, "index"), Path(scratch, "paths")
         shutil.copy2(root / git(root, "rev-parse", "--git-path", "index").rstrip("\n"), index)
         variables = {"GIT_INDEX_FILE": str(index), "GIT_LITERAL_PATHSPECS": "1"}
+        # A lower-case tag marks a file whose edits git has been told to overlook.
+        entries = _paths(root, "ls-files", "-z", "-v")
+        if overlooked := [entry[len("h ") :] for entry in entries if entry[0].islower()]:
+            unmark = ["update-index", "--no-assume-unchanged", "--", *overlooked]
+            git(root, *unmark, variables=variables)
         git(root, "add", "--update", variables=variables)
         if new_code:
             paths.write_text("\0".join(new_code), encoding="utf-8")
@@ -72,24 +82,43 @@ def checkout_at(root: Path, commit: str) -> Checkout:
     """Return how the commit is to be imported, for an environment that does not say."""
     tracked = list(map(PurePosixPath, _paths(root, "ls-tree", "-rz", "--name-only", commit)))
     library = [file for file in tracked if not any(map(is_harness, file.parts[:-1]))]
-    packages = {file.parent for file in library if file.name == "__init__.py"}
-    outermost = [package for package in packages if packages.isdisjoint(package.parents)]
-    beside_modules = {file.parent for file in library if file.suffix == ".py"} - packages
-    holders = {str(folder) for folder in beside_modules | {package.parent for package in outermost}}
-    is_elsewhere = any(str(package.parent) not in _IMPORT_FOLDERS for package in outermost)
-    is_compiled = any(file.suffix.lower() in _COMPILED for file in library)
+    members = {file.parent for file in library if file.name in _PROJECT_FILES} - {_TOP}
+    own = [file for file in library if members.isdisjoint(file.parents)]
+    folders = {_TOP} | _import_folders(_TOP, own)
+    packages = _outermost_packages(own)
+    is_elsewhere = any(
+        package.parent not in folders or package.name in _IMPORT_FOLDERS for package in packages
+    )
+    is_compiled = any(file.suffix.lower() in _COMPILED for file in own)
     project = _answer(root, "show", f"{commit}:pyproject.toml") or ""
     is_project = "[build-system]" in project or PurePosixPath("setup.py") in tracked
-    folders = {".", *holders.intersection(_IMPORT_FOLDERS)}
-    if not is_project:  # such as a repository of several projects
-        folders |= {str(package.parent) for package in outermost}
+    needs_installing = is_project and (is_compiled or is_elsewhere)
+    if needs_installing:
+        folders = set()
+    else:
+        folders |= {package.parent for package in packages}
+    for member in members:  # of a workspace
+        folders |= _import_folders(member, library)
     submodules = git(root, "submodule", "status").splitlines()
     return Checkout(
         root=str(root),
-        import_folders=tuple(sorted(folders)),
-        needs_installing=is_project and (is_compiled or is_elsewhere),
+        import_folders=tuple(map(str, sorted(folders))),
+        needs_installing=needs_installing,
         has_submodules=any(not line.startswith("-") for line in submodules),
     )
+
+
+def _outermost_packages(files: list[PurePosixPath]) -> list[PurePosixPath]:
+    packages = {file.parent for file in files if file.name == "__init__.py"}
+    return [package for package in packages if packages.isdisjoint(package.parents)]
+
+
+def _import_folders(project: PurePosixPath, files: list[PurePosixPath]) -> set[PurePosixPath]:
+    """Return those of the project's usual folders that hold a module or a package."""
+    packages = _outermost_packages(files)
+    modules = [file for file in files if file.suffix == ".py" and not is_harness(file.stem)]
+    holders = {module.parent for module in (*modules, *packages)} - set(packages)
+    return holders & {project / folder for folder in _IMPORT_FOLDERS}
 
 
 def _is_own_code(root: Path, path: Path) -> bool:
@@ -97,7 +126,7 @@ def _is_own_code(root: Path, path: Path) -> bool:
     folders = [root / folder for folder in path.parents[:-1]]
     if any(is_built(folder) or (folder / "pyvenv.cfg").exists() for folder in folders):
         return False
-    return is_code(root / path)
+    return is_code(root / path) or is_package_data(root, path)
 
 
 def _refuse_edited_submodules(root: Path) -> None:

@@ -29,6 +29,7 @@ def commits_between(url: str, folder: Path, first: str, last: str) -> list[Logge
     A relative `url` starts at `folder`.
     """
     with _history(url, folder) as repository:
+        url = str(local_tree(url, folder) or url)  # `.` would read badly in a message
         start, end = (hash_of(repository, url, name) for name in (first, last))
         span = f"{start}..{end}"
         descendants = set(git(repository, "rev-list", "--ancestry-path", span).split())
@@ -38,6 +39,15 @@ def commits_between(url: str, folder: Path, first: str, last: str) -> list[Logge
         main_line = _log(repository, pages, "--first-parent", "--reverse", span)
         later = [commit for commit in main_line if commit.hash in descendants]
         return _log(repository, pages, "-n1", start) + later
+
+
+def is_revert(subject: str) -> bool:
+    return "revert" in subject.lower()
+
+
+def is_ancestor(url: str, folder: Path, commit: str, tip: str) -> bool:
+    with _history(url, folder) as repository:
+        return not git(repository, "rev-list", "-n1", commit, f"^{tip}")
 
 
 def ends_of(commit_range: str) -> tuple[str, str]:

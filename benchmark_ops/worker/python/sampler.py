@@ -25,7 +25,7 @@ _RESUME = opcode.opmap.get("RESUME")
 _WORKER = str(Path(__file__).resolve().parents[1])
 _STANDARD = os.path.dirname(os.__file__)  # noqa: PTH120
 _INSTALLED = {"site-packages", "dist-packages"}
-_IMPORTING = ("<frozen importlib", "<frozen runpy", "<frozen site")
+_IMPORTING = ("<frozen importlib", "<frozen runpy", "<frozen site", "<frozen zipimport")
 
 
 class Sampler:

@@ -13,7 +13,8 @@ const causeText = (cause) => [causeName(cause), cause.kind === "commit" && [` ${
 
 function searchFacts(search) {
   if (!search) return {};
-  if (!search.doubt) return { Culprit: [causeText(search.suspects[0]), search.ratio && quiet(` · ${percentChange(search.ratio)} by itself`)] };
+  if (!search.doubt) return { Culprit: [causeText(search.suspects[0]), search.ratio && quiet(` · ${percentChange(search.ratio)} by itself`),
+    search.rest && quiet(`, and other changes add ${percentChange(search.rest)}`)] };
   const more = search.count - search.suspects.length;
   const suspects = search.suspects.map((cause) => h("div", causeText(cause)));
   return { "No culprit": capitalized(search.doubt), Suspects: more ? [...suspects, quiet(`and ${wholeNumber(more)} more`)] : suspects };

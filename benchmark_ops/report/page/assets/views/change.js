@@ -32,7 +32,7 @@ async function changeView(suite, query) {
       tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percentChange(change.low)} to ${percentChange(change.high)}`),
       tile("Before", quantity(change.before, change.unit), direction(change.better)),
       tile("After", quantity(change.after, change.unit), SHAPES[change.shape])),
-    change.search && section("Culprit", h("div.card", facts(searchFacts(change.search)))),
+    change.search && section("Which change did it", h("div.card", facts(searchFacts(change.search)))),
     section("What differs", h("div.card", facts({
       [isCreep(change) ? "Added up since" : "Last before"]: inRun(change.last_good_run),
       [isCreep(change) ? "Told in" : "First after"]: inRun(change.first_bad_run),
