@@ -2,7 +2,7 @@
 PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
-.PHONY: run test test-quick lint faults perf setup constraints
+.PHONY: run test test-quick test-all lint faults perf setup constraints
 
 run: setup  ## The smoke suite through the Airflow DAG, then a trend query
 	$(BIN)/uv python find --system --no-project 3.11 || $(BIN)/uv python install --no-bin 3.11  # for MXNet
@@ -11,6 +11,9 @@ run: setup  ## The smoke suite through the Airflow DAG, then a trend query
 	$(BIN)/benchmark-ops query frameworks --suite smoke --metric throughput
 
 test: setup
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not exhaustive"
+
+test-all: setup
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 test-quick: setup

@@ -2,7 +2,9 @@
 
 import os
 import shutil
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +12,7 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 
 from benchmark_ops.digests import short_digest
-from benchmark_ops.disk.folders import build_once
 from benchmark_ops.disk.locations import cache_folder
-
-_DIGITS = 20  # as in any environment's name, since a path's length can move a timing
 
 
 class Package(NamedTuple):
@@ -48,24 +47,23 @@ def changed_packages(old: VirtualEnvironment, new: VirtualEnvironment) -> list[s
     return [*added, *changed, *removed]
 
 
-def mixed_interpreter(old: VirtualEnvironment, new: VirtualEnvironment, names: list[str]) -> str:
-    """Return the interpreter of a copy of `old`, in which these packages are as in `new`."""
-    outgoing = [old.packages[name] for name in names if name in old.packages]
-    incoming = [new.packages[name] for name in names if name in new.packages]
-    digests = [package.digest for package in (*old.packages.values(), *incoming)]
-    identity = short_digest([str(old.prefix), names, sorted(digests)]).ljust(_DIGITS, "m")
-    prefix = cache_folder() / "environments" / identity
-
-    def build(draft: Path) -> None:
-        assert old.site
-        shutil.copytree(old.prefix, draft, symlinks=True, copy_function=_link, dirs_exist_ok=True)
-        for package in outgoing:
-            _remove(package, draft, old.site)
-        for package in incoming:
-            _add(package, new.prefix, draft, old.site)
-
-    build_once(prefix, build)
-    return str(prefix / old.python)
+@contextmanager
+def mixed_interpreter(
+    old: VirtualEnvironment, new: VirtualEnvironment, names: Sequence[str]
+) -> Iterator[str]:
+    """Yield the interpreter of a copy of `old`, in which these packages are as in `new`."""
+    assert old.site
+    copies = cache_folder() / "copies"
+    copies.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=copies) as folder:
+        prefix = Path(folder, "mixed")
+        shutil.copytree(old.prefix, prefix, symlinks=True, copy_function=_link)
+        for name in old.packages.keys() & names:
+            _remove(old.packages[name], prefix, old.site)
+        for name in new.packages.keys() & names:
+            _add(new.packages[name], new.prefix, prefix, old.site)
+        os.sync()  # or the write-back would disturb the first trials
+        yield str(prefix / old.python)
 
 
 def _described(package: Distribution) -> Package:

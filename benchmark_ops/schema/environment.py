@@ -1,9 +1,17 @@
 """What a suite may say about where its benchmarks run."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from benchmark_ops.schema.fields import (
     AnyCase,
@@ -22,8 +30,8 @@ DEFAULT_ENVIRONMENT = "default"
 
 
 def _project(value: object) -> object:
-    if isinstance(value, bool):
-        return "." if value else None
+    with suppress(ValidationError):  # `yes` and `no` too, as in any other key
+        return "." if TypeAdapter(bool).validate_python(value) else None
     if not isinstance(value, str):
         return value
     path = PurePosixPath(value)

@@ -30,7 +30,7 @@ _BEFORE_A_PASSWORD = r"(?<!\S)(?:-p ?|(?:-u|--user) ?[\w.-]+:)"
 _RANDOM = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z])[^\s/-]+")
 # Text there is searched for in a command's output, and may well read `password=`.
 _PATTERNS = ("pattern", "since", "json_output")
-_SCRIPTS = ("command", "stop")
+_SCRIPTS = ("command", "stop", "build")
 
 
 def storable(suite: Suite) -> dict[str, JsonValue]:

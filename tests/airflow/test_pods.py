@@ -264,6 +264,7 @@ def test_the_night_is_red_and_still_reaches_bigquery_whole(night):
     )
 
 
+@pytest.mark.exhaustive
 def test_without_deferring_and_with_a_tag_that_stands_still_and_then_moves(deploy):
     project, airflow, node = deploy(deferrable="false")
     project.write(
@@ -307,7 +308,7 @@ KubernetesPodOperator.defer, StepPodOperator.resume_execution = deferring, resum
 """
 
 
-@pytest.mark.parametrize("deferrable", [True, False])
+@pytest.mark.parametrize("deferrable", [True, pytest.param(False, marks=pytest.mark.exhaustive)])
 def test_a_pod_on_a_dead_node_does_not_hold_up_the_night(deploy, monkeypatch, deferrable):
     project, airflow, node = deploy(deferrable=deferrable, startup_timeout="3s")
     project.write(command("frozen", "true", pod={"deadline": "1s"}))

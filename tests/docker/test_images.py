@@ -59,6 +59,7 @@ def test_requirements_resolve_to_the_documented_cuda():
 
 @pytest.mark.slow
 @needs_micromamba
+@pytest.mark.exhaustive
 def test_the_tool_and_an_environment_work_after_being_moved(tmp_path, project):
     # Only what .dockerignore lets through, as in a build.
     context = tmp_path / "context"

@@ -107,6 +107,7 @@ def test_each_param_is_in_force_or_the_case_is_skipped(project, framework, canno
         assert uses_onednn == {"native": False, "onednn": True}
 
 
+@pytest.mark.exhaustive
 def test_every_kind_of_layer_steps_in_mixed_precision_and_compiled(project):
     few = {"shape": [4], "batch_size": 1}
     project.write(
@@ -127,6 +128,7 @@ def test_every_kind_of_layer_steps_in_mixed_precision_and_compiled(project):
         assert result["status"] == ("skipped" if result["params"].get("layout") else "ok")
 
 
+@pytest.mark.exhaustive
 def test_each_frameworks_own_zoo(project):
     infer = {"mode": "infer", "shape": "3x64x64"}
     project.write(

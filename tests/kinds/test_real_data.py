@@ -60,6 +60,7 @@ def pattern(seed):
     return content.getvalue()
 
 
+@pytest.mark.exhaustive
 def test_top1_is_the_same_in_all_three_and_counts_the_whole_split(project):
     files = [project.root / f"{seed}.JPEG" for seed in range(18)]
     for seed, file in enumerate(files):

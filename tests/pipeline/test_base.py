@@ -94,7 +94,7 @@ def test_a_case_that_is_not_judged_fails_the_check(project):
 def test_a_compiled_library_is_built_once_for_each_commit_with_its_submodule(project):
     commit_files(project.root / "vendor", {"cost.c": "int cost(void) { return 100; }"})
     script = command("b", "cd /; cost", metrics=COST)
-    environment = {"packages": [], "repositories": {"mylib": {"url": ".", "install": True}}}
+    environment = {"packages": [], "repositories": {"mylib": {"url": ".", "install": "yes"}}}
     project.write(PRINTING, script, environments={"default": environment})
     commit_files(project.folder, {"setup.py": SETUP, "mylib/__init__.py": COMPILED})
     git(project.folder, "submodule", "add", "../vendor", "vendor")
@@ -109,15 +109,19 @@ def test_a_compiled_library_is_built_once_for_each_commit_with_its_submodule(pro
 
 @pytest.mark.slow
 def test_a_build_command_runs_where_it_stays_and_its_failure_is_the_commit_s(project):
-    build = 'echo "cat $PWD/cost" > tool; test -e cost || { echo no cost here; exit 4; }'
+    build = """: hush-in-build
+        echo "cat $PWD/cost" > tool
+        test -e cost || { echo no cost here; exit 4; }"""
     commit_files(project.root / "origin", subject=str(project.root))
     environment = {"repositories": {"r": {"url": "../origin", "build": build}}}
+    environment["env"] = {"API_TOKEN": "hush-in-build"}
     benchmark = command("a", 'sh "$BENCHMARK_OPS_REPOSITORIES/r/tool"', metrics=COST)
     project.write(benchmark, environments={"default": environment})
     cause = project.run(exit_status=1)["a"]["cause"]
     assert cause.endswith("could not be built: `build` ended with exit status 4: no cost here")
     commit_files(project.root / "origin", {"cost": "cost 7"})
     assert project.run()["a"]["metrics"]["cost"]["value"] == 7
+    assert not any(b"hush" in file.read_bytes() for file in project.store.rglob("*.json"))
 
 
 @pytest.mark.parametrize(

@@ -225,6 +225,7 @@ def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(pro
     [change] = run("0", 3)["changes"]
     assert (change["evidence"], change["differences"][0]["name"]) == ("interleaved", "ONEDNN")
     assert "aten::mkldnn_convolution" in [kernel["name"] for kernel in change["kernels"]]
+    assert change["culprit"] == "ONEDNN"
 
 
 @pytest.mark.slow

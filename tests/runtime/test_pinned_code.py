@@ -153,7 +153,7 @@ for line in ("from pkg.fast import N", "from fast import N", "N = open('tuning.t
 def test_a_library_that_the_commit_keeps_elsewhere_is_not_borrowed(project):
     commit(project.folder, {"src/mylib/__init__.py": "N = 10"}, "base")
     write(project.folder, {"mylib/__init__.py": "N = 14", "bench.py": PRINT})
-    assert "No module named" in measured(project, printing("python bench.py"), pinning("."))
+    assert measured(project, printing("python bench.py"), pinning(".")) == 10
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="it needs make")
@@ -184,14 +184,14 @@ def test_new_benchmarks_and_data_come_from_the_working_tree(
 
 @pytest.mark.slow
 def test_an_import_that_leads_back_to_the_working_tree_fails(project):
-    commit(project.folder, {"src/mylib.py": "N = 10", "bench.py": PRINT}, "base")
-    write(project.folder, {"src/mylib.py": "N = 14"})
+    commit(project.folder, {"python/mylib.py": "N = 10", "bench.py": PRINT}, "base")
+    write(project.folder, {"python/mylib.py": "N = 14"})
     venv.create(project.root / "venv", symlinks=True)
     [site] = project.root.glob("venv/lib/*/site-packages")
-    write(site, {"editable.pth": str(project.folder / "src")})
+    write(site, {"editable.pth": str(project.folder / "python")})
     leaky = pinning(".", python="../venv/bin/python")
     assert "mylib would be imported from" in measured(project, printing("python bench.py"), leaky)
-    for entry in ("lib/src", "src"):
+    for entry in ("lib/python", "python"):
         assert (
             measured(project, printing("python bench.py"), leaky | {"python_path": [entry]}) == 10
         )

@@ -181,6 +181,7 @@ def test_with_bigquery_down_the_run_is_safe_and_publish_finishes_later(
     assert project.query("SELECT run_id FROM runs", "--warehouse", address) == [{"run_id": run_id}]
 
 
+@pytest.mark.exhaustive
 def test_publish_all_rebuilds_a_warehouse_that_was_dropped(project, google):
     project.variables |= {
         "BENCHMARK_OPS_STORE": google.new_store(),

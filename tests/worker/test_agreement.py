@@ -19,6 +19,8 @@ SMALL = {
 }
 # These repeat the blocks of a smaller one.
 ONLY_LARGER = ("resnet152", "roberta-large-mlm")
+COSTLY = ("deepcam", "inception4", "vgg16")
+exhaustive = pytest.mark.exhaustive
 
 
 def error(found, expected):
@@ -50,7 +52,14 @@ def test_sizes(model, millions, gmacs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", [model for model in MODELS if model not in ONLY_LARGER])
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(model, marks=[exhaustive] * (model in COSTLY))
+        for model in MODELS
+        if model not in ONLY_LARGER
+    ],
+)
 def test_outputs_and_gradients_agree(model, tmp_path):
     expected, *others = (
         probe(framework, model, SMALL[model], tmp_path) for framework in FRAMEWORKS
@@ -74,10 +83,12 @@ def test_outputs_and_gradients_agree(model, tmp_path):
     ("theirs", "ours", "shape", "frameworks"),
     [
         ("timm/resnet50.a1_in1k", "resnet50", "3x224x224", FRAMEWORKS),
-        ("FacebookAI/roberta-base", "roberta-base-mlm", "16", FRAMEWORKS),
-        ("vgg16", "vgg16", "3x224x224", ["pytorch"]),
-        ("inception_v3", "inception3", "3x139x139", ["pytorch"]),
-        ("inception_v4", "inception4", "3x139x139", ["pytorch"]),
+        pytest.param(
+            "FacebookAI/roberta-base", "roberta-base-mlm", "16", FRAMEWORKS, marks=exhaustive
+        ),
+        pytest.param("vgg16", "vgg16", "3x224x224", ["pytorch"], marks=exhaustive),
+        pytest.param("inception_v3", "inception3", "3x139x139", ["pytorch"], marks=exhaustive),
+        pytest.param("inception_v4", "inception4", "3x139x139", ["pytorch"], marks=exhaustive),
     ],
 )
 def test_agrees_with_the_published_model(theirs, ours, shape, frameworks, tmp_path):

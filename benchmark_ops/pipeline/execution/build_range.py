@@ -84,18 +84,18 @@ class BuildRange:
         self._close_all_but((baseline, candidate))
         for number in {baseline, candidate} - self._opened.keys():
             held = ExitStack()
-            self._opened[number] = held.enter_context(self._pool_of(number)), held
+            self._opened[number] = held.enter_context(self._pool_of(number, held)), held
         return [Build(self._opened[number][0]) for number in (baseline, candidate)]
 
     def _close_all_but(self, kept: tuple[int, ...]) -> None:
         for number in self._opened.keys() - set(kept):
             self._opened.pop(number)[1].close()
 
-    def _pool_of(self, number: int) -> WorkerPool:
+    def _pool_of(self, number: int, held: ExitStack) -> WorkerPool:
         pool, (pin, variables, new_packages) = self._pool, self._recipes[number]
         if new_packages:
             old, new = self._interpreters
-            python = mixed_interpreter(old, new, list(new_packages))
+            python = held.enter_context(mixed_interpreter(old, new, new_packages))
             pin = pin.model_copy(update={"python": python, "lock": None})
         environment = pool.environment.model_copy(update={"env": pool.environment.env | variables})
         version = None

@@ -11,7 +11,7 @@ from benchmark_ops.disk.folders import build_once
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit
-from benchmark_ops.redaction import WITHHELD, last_part, without_credentials
+from benchmark_ops.redaction import WITHHELD, last_part, scrub
 from benchmark_ops.runtime.processes.worker_process import folder_with_python
 from benchmark_ops.runtime.repositories.fetching import fetch
 from benchmark_ops.runtime.uv import uv
@@ -51,7 +51,7 @@ def built(
 
 
 def _with_secrets(command: str, repository: Repository) -> str:
-    if repository.build and without_credentials(repository.build) == command:
+    if repository.build and scrub(repository.build, {}) == command:
         return repository.build
     if WITHHELD in command:
         raise StepFailed("its `build` held a secret, which was not stored")

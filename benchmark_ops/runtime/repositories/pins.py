@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit
-from benchmark_ops.redaction import without_credentials
+from benchmark_ops.redaction import scrub, without_credentials
 from benchmark_ops.runtime.repositories.git import cloned_history, git
 from benchmark_ops.schema.environment import Repository
 
@@ -24,7 +24,7 @@ def pin_repository(repository: Repository, folder: Path) -> Commit:
         url=without_credentials(url),
         branch=branch,
         hash=commit,
-        build=repository.build and without_credentials(repository.build),
+        build=repository.build and scrub(repository.build, {}),
         install=repository.install,
         submodules=submodules,
     )

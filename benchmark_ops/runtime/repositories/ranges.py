@@ -11,7 +11,7 @@ from benchmark_ops.redaction import without_credentials
 from benchmark_ops.runtime.code.working_tree import address_of, local_tree
 from benchmark_ops.runtime.repositories.git import cloned_history, git
 
-_FIELDS = "%H%x00%ct%x00%an%x00%s"
+_FIELDS = "%H%x00%ct%x00%an%x00%s%x00"
 _LONGEST_TEXT = 200
 
 
@@ -77,7 +77,7 @@ def hash_of(repository: Path, url: str, name: str) -> str:
 def _log(repository: Path, pages: str | None, *arguments: str) -> list[LoggedCommit]:
     options = ["--no-commit-header", f"--format={_FIELDS}"]
     commits = []
-    for line in git(repository, "rev-list", *options, *arguments, "--").split("\n")[:-1]:
+    for line in git(repository, "rev-list", *options, *arguments, "--").split("\0\n")[:-1]:
         commit, seconds, author, subject = line.split("\0", 3)
         date = datetime.fromtimestamp(int(seconds), UTC)
         texts = [without_credentials(text)[:_LONGEST_TEXT] for text in (author, subject)]
