@@ -6,6 +6,7 @@ from benchmark_ops.errors import BadInput
 from benchmark_ops.records import Options, Pairing, Side
 from benchmark_ops.runtime.code.working_tree import address_of, working_tree_of
 from benchmark_ops.runtime.repositories import local_checkout
+from benchmark_ops.runtime.repositories.importing import checkout_at
 from benchmark_ops.runtime.repositories.pins import pin_repository
 from benchmark_ops.runtime.repositories.ranges import (
     LoggedCommit,
@@ -46,7 +47,7 @@ def at_commit(suite: Suite, folder: Path, side: Side, commit: str) -> Side:
     if _has_no_repository(suite, side):
         root = local_checkout.root_of(folder)
         commit = hash_of(root, str(root), commit)
-        checkout = local_checkout.checkout_at(root, commit)
+        checkout = checkout_at(root, commit)
     return side.model_copy(update={"commit": commit, "checkout": checkout})
 
 
@@ -73,7 +74,7 @@ def against_base(suite: Suite, folder: Path, environments: list[str], base: str)
                 environment=name,
                 commit=commit,
                 repository=_own_repository(suite, name, folder),
-                checkout=local_checkout.checkout_at(root, commit),
+                checkout=checkout_at(root, commit),
                 label=prefix + label,
             )
             for commit, label in ((old, old_label), (new, new_label))

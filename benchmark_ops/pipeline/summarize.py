@@ -6,7 +6,6 @@ from typing import Any
 
 from benchmark_ops.metrics.scaling import scaling_efficiency
 from benchmark_ops.pipeline.recording.results import new_result
-from benchmark_ops.pipeline.resolve import environments_of
 from benchmark_ops.records import Profile, ProfiledResult, Summary
 from benchmark_ops.regressions.findings import findings_of
 from benchmark_ops.schema.placement import hosts_of
@@ -32,9 +31,11 @@ def _add_revision(
 ) -> Summary:
     """Return the latest revision, which is a new one unless nothing has changed."""
     options = run.request.options
+    # From the plan, since a later run may amend this one after its suite's file has changed.
+    environments = dict.fromkeys(shard.environment for shard in run.plan.shards)
     while True:
         summaries = revisions()
-        pins = [run.pins(name).latest for name in environments_of(run)]
+        pins = [run.pins(name).latest for name in environments]
         summary = Summary(
             run_id=run.id,
             suite=run.suite_name,

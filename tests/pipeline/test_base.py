@@ -9,6 +9,7 @@ import pytest
 from benchmark_ops.errors import BadInput
 from benchmark_ops.runtime.code.working_tree import working_tree_of
 from benchmark_ops.runtime.repositories import local_checkout
+from benchmark_ops.runtime.repositories.importing import checkout_at
 from tests.pipeline.test_culprits import COST
 from tests.project import command
 from tests.repository import commit_files, git, write_files
@@ -129,6 +130,7 @@ def test_a_build_command_runs_where_it_stays_and_its_failure_is_the_commit_s(pro
     [
         (["mylib.py", "docs/Makefile", "tests/t.c", "setup.py"], (".",), False),
         (["src/mylib/__init__.py", "setup.py"], (".", "src"), False),
+        (["src/perf_kit/__init__.py"], (".", "src"), False),
         (["lib/__init__.py", "lib/json.py"], (".",), False),
         (["mylib/__init__.py", "mylib/fast.pyx", "setup.py"], (), True),
         (["code/mylib/__init__.py", "setup.py"], (), True),
@@ -138,9 +140,7 @@ def test_a_build_command_runs_where_it_stays_and_its_failure_is_the_commit_s(pro
     ],
 )
 def test_how_a_checkout_is_imported(tmp_path, files, folders, is_installed):
-    checkout = local_checkout.checkout_at(
-        tmp_path, commit_files(tmp_path, dict.fromkeys(files, ""))
-    )
+    checkout = checkout_at(tmp_path, commit_files(tmp_path, dict.fromkeys(files, "")))
     assert (checkout.import_folders, checkout.needs_installing) == (folders, is_installed)
 
 

@@ -105,7 +105,8 @@ def test_a_search_resumes_after_a_kill_and_goes_on_when_the_budget_has_ended(pro
     history(project, [{"a": 100}])
     pause = f"if [ -e {project.root}/pause ] && [ -e $BENCHMARK_OPS_REPOSITORIES/r/middle ]; then "
     benchmark = reading("a", before=f"{pause}touch {project.root}/paused; sleep 99; fi; ")
-    write(project, benchmark, culprit_budget="0.001s")
+    secret = {"API_TOKEN": "hush-in-env"}  # so the stored suite is not whole
+    write(project, benchmark, env=secret, culprit_budget="0.001s")
     project.summary()
     commits = history(project, [{}, {}, {"middle": 1}, {"a": 150}])
     (project.root / "origin/middle").unlink()
@@ -120,7 +121,7 @@ def test_a_search_resumes_after_a_kill_and_goes_on_when_the_budget_has_ended(pro
     change = regressions(project.summary("--run-id", "bad", exit_status=3))["a"]
     assert (change["culprit"], change["search"]["is_finished"]) == (None, False)
     assert "the next run goes on" in inbox.messages[0]["message"]
-    write(project, benchmark)
+    write(project, benchmark, env=secret)
     for _ in range(2):
         later = project.summary()
         assert later["changes"] == []

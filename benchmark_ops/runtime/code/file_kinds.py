@@ -21,6 +21,7 @@ _EXECUTABLE_HEADS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _TOOL_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 # What marks a virtual environment, a conda prefix, a cache and a build tree.
 _TOOL_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "build.ninja")
+_LARGEST_PACKAGE_DATA = 16 << 20  # a larger file is a download or a data set
 _STORE_MARKS = ("formats", "runs")
 _HARNESS = re.compile(
     r"(.*_)?(bench|benchmarks?|benches|perf|tests?)(_.*)?"
@@ -59,9 +60,11 @@ def is_built(path: Path) -> bool:
 
 def is_package_data(root: Path, path: Path) -> bool:
     """Return whether this file, as a path from `root`, is part of a library's Python package."""
-    if any(map(is_harness, path.parts[:-1])) or is_built(root / path):
+    if not any((root / folder / "__init__.py").exists() for folder in path.parents[:-1]):
         return False
-    return any((root / folder / "__init__.py").exists() for folder in path.parents[:-1])
+    file = root / path
+    is_large = file.is_file() and file.stat().st_size > _LARGEST_PACKAGE_DATA
+    return not (is_large or is_built(file) or any(map(is_harness, path.parts[:-1])))
 
 
 def belongs_to_a_tool(folder: Path, names: Collection[str]) -> bool:

@@ -2,17 +2,12 @@
 
 import shutil
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from benchmark_ops.errors import BadInput, StepFailed, listed
-from benchmark_ops.records import Checkout
-from benchmark_ops.runtime.code.file_kinds import is_built, is_code, is_harness, is_package_data
+from benchmark_ops.runtime.code.file_kinds import is_built, is_code, is_package_data
 from benchmark_ops.runtime.repositories.git import git
 
-_IMPORT_FOLDERS = (".", "src", "lib", "python")
-_TOP = PurePosixPath()
-_PROJECT_FILES = ("pyproject.toml", "setup.py")
-_COMPILED = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}
 # Always the same, so that the same edits give the same commit, whose build is then cached.
 _SNAPSHOT_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -32,10 +27,14 @@ def merge_base(root: Path, base: str) -> str:
     """Return the last commit that HEAD shares with `base`, or with its remote's branch."""
     verify = ["rev-parse", "--verify", "--quiet", "--end-of-options"]
     branches = [f"refs/heads/{base}", f"refs/remotes/origin/{base}", f"{base}@{{upstream}}"]
-    tips: list[str] = []
-    for names in ([] if base == "HEAD" else branches, [base]):
+
+    def commits_named(names: list[str]) -> list[str]:
         answers = (_answer(root, *verify, f"{name}^{{commit}}") for name in names)
-        tips = tips or list(filter(None, answers))
+        return list(filter(None, answers))
+
+    if base == "HEAD":  # the remote has one too
+        branches = []
+    tips = commits_named(branches) or commits_named([base])
     found = _answer(root, "merge-base", "HEAD", *tips) if tips else None
     if found:
         return found
@@ -76,49 +75,6 @@ def snapshot(root: Path) -> str:
         return head_of(root)
     commit = ["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted edits", tree]
     return git(root, *commit, variables=_SNAPSHOT_IDENTITY).strip()
-
-
-def checkout_at(root: Path, commit: str) -> Checkout:
-    """Return how the commit is to be imported, for an environment that does not say."""
-    tracked = list(map(PurePosixPath, _paths(root, "ls-tree", "-rz", "--name-only", commit)))
-    library = [file for file in tracked if not any(map(is_harness, file.parts[:-1]))]
-    members = {file.parent for file in library if file.name in _PROJECT_FILES} - {_TOP}
-    own = [file for file in library if members.isdisjoint(file.parents)]
-    folders = {_TOP} | _import_folders(_TOP, own)
-    packages = _outermost_packages(own)
-    is_elsewhere = any(
-        package.parent not in folders or package.name in _IMPORT_FOLDERS for package in packages
-    )
-    is_compiled = any(file.suffix.lower() in _COMPILED for file in own)
-    project = _answer(root, "show", f"{commit}:pyproject.toml") or ""
-    is_project = "[build-system]" in project or PurePosixPath("setup.py") in tracked
-    needs_installing = is_project and (is_compiled or is_elsewhere)
-    if needs_installing:
-        folders = set()
-    else:
-        folders |= {package.parent for package in packages}
-    for member in members:  # of a workspace
-        folders |= _import_folders(member, library)
-    submodules = git(root, "submodule", "status").splitlines()
-    return Checkout(
-        root=str(root),
-        import_folders=tuple(map(str, sorted(folders))),
-        needs_installing=needs_installing,
-        has_submodules=any(not line.startswith("-") for line in submodules),
-    )
-
-
-def _outermost_packages(files: list[PurePosixPath]) -> list[PurePosixPath]:
-    packages = {file.parent for file in files if file.name == "__init__.py"}
-    return [package for package in packages if packages.isdisjoint(package.parents)]
-
-
-def _import_folders(project: PurePosixPath, files: list[PurePosixPath]) -> set[PurePosixPath]:
-    """Return those of the project's usual folders that hold a module or a package."""
-    packages = _outermost_packages(files)
-    modules = [file for file in files if file.suffix == ".py" and not is_harness(file.stem)]
-    holders = {module.parent for module in (*modules, *packages)} - set(packages)
-    return holders & {project / folder for folder in _IMPORT_FOLDERS}
 
 
 def _is_own_code(root: Path, path: Path) -> bool:
