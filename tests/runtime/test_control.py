@@ -8,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from benchmark_ops.runtime.machine import control
 from benchmark_ops.runtime.machine.control import ControlReader
 
 SPIN = "import time\nwhile time.process_time() < 0.3: pass"
@@ -17,7 +18,10 @@ WORKER = (
 
 
 @pytest.mark.slow
-def test_a_workers_finished_trials_are_not_counted_as_other_work():
+def test_a_workers_finished_trials_are_not_counted_as_other_work(monkeypatch):
+    # Timed beforehand, so that both readers watch the same span, whatever other tests do in it.
+    times = control._workload_times(0)
+    monkeypatch.setattr(control, "_workload_times", lambda _: times)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", WORKER], **pipes) as worker:
         started = time.monotonic()
