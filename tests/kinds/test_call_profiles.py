@@ -21,6 +21,9 @@ def both():
         waits()
         ends_in_an_operator()
 
+def nothing():
+    return {"number": 1}
+
 def steps():
     return both
 
@@ -41,6 +44,7 @@ def test_a_callable_a_function_and_a_command_are_profiled_unless_trials_are_fixe
         {"name": "steps", "python": "lib.steps", "trials": 1},
         {"name": "once", "python": "lib.both", **loose},
         {"name": "command", "command": relaunch, **loose},
+        {"name": "empty", "python": "lib.nothing", **loose},
         command("fixed", "python lib.py"),
         environments={"default": {"python_path": ["site"]}},
     )
@@ -50,6 +54,8 @@ def test_a_callable_a_function_and_a_command_are_profiled_unless_trials_are_fixe
         assert {"lib.waits", "lib.ends_in_an_operator"} <= own.keys()
         assert own["lib.waits"] > 0.009
         assert own["lib.ends_in_an_operator"] > own.get("lib.both", 0)
+    empty = results["empty"]["profile"] or {"functions": []}
+    assert {it["name"] for it in empty["functions"]} <= {"lib.nothing"}
     assert results["fixed"]["profile"] is None
     calls = (project.root / "calls").read_text().split()
     assert calls == ["mine"] * (results["command"]["trials"] + 2)

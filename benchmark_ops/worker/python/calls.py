@@ -96,7 +96,15 @@ class Session:
         sampler.stop()
         if reply.get("has_steps"):  # so this was only its set-up
             return reply
-        return {"profile": sampler.profile(), "has_framework": bool(frameworks_in_use())}
+        profile = sampler.profile()
+        # Finding a function's arguments takes the standard library, and is no part of its work.
+        origins = {name: facts["origin"] for name, facts in profile["functions"].items()}
+        profile["stacks"] = [
+            (names, seconds)
+            for names, seconds in profile["stacks"]
+            if any(origins[name] != "standard" for name in names)
+        ]
+        return {"profile": profile, "has_framework": bool(frameworks_in_use())}
 
     def profile_steps(self, seconds: float) -> Message:
         """Return the profile of one call, from those that fill about `seconds`."""
