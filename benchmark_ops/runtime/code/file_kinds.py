@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+PROJECT_FILES = ("pyproject.toml", "setup.py")
+SOURCE_FOLDERS = (".", "src", "lib", "python")  # where a project usually keeps its modules
+
 _SOURCE = re.compile(
     r".*\.(py|pyx|pxd|ipynb|sh|bash|zsh|awk|pl|pm|rb|lua|r|jl|m|php|tcl|sql|js|mjs|ts|c|cc|cpp|cxx"
     r"|h|hh|hpp|cu|cuh|hip|cl|metal|s|asm|f|f90|rs|go|zig|java|kt|scala|swift|cs|hs|ml|mojo"

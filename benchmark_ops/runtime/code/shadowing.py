@@ -7,12 +7,11 @@ from pathlib import Path
 
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
-from benchmark_ops.runtime.code.file_kinds import is_harness, stem
+from benchmark_ops.runtime.code.file_kinds import SOURCE_FOLDERS, is_harness, stem
 from benchmark_ops.runtime.code.probe import probe
 from benchmark_ops.runtime.code.redirect import Redirect
 
 _MODULE_SUFFIXES = (".py", ".so")
-_SOURCE_FOLDERS = (".", "src", "lib", "python")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -34,7 +33,7 @@ def top_level_modules(checkout: Path) -> set[str]:
     """Return the names that a commit offers for import: its packages, and modules near its top."""
     packages = {file.parent for file in checkout.rglob("__init__.py")}
     modules = [package for package in packages if package.parent not in packages]
-    for folder in _SOURCE_FOLDERS:
+    for folder in SOURCE_FOLDERS:
         modules += filter(_is_regular, _importable_in(checkout / folder))
     names = {stem(module.name) for module in modules}
     return {name for name in names if name.isidentifier() and not is_harness(name)}
@@ -45,7 +44,7 @@ def renamed_modules(checkout: Path, tree: Path, named: set[str]) -> set[Path]:
     old, new = (
         {
             module: stem(module.name)
-            for folder in _SOURCE_FOLDERS
+            for folder in SOURCE_FOLDERS
             for module in filter(_is_regular, _importable_in(root / folder))
         }
         for root in (checkout, tree)

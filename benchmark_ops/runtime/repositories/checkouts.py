@@ -11,13 +11,13 @@ from benchmark_ops.disk.folders import build_once
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import Commit
+from benchmark_ops.runtime.code.file_kinds import PROJECT_FILES
 from benchmark_ops.runtime.processes.worker_process import PROGRAMS
 from benchmark_ops.runtime.repositories.building import built
 from benchmark_ops.runtime.repositories.fetching import fetch
 from benchmark_ops.schema.environment import Environment, Repository
 
 INSTALLED = ".installed"  # among the checkouts, with a folder for each repository that is
-_PROJECT_FILES = ("pyproject.toml", "setup.py")
 
 
 def check_out(
@@ -62,7 +62,7 @@ def project_files(environment: Environment, commits: dict[str, Commit], folder: 
     files = []
     for name in unbuilt:
         project = checkouts / name / (commits[name].install or "")
-        files += [project / file for file in _PROJECT_FILES if (project / file).exists()][:1]
+        files += [project / file for file in PROJECT_FILES if (project / file).exists()][:1]
     return files
 
 

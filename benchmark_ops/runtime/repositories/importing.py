@@ -3,12 +3,10 @@
 from pathlib import Path, PurePosixPath
 
 from benchmark_ops.records import Checkout
-from benchmark_ops.runtime.code.file_kinds import is_harness
+from benchmark_ops.runtime.code.file_kinds import PROJECT_FILES, SOURCE_FOLDERS, is_harness
 from benchmark_ops.runtime.repositories.git import git
 
-_IMPORT_FOLDERS = (".", "src", "lib", "python")
 _TOP = PurePosixPath()
-_PROJECT_FILES = ("pyproject.toml", "setup.py")
 _COMPILED = {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}
 
 
@@ -16,13 +14,13 @@ def checkout_at(root: Path, commit: str) -> Checkout:
     names = git(root, "ls-tree", "-rz", "--name-only", commit).split("\0")[:-1]
     tracked = list(map(PurePosixPath, names))
     library = [file for file in tracked if not any(map(is_harness, file.parts[:-1]))]
-    members = {file.parent for file in library if file.name in _PROJECT_FILES} - {_TOP}
+    members = {file.parent for file in library if file.name in PROJECT_FILES} - {_TOP}
     own = [file for file in library if members.isdisjoint(file.parents)]
     packages = _outermost_packages(own)
 
     folders = {_TOP} | _import_folders(_TOP, tracked)
     is_elsewhere = any(
-        package.parent not in folders or package.name in _IMPORT_FOLDERS for package in packages
+        package.parent not in folders or package.name in SOURCE_FOLDERS for package in packages
     )
     is_compiled = any(file.suffix.lower() in _COMPILED for file in own)
     needs_installing = (is_compiled or is_elsewhere) and _is_project(root, commit, names)
@@ -63,4 +61,4 @@ def _import_folders(project: PurePosixPath, files: list[PurePosixPath]) -> set[P
     packages = _outermost_packages(files)
     modules = [file for file in files if file.suffix == ".py" and not is_harness(file.stem)]
     holders = {module.parent for module in (*modules, *packages)} - set(packages)
-    return holders & {project / folder for folder in _IMPORT_FOLDERS}
+    return holders & {project / folder for folder in SOURCE_FOLDERS}
