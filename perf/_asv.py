@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 
-def set_up_asv(folder: Path, repository: Path, cases: str) -> None:
-    """`cases` is the source of its one module of benchmarks. This makes its environment too."""
+def set_up_asv(folder: Path, repository: Path, cases: str | Path, **settings: object) -> None:
+    """`cases` is the source of its one module, or a folder. It makes its environment."""
     configuration = {
         "version": 1,
         "project": "library",
@@ -18,11 +19,14 @@ def set_up_asv(folder: Path, repository: Path, cases: str) -> None:
         "install_command": [],
         "uninstall_command": [],
     }
-    (folder / "asv.conf.json").write_text(json.dumps(configuration, indent=1))
-    (folder / "benchmarks").mkdir()
-    (folder / "benchmarks/__init__.py").touch()
-    (folder / "benchmarks/cases.py").write_text(cases)
-    for arguments in (["machine", "--yes"], ["check"]):
+    (folder / "asv.conf.json").write_text(json.dumps(configuration | settings, indent=1))
+    if isinstance(cases, Path):
+        shutil.copytree(cases, folder / "benchmarks")
+    else:
+        (folder / "benchmarks").mkdir()
+        (folder / "benchmarks/__init__.py").touch()
+        (folder / "benchmarks/cases.py").write_text(cases)
+    for arguments in (["machine", "--yes"], ["run", "--bench", "just-discover"]):
         done = call_asv(folder, *arguments)
         if done.returncode:
             raise RuntimeError(done.stdout[-3000:])

@@ -32,6 +32,9 @@ ENVIRONMENTS = {
         "packages": ["mxnet==1.9.1", "numpy<1.24"],
         "python_version": "3.11",
     },
+    "harnesses": {
+        "packages": ["asv", "pytest-benchmark", "pytest-codspeed", "pytest-cov", "pytest-xdist"]
+    },
     "zoos": {
         "framework": "pytorch",
         "packages": ["torch==2.13.0", "timm==1.0.32", "transformers==5.27.1", "webdataset"],

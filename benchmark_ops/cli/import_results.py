@@ -9,6 +9,20 @@ from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
 
 def import_results(
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="Files, or folders of them.")],
+    suite: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="The suite whose series they continue. Else the tool's."),
+    ] = None,
+    benchmark: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Its benchmark, if several are of the files' kind."),
+    ] = None,
+    environment: Annotated[
+        str | None, Option(metavar="ENV", help="Its environment, if there are several.")
+    ] = None,
+    commit: Annotated[
+        str | None, Option(metavar="HASH", help="For files that record none.")
+    ] = None,
     date: Annotated[
         str | None,
         Option(
@@ -20,7 +34,7 @@ def import_results(
         str | None,
         Option(
             metavar="this|NAME",
-            help="For files that record none: this machine, or such as '8 x NVIDIA H100 PCIe'.",
+            help="Where they were measured: this machine, or such as '8 x NVIDIA H100 PCIe'.",
         ),
     ] = None,
     params: Annotated[
@@ -30,7 +44,7 @@ def import_results(
     store: StoreAddress = None,
     warehouse: WarehouseAddress = None,
 ) -> None:
-    """Add old results of PerfZero, AWS's runner, opperf, benchmarker or P3 to the history."""
+    """Add other tools' result files, or a plain table, to the history."""
     from benchmark_ops.compat.importing.entries import Given, params_in
     from benchmark_ops.compat.importing.importer import import_files
     from benchmark_ops.compat.importing.notes import notes_on
@@ -38,7 +52,7 @@ def import_results(
     from benchmark_ops.storage.store import open_store
     from benchmark_ops.storage.warehouse import open_warehouse
 
-    given = Given(date, hardware, params_in(params or []))
+    given = Given(date, hardware, params_in(params or []), suite, benchmark, environment, commit)
     opened = open_store(store)
     outcome = import_files(paths, given, opened, open_warehouse(opened, warehouse))
     print(

@@ -31,7 +31,7 @@ def plan(
 
         show_progress(sys.stderr)
         pins = {name: find_pin(selection, name, file.absolute().parent) for name in sorted(listed)}
-        selection = with_listings(selection, pins)
+        selection = with_listings(selection, pins, options.only)
     planned = make_plan(open_store(store), selection)
     if as_json:
         print(planned.model_dump_json())

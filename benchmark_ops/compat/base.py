@@ -21,6 +21,7 @@ from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.storage.runs import Run
 
 DEEPEST = 32  # levels of nesting in a result file
+LARGEST_MIB = 128
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,17 @@ class Tool(Protocol):
         """Yield the runs that the flags ask for. Each has ended before the next is asked for."""
 
 
+class Origin(NamedTuple):
+    """Of a result from a tool that we have no command for, and so no suite of its own."""
+
+    kind: str | None = None  # the suite key that runs such benchmarks; else it names its benchmark
+    commit: str | None = None
+    environment: str | None = None  # the tool's own name for it
+    host: str | None = None
+    has_environment: bool = False  # its result names one of the suite's
+    may_grow: bool = False  # a later file may have it with more metrics
+
+
 class OldResult(NamedTuple):
     """One result, named as the tool's own command names it, so that the two share a series."""
 
@@ -86,6 +98,7 @@ class OldResult(NamedTuple):
     started: datetime | None = None  # without a zone if the tool wrote none
     run: str | None = None  # the tool's own id for the batch that it was part of
     hardware: str | None = None  # as `Hardware.kind`, if the file tells
+    origin: Origin | None = None
 
 
 class Importer(NamedTuple):

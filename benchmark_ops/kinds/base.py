@@ -39,6 +39,7 @@ class Benchmark(CommonKeys):
     GETS_PARAMS_AS_TEXT: ClassVar[bool] = False  # so 3.1 and 3.10 are two cases
     HAS_SWEEPS: ClassVar[bool] = False  # `expand` may give several cases
     NEEDS_LISTING: ClassVar[bool] = False  # its cases are known only in its environment
+    NAMES_CASES: ClassVar[bool] = False  # `--only` may choose among them
     MOST_TRIALS: ClassVar[int] = 1000  # these count as the end of the budget
     MOST_PAIRS: ClassVar[int] = 1000
 
@@ -92,6 +93,10 @@ class Benchmark(CommonKeys):
     def listed_params(self, params: Params, listing: Listing | None) -> list[Params]:
         """Return the params of the cases that one case turns out to be, once it is listed."""
         return [params]
+
+    def is_chosen(self, params: Params, glob: str, listing: Listing | None) -> bool:
+        """Return whether a glob of `--only` that names no benchmark chooses this listed case."""
+        return False
 
     # Where they run.
 

@@ -15,7 +15,7 @@ from benchmark_ops.schema.fields import Invalid
 def _find_kinds() -> dict[str, type[Benchmark]]:
     found = {}
     for module in pkgutil.iter_modules(kinds.__path__):
-        if module.name not in ("base", "registry"):
+        if module.name not in ("base", "registry", "harness"):
             kind = importlib.import_module(f"{kinds.__name__}.{module.name}").KIND
             found[kind.KEY] = kind
     return found

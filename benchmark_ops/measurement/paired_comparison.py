@@ -169,6 +169,7 @@ class PairedComparison:
         }
         if self.failure:
             shared["verdict"] = "skipped" if self.failure.status == "skipped" else "failed"
+            shared["is_expected"] = self.failure.is_expected
             return [Comparison(**shared, cause=str(self.failure))]
         comparisons = []
         for name in self.judged():

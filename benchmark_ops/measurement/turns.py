@@ -66,8 +66,12 @@ def _pair(sides: list[_Side], comparison: PairedComparison) -> list[Observation]
         turns = _take_turns(sides, step_times, comparison.budget / _SPANS_IN_A_BUDGET)
         averages = _medians(*turns) if rules.uses_medians else map(_mean, turns)
         times[0][metric], times[1][metric] = averages
+    observations = []
+    for side, own in zip(sides, times, strict=True):
+        with side.working() as taker:
+            observations.append(taker.observation(own))
     comparison.seconds += time.monotonic() - started
-    return [side.taker.observation(own) for side, own in zip(sides, times, strict=True)]
+    return observations
 
 
 def _warm_up(sides: list[_Side], case: Case, metric: str) -> list[float]:

@@ -1,5 +1,7 @@
 """Compares one shard's cases in the run's two environments."""
 
+from typing import Any
+
 from benchmark_ops.errors import Regression, StepFailed, listed
 from benchmark_ops.measurement.followed_comparison import FollowedComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
@@ -13,6 +15,7 @@ from benchmark_ops.regressions.screening.budget import BUDGETS_IN_A_COMPARISON
 from benchmark_ops.report.comparisons import is_unjudged, subject_of
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
 from benchmark_ops.storage.runs import Run
+from benchmark_ops.suite.cases import make_case
 
 
 def pairing_of(run: Run) -> Pairing:
@@ -78,7 +81,24 @@ def comparisons_of(run: Run) -> list[Comparison]:
         for case in cases_to_compare(run, shard):
             lost = failed_comparison(run, case, "its shard ended before the case was compared")
             found += (run.comparisons(case.id).latest or lost).comparisons
-    return found
+    return found + _new_cases(run)
+
+
+def _new_cases(run: Run) -> list[Comparison]:
+    """Return a row for each case that was listed only in the candidate."""
+    pairing = pairing_of(run)
+    if pairing.followed:
+        return []
+    baseline, candidate = pairing.sides
+    planned = {case.id for case in run.plan.cases}
+    skip: dict[str, Any] = {"verdict": "skipped", "cause": "the baseline does not have it"}
+    rows = []
+    for case in run.plan.cases:
+        theirs = make_case(case.benchmark, baseline, case.params)
+        is_listed = run.suite.benchmark_of(case).NEEDS_LISTING and case.params
+        if is_listed and theirs.id not in planned:
+            rows.append(Comparison(**dict(theirs), candidate=candidate, is_expected=True, **skip))
+    return rows
 
 
 def judge_comparisons(comparisons: list[Comparison]) -> None:

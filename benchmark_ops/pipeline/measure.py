@@ -9,7 +9,7 @@ from benchmark_ops.pipeline.execution.machine_lock import machine_of
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.measured import Recorder, failed_result
-from benchmark_ops.pipeline.recording.traces import capture_trace, wants_profile
+from benchmark_ops.pipeline.recording.traces import capture_traces, wants_profile
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Result
 from benchmark_ops.report.numbers import outcome
@@ -32,17 +32,18 @@ def measure_on(pool: WorkerPool, run: Run, shard: int, hosts: Hosts | None = Non
     hosts = hosts or MpiHosts(pool.environment.machines)
     cases = run.plan.cases_of(shard)
     positions = dict(zip((case.id for case in cases), run.plan.shards[shard].cases, strict=True))
-    results: list[Result] = []
+    batches: list[list[Result]] = []
     for batch in batches_of(selection_of(run).suite, cases):
         with machine_of(run):
             progress = f"{positions[batch[0].id] + 1}/{len(run.plan.cases)}"
-            results += _finish_batch(run, batch, pool, hosts, progress)
+            batches.append(_finish_batch(run, batch, pool, hosts, progress))
     if not run.request.options.profile:
         return
-    for result in results:
-        if result.status == "ok" and wants_profile(run, result):
+    for results in batches:
+        wanted = [done for done in results if done.status == "ok" and wants_profile(run, done)]
+        if wanted:
             with machine_of(run):
-                capture_trace(run, result, pool, hosts)
+                capture_traces(run, wanted, pool, hosts)
 
 
 def _finish_batch(

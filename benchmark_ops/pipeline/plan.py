@@ -29,7 +29,8 @@ _SHARED_CASE_GUESS = 0.5  # seconds, for such a case with no history
 def plan(run: Run) -> Plan:
     if not run.exists("plan.json"):
         pins = {name: run.pins(name).latest for name in selection_of(run).suite.environments}
-        run.write("plan.json", make_plan(run.store, with_listings(selection_of(run), pins)))
+        selection = with_listings(selection_of(run), pins, run.request.options.only)
+        run.write("plan.json", make_plan(run.store, selection))
     log.info("plan: cases %d, shards %d", len(run.plan.cases), len(run.plan.shards))
     return run.plan
 

@@ -13,7 +13,8 @@ log = logging.getLogger(__name__)
 
 def profile(run: Run) -> None:
     for folder, capture in pending_captures(run).items():
-        log.info("profile: %s", folder.split("/")[-2])
+        if capture.kernel_categories:
+            log.info("profile: %s", folder.split("/")[-2])
         key = f"{folder}/profile.json"
         content = _kernel_table(run, folder, capture).model_dump_json().encode()
         if not run.store.create(key, content) and not intact_record(run.store, key, Profile):

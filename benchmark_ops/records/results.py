@@ -1,6 +1,9 @@
 """What measuring or comparing a case showed."""
 
+import operator
 from typing import Literal
+
+from pydantic import Field
 
 from benchmark_ops.records.base import Params, Record, Stored
 from benchmark_ops.records.explanations import Explanation, FunctionTime
@@ -104,6 +107,13 @@ class Result(Case, Stored):
         return next((name for name in names if self.metrics[name].value is not None), None)
 
     @property
+    def hardware(self) -> str | None:
+        """Its kind of machine. An imported result may have a commit, and no hardware."""
+        if not self.provenance:
+            return None
+        return self.provenance.hardware.kind or None
+
+    @property
     def seconds_per_trial(self) -> float:
         return (self.seconds or 0) / max(self.trials, 1)
 
@@ -166,6 +176,8 @@ class Comparison(Explanation, Case):
     pairs: tuple[tuple[float, float], ...] = ()  # each pair of trials' values, the baseline's first
     seconds: float = 0
     is_secondary: bool = False  # the case is not measured for it, and only uses it on the way
+    # It was skipped by its own code, or only one side has it.
+    is_expected: bool = Field(default=False, exclude_if=operator.not_)
 
     @property
     def has_changed(self) -> bool:

@@ -146,10 +146,13 @@ class Commit(Record):
 
 
 class Listing(Record):
-    """What importing a Python benchmark showed."""
+    """What a benchmark turned out to hold, in its environment."""
 
     methods: tuple[str, ...] = ()  # of a class or a filter
     preload: tuple[str, ...] = ()  # modules that its warm parent may import for it
+    # Of another tool's benchmarks: their names, and those of the modules that cannot be imported.
+    cases: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
+    broken: tuple[str, ...] = Field(default=(), exclude_if=operator.not_)
 
 
 class Pin(Stored):

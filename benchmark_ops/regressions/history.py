@@ -106,8 +106,13 @@ class History:
         summary = summary_of(self._store, self._suite, publication)
         return list(summary.changes) if summary else []
 
+    def run_ids(self) -> Iterator[str]:
+        """Yield the runs' ids, the newest first."""
+        for table in self._newest_tables("runs", ["run_id"]):
+            yield table["run_id"][0].as_py()
+
     def last_run_id(self) -> str | None:
-        return next(self._run_ids(), None)
+        return next(self.run_ids(), None)
 
     def last_results(self, case_ids: set[str], ignoring: list[Status]) -> LastResults:
         """Return each case's latest result whose status is not one of `ignoring`.
@@ -128,7 +133,7 @@ class History:
 
     def summaries(self) -> Iterator[Summary]:
         """Yield the runs' summaries, the newest first."""
-        return (self._summary(run_id) for run_id in self._run_ids())
+        return (self._summary(run_id) for run_id in self.run_ids())
 
     def run(self, run_id: str) -> Run:
         return Run(self._store, self._suite, run_id)
@@ -146,11 +151,6 @@ class History:
 
     def _keep(self, is_wanted: Callable[[str], bool]) -> None:
         self._publications = [name for name in self._publications if is_wanted(run_in(name))]
-
-    def _run_ids(self) -> Iterator[str]:
-        """Yield the runs' ids, the newest first."""
-        for table in self._newest_tables("runs", ["run_id"]):
-            yield table["run_id"][0].as_py()
 
     def _last_results(
         self,

@@ -53,9 +53,9 @@ def as_markdown(comparisons: list[Comparison]) -> str:
 
 
 def is_unjudged(comparison: Comparison) -> bool:
-    """Return whether a case was skipped, or nothing was learned of a metric of its own."""
+    """Return whether a case could not run, or nothing was learned of a metric of its own."""
     if comparison.verdict == "skipped":
-        return comparison.metric is None
+        return comparison.metric is None and not comparison.is_expected
     return comparison.verdict == "inconclusive" and not comparison.is_secondary
 
 

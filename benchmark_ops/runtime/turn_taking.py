@@ -36,7 +36,7 @@ class TurnTaker(Protocol):
     def turn(self, steps: int, core: int) -> Turn: ...
 
     def observation(self, times: dict[str, float]) -> Observation:
-        """Return the primary metrics that follow from a step's time."""
+        """End the case's turns, and return the primary metrics that follow from a step's time."""
 
 
 def turn_seconds(uses_gpu: bool) -> float:

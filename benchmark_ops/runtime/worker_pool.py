@@ -32,7 +32,8 @@ EditGuard = Callable[[tuple[str, ...] | None], AbstractContextManager[None]]
 class Parent(NamedTuple):
     """The warm parent that a runner's trials are forked from."""
 
-    imports: tuple[str, ...] = ()  # a framework or "", and then modules
+    # A framework or "", and then modules. NAME@FOLDER only makes a package of ours importable.
+    imports: tuple[str, ...] = ()
     variables: dict[str, str] = {}
     has_fixed_layout: bool = False
 
@@ -55,6 +56,7 @@ class WorkerPool:
         self._code, self._unedited, self._version = code, unedited, version
         self._workplace: Workplace | None = None
         self._worker: Worker | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._parent = Parent()
         self._broken: list[tuple[Parent, CaseFailed]] = []
         # Cached: the same few names come up in each of thousands of cases.
@@ -68,6 +70,15 @@ class WorkerPool:
         self.cool()
         if self._workplace:
             self._workplace.close()
+        if self._scratch:
+            self._scratch.cleanup()
+            self._scratch = None
+
+    @property
+    def scratch(self) -> str:
+        """A folder for what this build's runners share, which lasts until the pool is closed."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory()
+        return self._scratch.name
 
     def of_other_build(
         self,

@@ -138,9 +138,8 @@ def publication_in(table_key: str) -> str:
 
 def series_of(suite: str, result: Result, metric: str) -> str:
     """Return the series' id. It leaves out package and driver versions, which are under test."""
-    hardware = result.provenance.hardware.kind if result.provenance else None
     dataset = result.dataset.digest if result.dataset else None
-    return short_digest([suite, result.id, hardware, dataset, result.version, metric])
+    return short_digest([suite, result.id, result.hardware, dataset, result.version, metric])
 
 
 def rows_of(summary: Summary) -> dict[str, list[Any]]:
@@ -215,7 +214,7 @@ def _of_case(run: InRun, result: ProfiledResult) -> OfCase:
         environment=result.environment,
         framework=result.framework,
         model=result.model,
-        hardware=result.provenance.hardware.kind if result.provenance else None,
+        hardware=result.hardware,
         generated_data=bool(result.dataset and result.dataset.generated),
         status=result.status,
     )

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
@@ -147,7 +147,7 @@ def _within(place: Place) -> Iterator[None]:
         raise Invalid([*place, *fault.place], str(fault)) from None
 
 
-def title_of(batch: list[Case]) -> str:
+def title_of(batch: Sequence[Case]) -> str:
     if len(batch) == 1:
         return batch[0].title
     return f"{batch[0].benchmark} [{batch[0].environment}], {len(batch):,} cases"

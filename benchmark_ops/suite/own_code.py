@@ -7,7 +7,8 @@ from benchmark_ops.runtime.code.suite_code import SuiteCode
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import Selection
 
-_NAMING_KEYS = {"before", "after", "monitors", "params", "matrix"}  # beside the kind's own key
+# Beside the kind's own key.
+_NAMING_KEYS = {"before", "after", "monitors", "params", "matrix", "arguments"}
 
 
 def code_of(suite: Suite, environments: Iterable[str], params: list[Params]) -> SuiteCode:

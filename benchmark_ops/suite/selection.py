@@ -7,7 +7,7 @@ can add a variable, a package or an image of its own.
 import fnmatch
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -33,17 +33,31 @@ class Selection(NamedTuple):
     cases: list[Case]
 
 
-def with_listings(selection: Selection, pins: Mapping[str, Pin | None]) -> Selection:
-    """Return the selection with the cases that `resolve` found in each benchmark."""
+def with_listings(
+    selection: Selection, pins: Mapping[str, Pin | None], only: tuple[str, ...]
+) -> Selection:
+    """Return the selection with those cases that `resolve` found, and `only` chooses."""
+    benchmarks = selection.suite.benchmarks_by_name
+    whole = {name for glob in only for name in _names_matching(benchmarks, glob)}
+    case_globs = [glob for glob in only if not _names_matching(benchmarks, glob)]
+    unused = set(case_globs)
     cases = []
     for case in selection.cases:
-        pin = pins.get(case.environment)
+        pin, benchmark = pins.get(case.environment), benchmarks[case.benchmark]
         listing = pin.listings.get(case.benchmark) if pin else None
-        for params in selection.suite.benchmark_of(case).listed_params(case.params, listing):
+        for params in benchmark.listed_params(case.params, listing):
+            globs = {glob for glob in case_globs if benchmark.is_chosen(params, glob, listing)}
+            unused -= globs
+            if only and not globs and case.benchmark not in whole:
+                continue
             if params == case.params:
                 cases.append(case)
             else:
                 cases.append(make_case(case.benchmark, case.environment, params))
+    if unused:
+        raise BadInput(
+            f"--only {min(unused)!r} selects no benchmark and no case; `plan` lists them"
+        )
     return selection._replace(cases=cases)
 
 
@@ -143,17 +157,23 @@ def _cases_of(suite: Suite, benchmark: Benchmark, overrides: Params) -> Iterator
 def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:
     names: set[str] = set()
     for glob in globs:
-        matches = (
-            [glob]
-            if glob in suite.benchmarks_by_name
-            else fnmatch.filter(suite.benchmarks_by_name, glob)
-        )
+        matches = _names_matching(suite.benchmarks_by_name, glob) or _may_have_case(suite, glob)
         if not matches:
             raise ValueError(
                 f"--only {glob!r} selects nothing; {suggest(glob, suite.benchmarks_by_name)}"
             )
         names.update(matches)
     return [benchmark for benchmark in suite.benchmarks if not globs or benchmark.name in names]
+
+
+def _names_matching(names: Collection[str], glob: str) -> list[str]:
+    return [glob] if glob in names else fnmatch.filter(names, glob)
+
+
+def _may_have_case(suite: Suite, glob: str) -> list[str]:
+    """Return the benchmarks to look for a case in: all that name theirs, or that of NAME/GLOB."""
+    names = [benchmark.name for benchmark in suite.benchmarks if benchmark.NAMES_CASES]
+    return [name for name in names if glob.startswith(f"{name}/")] or names
 
 
 def _values(benchmark: Benchmark, options: Options, known: Params) -> Params:

@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmark_ops.worker.channel import Channel
 from benchmark_ops.worker.child import run_job
 from benchmark_ops.worker.frameworks import FRAMEWORKS
+from benchmark_ops.worker.lending import lend
 from benchmark_ops.worker.reaper import Reaper
 
 
@@ -23,7 +24,11 @@ def serve(descriptor: str, framework: str | None = None, *modules: str) -> None:
     if framework:
         FRAMEWORKS[framework].preload()
     for module in modules:
-        importlib.import_module(module)
+        name, _, folder = module.partition("@")
+        if folder:
+            lend(name, folder)
+        else:
+            importlib.import_module(name)
     hello = {"import_time": time.perf_counter() - started, "python": platform.python_version()}
     reaper = Reaper()
     gc.freeze()  # or each child's first collection would copy all of the framework's pages

@@ -15,17 +15,28 @@ _SKIPS = {"unittest.case.SkipTest", "builtins.Skipped", "_pytest.outcomes.Skippe
 def serve(job: Message, supervisor: Channel) -> None:
     try:
         module = importlib.import_module(f"benchmark_ops.worker.{job.get('session', 'stepping')}")
+        if hasattr(module, "serve"):  # it answers from inside another program, such as pytest
+            module.serve(job, supervisor)
+            return
         session = module.Session(job)
         supervisor.send(session.ready)
-        while not (request := supervisor.receive()).get("done"):
-            supervisor.send(getattr(session, request.pop("do"))(**request))
+        answer(supervisor, session)
         session.close()
     except BaseException as error:
-        if isinstance(error, Unsupported) or _is_skip(error):
-            supervisor.send({"unsupported": str(error) or "it skipped itself"})
-        else:
-            traceback.print_exc()
-            supervisor.send({"error": f"{type(error).__name__}: {error}"})
+        supervisor.send(reply_to_failure(error))
+
+
+def answer(supervisor: Channel, session: object) -> None:
+    """Call the method that each request names, until the supervisor is done."""
+    while not (request := supervisor.receive()).get("done"):
+        supervisor.send(getattr(session, request.pop("do"))(**request))
+
+
+def reply_to_failure(error: BaseException) -> Message:
+    if isinstance(error, Unsupported) or _is_skip(error):
+        return {"unsupported": str(error) or "it skipped itself"}
+    traceback.print_exc()
+    return {"error": f"{type(error).__name__}: {error}"}
 
 
 def _is_skip(error: BaseException) -> bool:

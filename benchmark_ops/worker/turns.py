@@ -10,21 +10,19 @@ from typing import Callable
 
 from benchmark_ops.worker.channel import Message
 
-_SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
-
 
 def take_turn(steps: Callable[[int], Message], warmup: int, count: int, core: int) -> Message:
     """Return the mean time of `count` steps, and what the scheduler did to them."""
     move_to(core)
     if warmup:
         steps(warmup)
-    started, queued, cpu_time = time.perf_counter(), _time_in_run_queue(), time.process_time()
+    started, queued, cpu_time = time.perf_counter(), scheduler_times()[1], time.process_time()
     reply = steps(count)
     cpu_time = time.process_time() - cpu_time
-    queued = _time_in_run_queue() - queued
+    queued = scheduler_times()[1] - queued
     elapsed = time.perf_counter() - started
     return {
-        "step_time": sum(reply["times"]) / count / reply.get("calls", 1),
+        "step_time": sum(reply["times"]) / len(reply["times"]) / reply.get("calls", 1),
         "elapsed": elapsed,
         "queued": queued,
         "cpu_time": cpu_time,
@@ -39,8 +37,9 @@ def move_to(core: int) -> None:
         os.sched_setaffinity(0, allowed)
 
 
-def _time_in_run_queue() -> float:
-    """Return how long this thread has been ready to run while others had its core."""
+def scheduler_times(thread: str = "thread-self") -> tuple[float, float]:
+    """Return how long a thread has run, and been ready to run while others had its core."""
     with contextlib.suppress(FileNotFoundError):  # a sandbox's kernel may not count it
-        return int(_SCHEDULER_STATISTICS.read_bytes().split()[1]) / 1e9
-    return 0.0
+        running, queued, _ = Path(f"/proc/{thread}/schedstat").read_bytes().split()
+        return int(running) / 1e9, int(queued) / 1e9
+    return 0.0, 0.0

@@ -8,20 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmark_ops.compat.importing import files
-from benchmark_ops.compat.importing.entries import Given
-from benchmark_ops.compat.importing.importer import import_files
 from benchmark_ops.compat.opperf import markdown, old_results
 from benchmark_ops.compat.opperf.flags import Flags, to_suite
 from benchmark_ops.compat.opperf.result_files import to_file
 from benchmark_ops.compat.p3.old_results import results_in as p3_results_in
 from benchmark_ops.errors import BadInput
-from benchmark_ops.records import Options, Summary
-from benchmark_ops.storage.rows import rows_of
-from benchmark_ops.storage.runs import latest_keys, read_records
-from benchmark_ops.storage.store import open_store
-from benchmark_ops.storage.warehouse import open_warehouse
+from benchmark_ops.records import Options
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import select
+from tests.compat.archive import Archive
 
 DAY = "2020-03-04"
 HEADINGS = {
@@ -46,30 +41,6 @@ def timing(speed, batch_size=8, **more):
         "batch_size": batch_size,
         "samples_per_second": speed,
     } | more
-
-
-class Archive:
-    def __init__(self, root):
-        self.root, self.store = root, open_store(str(root / "store"))
-
-    def save(self, name, content):
-        text = content if isinstance(content, str | bytes) else json.dumps(content)
-        file = self.root / "old" / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(text.encode() if isinstance(text, str) else text)
-        return file
-
-    def add(self, *paths, **options):
-        paths = list(paths) or [self.root / "old"]
-        outcome = import_files(paths, Given(**options), self.store, open_warehouse(self.store))
-        return len(outcome.added)
-
-    def runs(self):
-        return read_records(self.store, latest_keys(self.store, "summaries"), Summary)
-
-    def rows(self, name):
-        rows = (row for run in self.runs() for row in rows_of(run)["metrics"])
-        return sorted((row for row in rows if row["name"] == name), key=lambda row: row["started"])
 
 
 @pytest.fixture

@@ -128,6 +128,7 @@ TRACE = {
 RETURNED = {
     "wall_time": 1.5,
     "note": "text",
+    "latency": [0.5, 1.5],
     "top1": {"value": 0.7, "unit": "%", "better": "higher", "min": 0.5, "max": 1},
 }
 SQL = """WITH a AS (SELECT name, value, DATE_TRUNC(DATE(started), WEEK) AS week FROM `metrics`
@@ -218,7 +219,44 @@ _PERFZERO_SUMMARY = {
     "ml_framework_info": {"version": "2.1"},
     "system_info": {"hostname": "a", "accelerator_count": 1, "accelerator_model": "V100"},
 }
+_BENCH = {"name": "BM_a", "value": 2.5, "unit": "ns/iter"}
+_ACTION = {
+    "lastUpdate": 1,
+    "entries": {
+        "chart": [
+            {"commit": {"id": "c"}, "date": 1583280000000, "tool": tool, "benches": [_BENCH]}
+            for tool in ("pytest", "googlecpp", "customBiggerIsBetter")
+        ]
+    },
+}
+TEXT_RESULTS = {
+    "t.csv": 'date,benchmark,metric,value,unit,params\n2020-03-04,a,time,1.5,ms,"a=1,b=c"\n',
+    "t.jsonl": '{"date": "2020-03-04", "benchmark": "a", "metric": "b", "value": 1, "params": {}}',
+    "data.js": f"window.BENCHMARK_DATA = {json.dumps(_ACTION)};",
+}
 OLD_RESULTS = {
+    "github-action-benchmark": _ACTION,
+    "asv": {
+        "commit_hash": "abc",
+        "date": 1583280000000,
+        "env_name": "py",
+        "params": {"machine": "m", "cpu": "Xeon", "num_cpu": "8"},
+        "result_columns": ["result", "params", "version"],
+        "results": {"a.time_b": [[1.5, None], [["1", "2"]], "v"], "a.mem_c": [[8], []]},
+    },
+    "pytest-benchmark": {
+        "machine_info": {"node": "m", "python_version": "3.9.1", "cpu": {"count": 2, "brand": "X"}},
+        "commit_info": {"id": "abcdef1", "dirty": True},
+        "datetime": "2020-03-04T10:00:00",
+        "benchmarks": [{"fullname": "a::b", "extra_info": {"n": 1}, "stats": {"mean": 0.5}}],
+    },
+    "google-benchmark": {
+        "context": {"date": "2020-03-04 10:00:00", "num_cpus": 2, "caches": [{"size": 1024}]},
+        "benchmarks": [
+            {"name": "a", "real_time": 1.5, "cpu_time": 1, "time_unit": "us", "n": 2, "label": "b"},
+            {"name": "b", "run_name": "b", "error_occurred": True, "error_message": "no"},
+        ],
+    },
     "perfzero": _PERFZERO_SUMMARY,
     "perfzero-table": [
         {key: json.dumps(value) for key, value in _PERFZERO_SUMMARY.items()}

@@ -9,8 +9,6 @@ import zipfile
 
 import pytest
 
-from benchmark_ops.compat.importing.entries import Given, entries_of
-from benchmark_ops.compat.importing.files import read
 from benchmark_ops.datasets import sources
 from benchmark_ops.datasets.files import stage_file, unpack
 from benchmark_ops.datasets.layouts import tfrecord
@@ -24,6 +22,7 @@ from benchmark_ops.suite.loading import check_suite, find_suite
 from benchmark_ops.suite.selection import select
 from tests.datasets.imagenet import write_archives
 from tests.fuzz import samples
+from tests.fuzz.test_parsers import old_results
 
 
 def test_a_number_can_be_set_in_place_of_a_sweep():
@@ -66,7 +65,7 @@ def test_perfzeros_faults_have_a_place(tmp_path, part, value, cause):
     sound, file = samples.OLD_RESULTS["perfzero"], tmp_path / "old.json"
     file.write_text(json.dumps([sound, sound | {part: value}]))
     with pytest.raises(BadInput, match=cause):
-        entries_of(file, read(file), Given())
+        old_results(file.read_bytes())
 
 
 @pytest.mark.parametrize(
@@ -81,7 +80,7 @@ def test_a_damaged_report_is_its_cases_failure(content):
 
 def test_a_value_that_is_a_dict():
     with pytest.raises(CaseFailed, match="'a': `value` should be a number"):
-        from_returned({"a": {"value": {}}})
+        from_returned({"a": {"value": {}}}, ())
 
 
 def test_one_name_reported_in_each_step_of_a_loop():

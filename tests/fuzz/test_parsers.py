@@ -10,6 +10,7 @@ import logging
 import os
 import tarfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from scipy.io import savemat
 from benchmark_ops.compat.aws import flags as aws
 from benchmark_ops.compat.benchmarker import flags as benchmarker
 from benchmark_ops.compat.importing import entries, files
+from benchmark_ops.compat.importing.joining import Joiner
 from benchmark_ops.compat.p3.batch import read_tests
 from benchmark_ops.compat.p3.driver import Driver
 from benchmark_ops.compat.perfzero import flags as perfzero
@@ -48,7 +50,7 @@ from benchmark_ops.storage.sql import build_query
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import check_suite, load_suite
 from benchmark_ops.suite.selection import key_values, select
-from benchmark_ops.worker.python.calls import _plain
+from benchmark_ops.worker.python.returns import metrics_in
 from tests.datasets import imagenet
 from tests.fuzz import samples
 from tests.fuzz.mutations import binaries, documents, json_files, text_files, texts
@@ -140,7 +142,9 @@ def one_flag_of(flags):
 
 def old_results(content, name="old.json"):
     file = saved(name, content)
-    found = entries.entries_of(file, files.read(file) or [], entries.Given("2020-03-04"))
+    results = files.read(file) or []
+    names = Joiner({file: results}, None, None, None).names_in(file, results)
+    found = entries.entries_of(file, results, names, entries.Given("2020-03-04"), None)
     for entry in found:
         run = {"run_id": "a", "suite": entry.suite, "started": entry.started, "revision": 1}
         summary = Summary(**run, ad_hoc=False, labels={}, results=(entry.result,))
@@ -160,8 +164,10 @@ def trace(content):
 
 
 def returned(value):
-    as_sent = json.dumps(_plain(value), ensure_ascii=False).encode(errors="replace")
-    return storable(from_returned(json.loads(as_sent)))
+    as_sent = json.dumps(
+        metrics_in(value if isinstance(value, dict) else {"a": value}), ensure_ascii=False
+    ).encode(errors="replace")
+    return storable(from_returned(json.loads(as_sent), ()))
 
 
 def report(content):
@@ -253,6 +259,12 @@ PARSERS = {
         samples.OPPERF_MARKDOWN.encode(),
         lambda it: text_files(it.decode()),
     ),
+    **{
+        f"import-{name}": Parser(
+            partial(old_results, name=name), text.encode(), lambda it: text_files(it.decode())
+        )
+        for name, text in samples.TEXT_RESULTS.items()
+    },
     "detect": Parser(series, samples.SERIES, json_files),
     "trace": Parser(trace, samples.TRACE, json_files, ValueError),
     "returned": Parser(returned, samples.RETURNED, documents, CaseFailed),

@@ -13,7 +13,7 @@ FUNCTIONS = """
 import os, time
 
 def scores(size, scale=1):
-    return {"throughput": size * scale, "kind": "t\\udcffy", "wall_time": 5, "list": [1],
+    return {"throughput": size * scale, "kind": "t\\udcffy", "wall_time": 5, "shape": (1,),
             "error": {"value": -0.5, "unit": "m", "better": "lower"}}
 
 def sleeper(seconds):
@@ -91,7 +91,7 @@ def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
     results = project.run(exit_status=1)
     scores = results["scores"]
     assert values(scores).items() >= {"throughput": 8, "error": -0.5, "wall_time": 5}.items()
-    assert scores["labels"] == {"kind": "t?y", "list": "[1]"}
+    assert scores["labels"] == {"kind": "t?y", "shape": "(1,)"}
     described = {name: (m["unit"], m["better"]) for name, m in scores["metrics"].items()}
     assert described["throughput"] == ("x/s", "higher")
     assert described["error"] == ("m", "lower")
@@ -112,6 +112,44 @@ def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
         "hangs": "a trial ran past its timeout of 0.3 s",
     }
     assert not project.processes()
+
+
+SAMPLES = """
+import numpy, torch
+from torch.utils.benchmark import Measurement, TaskSpec, Timer
+
+def named():
+    waits = {"value": numpy.arange(1, 102), "unit": "ms", "max": 60}
+    return {"latency": waits, "loss": [torch.tensor(1.0), 3], "devices": ["a"]}
+def bare(): return [0.5, 1.5]
+def exact(): return Measurement(10, [10.0, 30.0], TaskSpec("pass", "pass"))
+def timed(): return {"add": Timer("torch.ones(8) + 1").blocked_autorange(min_run_time=0.01)}
+def empty(): return {"latency": []}
+def holed(): return [1, float("nan")]
+"""
+
+
+@pytest.mark.slow
+def test_samples_give_a_mean_and_percentiles(project):
+    (project.folder / "own.py").write_text(SAMPLES)
+    names = "named", "bare", "exact", "timed", "empty", "holed"
+    benchmarks = [{"name": name, "python": f"own.{name}", "trials": 1} for name in names]
+    benchmarks[0]["metrics"] = {"latency_p99": {"better": "lower"}}
+    project.write(*benchmarks, environments={"default": supplied("pytorch")["pytorch"]})
+    results = project.run("--no-profile", exit_status=1)
+
+    def values(name, *metrics):
+        return [results[name]["metrics"][metric]["value"] for metric in metrics]
+
+    percentiles = "latency_p50", "latency_p90", "latency_p99"
+    assert values("named", "latency", *percentiles, "loss") == [51, 51, 91, 100, 2]
+    assert results["named"]["deciding"] == ["latency_p99"]
+    assert results["named"]["labels"] == {"devices": "['a']"}
+    assert values("bare", "step_time") + values("exact", "step_time", "step_time_p50") == [1, 2, 2]
+    assert results["bare"]["deciding"] == ["step_time"]
+    assert results["timed"]["metrics"]["add_p90"]["unit"] == "s"
+    assert results["empty"]["cause"] == "metric 'latency': it has no samples"
+    assert results["holed"]["cause"] == "metric 'step_time': a sample is not finite"
 
 
 @pytest.mark.slow

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from benchmark_ops.compat.base import DEEPEST, OldResult
+from benchmark_ops.compat.base import DEEPEST, LARGEST_MIB, OldResult
 from benchmark_ops.compat.documents import first_fault, looks_like_json, parse_json, read_text
 from benchmark_ops.compat.registry import importers
 from benchmark_ops.schema.fields import Identifier
-
-LARGEST_MIB = 128
 
 _SUITE_NAME = TypeAdapter(Identifier)
 
@@ -58,9 +56,9 @@ def _results_in(text: str, file: Path) -> list[OldResult] | None:
 
 def _is_json(text: str, file: Path) -> bool:
     """Return whether it is meant as JSON. A README, for one, may begin with a bracket too."""
-    if ".json" in file.name.lower():
-        return True
     suffixes = {suffix.lower() for suffix in file.suffixes}
+    if ".json" in suffixes:
+        return True
     return looks_like_json(text) and suffixes.isdisjoint(_other_suffixes())
 
 

@@ -4,15 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from benchmark_ops.compat.importing.entries import (
-    FILE_TIME,
-    FINGERPRINT,
-    Entry,
-    hardware_of,
-    on_hardware,
-)
+from benchmark_ops.compat.importing.dates import FILE_TIME
+from benchmark_ops.compat.importing.entries import FINGERPRINT, Entry, Given
+from benchmark_ops.compat.importing.hardware import on_hardware
 from benchmark_ops.errors import BadInput
-from benchmark_ops.records import ProfiledResult, Summary
+from benchmark_ops.records import Case, ProfiledResult, Result, Summary
 from benchmark_ops.storage.runs import latest_keys, path_name, read_records
 from benchmark_ops.storage.store import Store
 
@@ -45,21 +41,28 @@ class ImportedRuns:
             for result in summary.results:
                 self._put(run, result)
 
-    def add(self, entries: list[Entry]) -> list[Entry]:
-        """Add the entries. Return those that were new, or whose hardware was unknown until now."""
+    def add(self, entries: list[Entry], given: Given) -> list[Entry]:
+        """Add the entries. Return those that were new, or of which more is known now."""
         entries = [entry for entry in entries if not self._was_measured_here(entry)]
         dated = [(entry.started, entry) for entry in entries if entry.started]
         batch_days: dict[str, date] = {}
         added = []
         for started, entry in sorted(dated, key=lambda pair: pair[0]):
             day = started.date()
-            if entry.run:  # a tool's batch stays together past midnight
-                day = batch_days.setdefault(entry.run, day)
+            if entry.old.run:  # a tool's batch stays together past midnight
+                day = batch_days.setdefault(entry.old.run, day)
+            entry = self._apart_from_other_values(entry)
             if entry.fingerprint not in self._known:
                 self._put(self._run_for(entry.result, day, started), entry.result)
                 added.append(entry)
+            elif self._revise(entry, given):
+                added.append(entry)
         for entry in entries:
-            if self._learn_hardware(entry):
+            if (
+                not entry.started
+                and entry.fingerprint in self._known
+                and self._revise(entry, given)
+            ):
                 added.append(entry)
         undated = [entry for entry in entries if entry.fingerprint not in self._known]
         if undated:
@@ -67,7 +70,7 @@ class ImportedRuns:
         return added
 
     def _was_measured_here(self, entry: Entry) -> bool:
-        return path_name(entry.run or "") in self._measured_here
+        return path_name(entry.old.run or "") in self._measured_here
 
     def summaries(self) -> list[tuple[Summary, bool]]:
         """Return each run's latest summary, and whether the store lacks it."""
@@ -105,15 +108,27 @@ class ImportedRuns:
             runs.append(_Run(f"{_RUN_PREFIX}{day}-{index + 1:04}", started, {}))
         return runs[index]
 
-    def _learn_hardware(self, entry: Entry) -> bool:
-        """Give a known result the hardware that it lacked, and return whether that was done."""
-        kind = hardware_of(entry.result)
-        if not kind or entry.fingerprint not in self._known:
-            return False
+    def _apart_from_other_values(self, entry: Entry) -> Entry:
+        """A table's rows of one case and date are one result, unless their values disagree."""
+        if not entry.old.origin or not entry.old.origin.may_grow:
+            return entry
+        fingerprint, repeats = entry.fingerprint, 0
+        while fingerprint in self._known:
+            run, slot = self._known[fingerprint]
+            if _agree(run.results[slot], entry.result):
+                break
+            repeats += 1
+            fingerprint = f"{entry.fingerprint}-{repeats}"
+        labels = entry.result.labels | {FINGERPRINT: fingerprint}
+        return entry._replace(result=entry.result.model_copy(update={"labels": labels}))
+
+    def _revise(self, entry: Entry, given: Given) -> bool:
+        """Give a known result what it lacked, or is now told. Return whether there was any."""
         run, slot = self._known[entry.fingerprint]
-        if hardware_of(run.results[slot]):
+        result = _revised(run.results[slot], entry, given)
+        if result == run.results[slot]:
             return False
-        result = on_hardware(run.results.pop(slot), kind, self._suite)
+        del run.results[slot]
         if _slot(result) in run.results:
             run = self._run_for(result, run.started.date(), run.started)
         self._put(run, result)
@@ -124,8 +139,25 @@ class ImportedRuns:
         self._known[result.labels[FINGERPRINT]] = run, _slot(result)
 
 
+def _agree(stored: Result, new: Result) -> bool:
+    return all(stored.metrics.get(name, metric) == metric for name, metric in new.metrics.items())
+
+
+def _revised(stored: ProfiledResult, entry: Entry, given: Given) -> ProfiledResult:
+    result, origin = stored, entry.old.origin
+    if not stored.hardware or (origin and given.hardware):
+        result = on_hardware(result, entry.result.hardware, entry.old.suite)
+    if not origin:
+        return result
+    update: dict[str, object] = {"metrics": entry.result.metrics | stored.metrics}
+    was_unjoined = stored.id == entry.old.result.id
+    if was_unjoined or given.benchmark or given.environment:
+        update |= {key: getattr(entry.result, key) for key in Case.model_fields}
+    return result.model_copy(update=update)
+
+
 def _slot(result: ProfiledResult) -> _Slot:
-    return result.id, hardware_of(result), result.version
+    return result.id, result.hardware, result.version
 
 
 def _no_date(entries: list[Entry]) -> BadInput:

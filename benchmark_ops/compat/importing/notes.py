@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from benchmark_ops.compat.importing.entries import hardware_of
 from benchmark_ops.compat.importing.importer import Outcome
+from benchmark_ops.errors import listed
 
 _DAYS_IN_A_TREND = 90  # what `query trend` shows by default
 
@@ -14,11 +14,23 @@ def notes_on(outcome: Outcome) -> list[str]:
         notes.append(
             f"Files that hold no results: {len(outcome.ignored)}, such as {outcome.ignored[0]}"
         )
-    unplaced = [entry for entry in outcome.added if not hardware_of(entry.result)]
+    unplaced = [entry for entry in outcome.added if not entry.result.hardware]
     if unplaced:
         notes.append(
             f"Results that name no hardware, and so join no machine's series: {len(unplaced)}, "
             f"as in {unplaced[0].file}. To place them, import again with --hardware this|NAME."
+        )
+    unjoined = {entry.result.benchmark for entry in outcome.added if not entry.is_joined}
+    if unjoined:
+        notes.append(
+            f"No suite is known to run {listed(sorted(unjoined))}. To continue a suite's series, "
+            "import with --suite FILE, or with --suite NAME once it has run."
+        )
+    if outcome.side_by_side and outcome.added:
+        notes.append(
+            f"These measured the same commits, so each has series of its own: "
+            f"{listed(sorted(outcome.side_by_side))}. To continue the suite's with one of them, "
+            "import its files again with --environment NAME."
         )
     starts = [entry.started for entry in outcome.added if entry.started]
     if starts:

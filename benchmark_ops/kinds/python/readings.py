@@ -1,13 +1,18 @@
 """What a function returned, or a method reported, as metrics and labels."""
 
 import math
+import statistics
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from benchmark_ops.metrics.bounds import breach
+from benchmark_ops.metrics.meanings import direction_of
+from benchmark_ops.metrics.standard import PERCENTILES
 from benchmark_ops.records import LARGEST_NUMBER, MetricSpec
 from benchmark_ops.redaction import shortened
 from benchmark_ops.runtime.processes.failures import CaseFailed
@@ -48,6 +53,22 @@ class Readings:
         else:
             self.missing[name] = f"it is {value}"
 
+    def add_samples(
+        self, name: str, samples: list[float], judged: Container[str], **described: Any
+    ) -> None:
+        """Add their mean, and their percentiles, to which the bounds do not apply."""
+        is_sound = bool(samples) and all(abs(sample) < LARGEST_NUMBER for sample in samples)
+        self.add(name, statistics.fmean(samples) if is_sound else None, **described)
+        if not is_sound:
+            self.missing[name] = "a sample is not finite" if samples else "it has no samples"
+            return
+        unit = self.specs[name].unit
+        better = self.specs[name].better or direction_of(name, unit)
+        for rank, value in zip(PERCENTILES, np.percentile(samples, PERCENTILES), strict=True):
+            own = f"{name}_p{rank}"
+            role = "watched" if own in judged else "informational"
+            self.add(own, float(value), unit=unit, better=better, role=role)
+
     def broken_bounds(self) -> list[str]:
         """Return a cause for each value outside the bounds that the benchmark itself set."""
         causes = []
@@ -56,14 +77,19 @@ class Readings:
         return causes
 
 
-def from_returned(returned: dict[str, Any]) -> Readings:
+def from_returned(returned: dict[str, Any], judged: Container[str]) -> Readings:
+    """A percentile gets a verdict only if it is among `judged`."""
     readings = Readings()
-    for name, value in returned.items():
-        fields = value if isinstance(value, dict) else {"value": value}
+    for name, fields in returned.items():
         if "value" not in fields or fields.keys() - {"value", "unit", "better", "min", "max"}:
             cause = "should be a number, or a dict of `value`, `unit`, `better`, `min` and `max`"
             raise CaseFailed("failed", f"metric {name!r} {cause}")
-        readings.add(name, **({"unit": "s"} if name == "wall_time" else {}) | fields)
+        if name == "wall_time":
+            fields = {"unit": "s"} | fields
+        if isinstance(fields["value"], list):
+            readings.add_samples(name, fields.pop("value"), judged, **fields)
+        else:
+            readings.add(name, **fields)
     return readings
 
 

@@ -60,7 +60,8 @@ class PythonRunner(SteppingRunner):
                 readings, seconds = self._execute(trial, ready["frameworks"])
             else:
                 reply = trial.ask_timed(self._function_call(), times_itself=True)
-                readings, seconds = from_returned(reply.get("metrics", {})), reply["seconds"]
+                readings = from_returned(reply.get("metrics", {}), self._benchmark.metrics)
+                seconds = reply["seconds"]
                 if reply.get("has_steps"):
                     monitor = self.context.monitor
                     steps = step_until_steady(trial, monitor, self.span, self.fewest_steps)

@@ -59,7 +59,7 @@ def compare_builds(
         for comparison in own:
             if comparison.failure:
                 cause = pools[1].scrub(pools[0].scrub(str(comparison.failure)))
-                comparison.failure = CaseFailed(comparison.failure.status, cause)
+                comparison.failure = comparison.failure.reworded(cause)
             yield comparison
 
 

@@ -4,6 +4,9 @@ import gzip
 import logging
 import time
 import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
 
 from benchmark_ops.disk.space import check_cause
 from benchmark_ops.pipeline.execution.runners import runner_for
@@ -17,6 +20,7 @@ from benchmark_ops.runtime.stepping import TRACED_STEPS
 from benchmark_ops.runtime.worker_pool import WorkerPool
 from benchmark_ops.storage.runs import Run, calls_key, intact_record
 from benchmark_ops.storage.store import Store
+from benchmark_ops.suite.cases import title_of
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +32,24 @@ def wants_profile(run: Run, result: Result) -> bool:
     return benchmark.wants_trace(result) or benchmark.wants_call_profile(result)
 
 
-def capture_trace(run: Run, result: Result, pool: WorkerPool, hosts: Hosts) -> None:
-    """Store a trace of the case, or why there is none. Either way, its timing stands."""
-    if not _needs_trace(run.store, result):
-        return
+def capture_traces(run: Run, results: list[Result], pool: WorkerPool, hosts: Hosts) -> None:
+    """Store a trace of each of a batch's cases, or why there is none. Their timing stands.
+
+    They have a runner of their own, since a profiler slows the steps.
+    """
+    with ExitStack() as opened:
+
+        @cache
+        def runner() -> Runner:
+            log.info("trace: %s", title_of(results))
+            return opened.enter_context(runner_for(run, results[0], pool, hosts, is_extra=True))
+
+        for result in results:
+            if _needs_trace(run.store, result):
+                _capture(run, result, pool, runner)
+
+
+def _capture(run: Run, result: Result, pool: WorkerPool, runner: Callable[[], Runner]) -> None:
     samples = intact_record(run.store, f"{result.artifacts}/samples.json", Samples)
     if not samples:
         log.warning(
@@ -39,9 +57,8 @@ def capture_trace(run: Run, result: Result, pool: WorkerPool, hosts: Hosts) -> N
         )
         return
     warmup_steps = max(trial.warmup_steps for trial in samples.trials)
-    log.info("trace: %s", result.title)
     try:
-        capture = _trace(run, result, pool, hosts, warmup_steps)
+        capture = _trace(run, result, runner(), warmup_steps)
     except CaseFailed as failure:
         check_cause(str(failure), pool.folder)
         capture = Capture(error=pool.scrub(str(failure)))
@@ -62,21 +79,15 @@ def _needs_trace(store: Store, result: Result) -> bool:
     return bool(earlier.kernel_categories) and not _is_whole(store, _trace_key(result))
 
 
-def _trace(
-    run: Run, result: Result, pool: WorkerPool, hosts: Hosts, warmup_steps: int
-) -> Capture | None:
-    """Store the trace and return its record, or None if it has nothing that we can profile.
-
-    It has a process of its own, since a profiler slows the steps.
-    """
+def _trace(run: Run, result: Result, runner: Runner, warmup_steps: int) -> Capture | None:
+    """Store the trace and return its record, or None if it has nothing that we can profile."""
     started, benchmark = time.monotonic(), run.suite.benchmark_of(result)
     calls = None
     categories: tuple[str, ...] = ()
-    with runner_for(run, result, pool, hosts, is_extra=True) as runner:
-        if warmup_steps or benchmark.wants_call_profile(result):
-            calls = _store_calls(run, result, runner)
-        if benchmark.wants_trace(result):
-            categories = _store_trace(run, result, runner, warmup_steps)
+    if warmup_steps or benchmark.wants_call_profile(result):
+        calls = _store_calls(run, result, runner)
+    if benchmark.wants_trace(result):
+        categories = _store_trace(run, result, runner, warmup_steps)
     if not calls and not categories:
         return None
     return Capture(

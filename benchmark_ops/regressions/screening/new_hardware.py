@@ -66,4 +66,4 @@ def _differs_only_in_hardware(earlier: ProfiledResult, tonight: ProfiledResult) 
 
 
 def _hardware(result: ProfiledResult) -> str:
-    return result.provenance.hardware.kind if result.provenance else "unknown hardware"
+    return result.hardware or "unknown hardware"

@@ -24,13 +24,19 @@ _SIGNAL_NAMES = {known.value: known.name for known in signal.Signals}
 
 
 class CaseFailed(Exception):
-    def __init__(self, status: Status, cause: str) -> None:
+    """`is_expected` marks a skip that the benchmark's authors meant, which no check fails for."""
+
+    def __init__(self, status: Status, cause: str, is_expected: bool = False) -> None:
         super().__init__(cause)
         self.status: Status = status
+        self.is_expected = is_expected
+
+    def reworded(self, cause: str) -> "CaseFailed":
+        return CaseFailed(self.status, cause, self.is_expected)
 
     def in_part(self, part: str) -> "CaseFailed":
         """Return the same failure, saying in whose part it came."""
-        return CaseFailed(self.status, f"{part}: {self}")
+        return self.reworded(f"{part}: {self}")
 
 
 def check_reply(reply: dict[str, Any], sender: str = "") -> dict[str, Any]:

@@ -177,8 +177,9 @@ class Trial:
         """Stop it altogether, since even an idle framework's threads spin on the cores."""
         self._signal(signal.SIGSTOP)
 
-    def restart_clock(self) -> None:
-        """The timeout counts from now."""
+    def restart_clock(self, timeout: float | None = None) -> None:
+        """The timeout, which may be a new one, counts from now."""
+        self._timeout = timeout or self._timeout
         self._started = self._last_heartbeat = time.monotonic()
 
     def ask_timed(self, request: Message, times_itself: bool) -> Message:

@@ -95,11 +95,12 @@ class Worker:
                 start_new_session=True,
             )
         self._resources.callback(self._stop)
+        modules = [name for name in imports if name and "@" not in name]
         deadline = time.monotonic() + _START_SECONDS
         while not self.channel.poll(10):
             if time.monotonic() > deadline:
                 raise CaseFailed("timeout", f"{python} did not start in {_START_SECONDS} s")
-            log.info("still importing %s", " and ".join(filter(None, imports)) or "the worker")
+            log.info("still importing %s", " and ".join(modules) or "the worker")
         try:
             return self.channel.receive()
         except EOFError:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import inspect
 import os
-import sys
 import time
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import FRAMEWORKS, WindowProfiler, frameworks_in_use
+from benchmark_ops.worker.python.devices import wait_for_devices
 from benchmark_ops.worker.python.entering import enter
+from benchmark_ops.worker.python.returns import metrics_in, refuse_unstarted
 from benchmark_ops.worker.python.targets import FILTER, call, find
 from benchmark_ops.worker.turns import take_turn
 
@@ -36,15 +36,12 @@ class Session:
     def call_function(self, given: Message, offered: Message) -> Message:
         started = time.perf_counter()
         returned = call(self._found.owner, given, offered)
-        _wait_for_devices()(returned)
+        wait_for_devices()(returned)
         seconds = time.perf_counter() - started
         if callable(returned):
             self._step = returned
             return {"seconds": seconds, "has_steps": True}
-        if not isinstance(returned, (Mapping, type(None))):
-            kind = type(returned).__name__
-            raise TypeError(f"it returned the type {kind}, not a dict of metrics or a callable")
-        return {"seconds": seconds, "metrics": _plain(returned or {})}
+        return {"seconds": seconds, "metrics": metrics_in(returned)}
 
     def call_method(
         self, given: Message, offered: Message, report_prefix: str, profiler: Message | None
@@ -123,15 +120,14 @@ class Session:
 
     def _timed(self, calls: int) -> float:
         step = self._step
-        wait = _wait_for_devices()
+        wait = wait_for_devices()
         returned = None
         started = time.perf_counter()
         for _ in range(calls):
             returned = step()
         wait(returned)
         seconds = time.perf_counter() - started
-        if inspect.isgenerator(returned) or inspect.iscoroutine(returned):
-            raise TypeError("a call to a generator or a coroutine does no work")
+        refuse_unstarted(returned)
         return seconds
 
 
@@ -145,29 +141,3 @@ def _window_profiler() -> WindowProfiler:
     """Return a framework that can profile in windows, preferring one that is in use."""
     candidates = [*frameworks_in_use(), *FRAMEWORKS.values()]
     return next(framework for framework in candidates if isinstance(framework, WindowProfiler))
-
-
-def _wait_for_devices() -> Callable[[Any], None]:
-    """Return a function that waits, given a call's value, until the call's work is done."""
-    frameworks = frameworks_in_use()
-    jax = sys.modules.get("jax")  # it has no folder, but a user's own function may call it
-
-    def wait(returned: Any) -> None:
-        for framework in frameworks:
-            framework.wait(returned)
-        if jax:
-            jax.block_until_ready(returned)
-
-    return wait
-
-
-def _plain(value: Any) -> Any:
-    """Return a value, such as a tensor of one element, as a number for JSON, or else as text."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if value is None or isinstance(value, str):
-        return value
-    try:
-        return float(value)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        return str(value)

@@ -46,14 +46,21 @@ class Sampler:
         self._is_running = False
         signal.setitimer(signal.ITIMER_REAL, 0)
 
-    def profile(self, steps: int = 1) -> dict[str, Any]:
-        """Return each stack with its seconds in a step, and the functions that are on them."""
+    def profile(self, steps: int = 1, within: CodeType | None = None) -> dict[str, Any]:
+        """Return each stack with its seconds in a step, and the functions that are on them.
+
+        With `within`, only what that code calls counts.
+        """
         modules = _modules_by_file()
         described = {key: _described(code, modules) for key, code in self._codes.items()}
         known = {key: facts for key, facts in described.items() if facts}
+        samples = list(self._seconds.items())
+        if within:
+            top = id(within)
+            samples = [(keys[: keys.index(top)], time) for keys, time in samples if top in keys]
         stacks = [
             [[known[key][0] for key in reversed(keys) if key in known], seconds / steps]
-            for keys, seconds in self._seconds.items()
+            for keys, seconds in samples
         ]
         return {"stacks": stacks, "functions": dict(known.values())}
 

@@ -1,0 +1,1 @@
+"""Reads the result files of asv, pytest-benchmark, Google Benchmark and github-action-benchmark."""

@@ -1,0 +1,1 @@
+"""A plain table of results, which any tool or spreadsheet can write."""

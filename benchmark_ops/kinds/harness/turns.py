@@ -1,0 +1,51 @@
+"""One side of a pair: each case stays set up while the two sides take their turns."""
+
+from benchmark_ops.kinds.harness.process import HarnessProcess
+from benchmark_ops.kinds.harness.readings import observation_of
+from benchmark_ops.records import Case
+from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.stepping import Span
+from benchmark_ops.runtime.turn_taking import Turn, own_turn, turn_seconds
+
+# Of the budget, for one side of a pair. The longest holds enough steps to meet a periodic stall.
+_SPAN_SHARES = (1 / 200, 1 / 60)
+_TURNS = (2, 8)  # a slow case gets as many as fit in the longest span
+_STEPS_AFTER_A_WARMUP = 2  # a turn of fewer would spend too much on a step that is not counted
+
+
+class HarnessTurns:
+    metrics: tuple[str, ...] = ("step_time",)
+    fewest_steps = 0
+
+    def __init__(self, process: HarnessProcess, budget: float, uses_gpu: bool) -> None:
+        self._process, self._uses_gpu = process, uses_gpu
+        self._usual_span = Span(*(budget * share for share in _SPAN_SHARES))
+        self.trial = process.trial
+        self.turn_seconds = turn_seconds(uses_gpu)
+        self._take_one_turn()
+
+    def warm_up(self, case: Case, metric: str) -> float:
+        reply = self._process.ask({"do": "hold", "case": self._process.find(case)})
+        if not reply:
+            self._take_one_turn()
+            return self.turn_seconds
+        step_seconds: float = reply["step_seconds"]
+        fewest, most = _TURNS
+        self.span, self.uses_medians = self._usual_span, reply["uses_medians"]
+        self.fewest_turns = min(max(int(self.span.longest / step_seconds), fewest), most)
+        # The first of several short steps finds the caches filled by the other side.
+        self._warmup_steps = int(step_seconds < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
+        return step_seconds
+
+    def turn(self, steps: int, core: int) -> Turn:
+        request = {"do": "turn", "warmup": self._warmup_steps, "count": steps, "core": core}
+        return own_turn(self._process.ask(request), steps, self._uses_gpu)
+
+    def observation(self, times: dict[str, float]) -> Observation:
+        self._process.ask({"done": True})  # its assertions and its teardown run now
+        return observation_of("", times)
+
+    def _take_one_turn(self) -> None:
+        """For a case whose harness has fixed what is run."""
+        self.span, self.uses_medians = Span(0, 0), False
+        self.fewest_turns, self._warmup_steps = 1, 0

@@ -1,0 +1,22 @@
+"""Waits for the devices that a user's own code has given work."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+from benchmark_ops.worker.frameworks import frameworks_in_use
+
+
+def wait_for_devices() -> Callable[[Any], None]:
+    """Return a function that waits, given a call's value, until the call's work is done."""
+    frameworks = frameworks_in_use()
+    jax = sys.modules.get("jax")  # it has no folder, but a user's own function may call it
+
+    def wait(returned: Any) -> None:
+        for framework in frameworks:
+            framework.wait(returned)
+        if jax:
+            jax.block_until_ready(returned)
+
+    return wait
