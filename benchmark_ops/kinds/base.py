@@ -39,7 +39,7 @@ class Benchmark(CommonKeys):
     GETS_PARAMS_AS_TEXT: ClassVar[bool] = False  # so 3.1 and 3.10 are two cases
     HAS_SWEEPS: ClassVar[bool] = False  # `expand` may give several cases
     NEEDS_LISTING: ClassVar[bool] = False  # its cases are known only in its environment
-    NAMES_CASES: ClassVar[bool] = False  # `--only` may choose among them
+    NAMES_CASES: ClassVar[bool] = False  # it may list hundreds, and `--only` may choose among them
     MOST_TRIALS: ClassVar[int] = 1000  # these count as the end of the budget
     MOST_PAIRS: ClassVar[int] = 1000
 
@@ -116,6 +116,10 @@ class Benchmark(CommonKeys):
     @abstractmethod
     def open(self, setup: "CaseSetup") -> "Runner":
         """Return the runner of one batch. Raise `CaseFailed` if the batch cannot run here."""
+
+    def budget_among(self, cases: int) -> float:
+        """Return the budget of each of so many cases, in a comparison."""
+        return self.budget
 
     def for_extra_trials(self) -> Self:
         """Return it for confirming or comparing, which leave the user's folders alone."""

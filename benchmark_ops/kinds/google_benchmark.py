@@ -12,7 +12,6 @@ _CASES_IN_A_PROCESS = 100  # their names make one pattern, which the library mat
 class GoogleBenchmark(HarnessBenchmark):
     KEY = "google_benchmark"
     BEFORE_PARAMS = "/"
-    MOST_PAIRS = 50  # each has only one turn
 
     google_benchmark: PathText
     """A program that is built on Google Benchmark."""

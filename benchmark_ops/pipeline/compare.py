@@ -1,8 +1,10 @@
 """Compares one shard's cases in the run's two environments."""
 
+from collections import Counter
 from typing import Any
 
 from benchmark_ops.errors import Regression, StepFailed, listed
+from benchmark_ops.measurement.bulk_comparison import BulkComparison
 from benchmark_ops.measurement.followed_comparison import FollowedComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.other_builds import beside
@@ -48,7 +50,10 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     )
     cases = cases_to_compare(run, shard)
     attempts = {case.id: run.comparisons(case.id) for case in cases}
-    comparisons = [_comparison_of(run, case) for case in cases if attempts[case.id].is_pending]
+    planned = [case for case in run.plan.cases if case.environment == baseline.name]
+    counts = Counter(case.benchmark for case in (cases if pairing.followed else planned))
+    pending = [case for case in cases if attempts[case.id].is_pending]
+    comparisons = [_comparison_of(run, case, counts[case.benchmark]) for case in pending]
     hosts = hosts or MpiHosts(candidate.environment.machines)
     builds = [Build(baseline), Build(candidate)]
     profiles: Profiles = None if pairing.followed else "all"
@@ -58,12 +63,15 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
             attempts[comparison.case.id].add(found)
 
 
-def _comparison_of(run: Run, case: Case) -> PairedComparison:
+def _comparison_of(run: Run, case: Case, siblings: int) -> PairedComparison:
+    """`siblings` is how many cases of its benchmark are compared."""
     benchmark, pairing = selection_of(run).suite.benchmark_of(case), pairing_of(run)
-    budget = pairing.budget or BUDGETS_IN_A_COMPARISON * benchmark.budget
+    budget = pairing.budget or BUDGETS_IN_A_COMPARISON * benchmark.budget_among(siblings)
     if pairing.followed and pairing.followed.metric:
         metrics = [pairing.followed.metric]
         return FollowedComparison(case, benchmark, budget, metrics, pairing.followed.thresholds)
+    if benchmark.NAMES_CASES:
+        return BulkComparison(case, benchmark, budget, may_run_over=not pairing.budget)
     return PairedComparison(case, benchmark, budget, is_rough=pairing.is_rough)
 
 

@@ -28,6 +28,7 @@ from benchmark_ops.schema.quarantine import Quarantine
 from benchmark_ops.schema.spellings import Spelling, SpellingIndex
 
 SMALLEST_CHANGE = 0.03
+BUDGET = 30  # seconds
 SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may override these
 
 
@@ -56,7 +57,7 @@ class CommonKeys(Section):
     """A fixed number of trials. Without it, they stop when more would not sharpen the verdict."""
     tolerance: Fraction | None = None
     """Go on until half the trials' 95% interval is within this fraction of the value."""
-    budget: Duration = 30
+    budget: Duration = BUDGET
     """Start no more trials of a case after this long, once it has three. For operators, 0.5 s."""
     timeout: Duration = 3600
     """The longest that one trial may take."""

@@ -45,6 +45,7 @@ def write_suite(archive, *benchmarks):
         "\ufeff\r\n" + TABLE.replace("\n", "\r\n\r\n") + ",,,,,,\r\n",
         TABLE.replace(HEADER, " Date , BENCHMARK,Metric,Value,Unit,Commit,Params,\n"),
         TABLE.replace("\n", "\r"),
+        "sep=,\nOur results; by date\n" + TABLE,
     ],
 )
 def test_a_table_as_people_save_it(archive, text):
@@ -90,9 +91,14 @@ def test_a_bad_row_is_named_and_nothing_is_imported(archive, row, cause):
     assert not archive.summaries("table")
 
 
-def test_a_column_that_may_tell_rows_apart_is_refused(archive):
-    with pytest.raises(BadInput, match=r"t\.csv:2: unknown column 'batch'"):
-        archive.add(archive.save("t.csv", "date,benchmark,metric,value,batch\n2020-03-04,a,b,1,8"))
+def test_another_column_is_a_label_unless_it_is_a_typo_or_tells_rows_apart(archive):
+    table = "date,benchmark,metric,value,batch\n2020/03/04,a,b,1,8\n"
+    with pytest.raises(BadInput, match=r"t\.csv:3: only batch tells it from line 2"):
+        archive.add(archive.save("t.csv", table + "2020-03-04,a,b,2,16"))
+    with pytest.raises(BadInput, match="unknown column 'units'; did you mean 'unit'"):
+        archive.add(archive.save("t.csv", table.replace("batch", "units")))
+    archive.add(archive.save("t.csv", table))
+    assert archive.runs()[0].results[0].labels["batch"] == "8"
 
 
 @given(st.floats(1e-30, 1e30), st.integers(), st.sampled_from(",;\t"))

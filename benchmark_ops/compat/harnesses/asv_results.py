@@ -10,6 +10,7 @@ from benchmark_ops.compat.base import DEEPEST, LARGEST_MIB, Importer, OldResult,
 from benchmark_ops.compat.documents import checked, parse_json, read_text
 from benchmark_ops.compat.harnesses.cases import Milliseconds, Part, hardware_named, result_of
 from benchmark_ops.errors import BadInput
+from benchmark_ops.kinds.harness.jobs import MOST_CASES
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.harnesses.names import asv_names
 
@@ -82,7 +83,11 @@ def _values_in(name: str, row: _Row, where: str) -> list[tuple[str, float | None
     """Return each case's value, which is None if it failed. NaN is of one that did not run."""
     count = math.prod(map(len, row.params or []))
     if row.result is None:  # they all failed
-        return [(case, None) for case in asv_names(name, row.params or [])] if count < 1e5 else []
+        return (
+            [(case, None) for case in asv_names(name, row.params or [])]
+            if count <= MOST_CASES
+            else []
+        )
     if len(row.result) != count:
         raise BadInput(f"{where}: it has {len(row.result)} results for {count} sets of params")
     pairs = zip(asv_names(name, row.params or []), row.result, strict=True)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from datetime import datetime
+from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +15,14 @@ from benchmark_ops.compat.importing.hardware import hardware_for, on_hardware
 from benchmark_ops.compat.importing.joining import Names
 from benchmark_ops.compat.importing.live_suite import LiveSuite
 from benchmark_ops.errors import BadInput
-from benchmark_ops.records import Commit, Params, ProfiledResult, Result
+from benchmark_ops.records import Commit, Params, ProfiledResult, Provenance, Result
 from benchmark_ops.redaction import (
     in_each_text,
     is_credential,
     is_secret,
     withhold,
     withhold_labels,
+    without_credentials,
 )
 from benchmark_ops.schema.yaml_file import scalar
 from benchmark_ops.suite.cases import make_case
@@ -77,27 +80,37 @@ def entries_of(
         if started:
             started = checked_date(started, file)
             labels[MEASURED] = started.isoformat()
-        named = _named(old, own, given.commit)
+        named = old.result.model_copy(
+            update={"benchmark": own.benchmark, "environment": own.environment}
+        )
         result = _without_secrets(named, given.params, labels, file)
         kind = hardware_for(old, given.hardware, _gpus_of(result, live))
-        if has_broken_unicode(f"{kind}{old.run}"):
-            raise BadInput(f"{file}: its hardware or its run's id has broken Unicode")
+        commit = (old.origin and old.origin.commit) or given.commit
+        if has_broken_unicode(f"{kind}{old.run}{commit}"):
+            raise BadInput(f"{file}: its hardware, its commit or its run's id has broken Unicode")
         suite = live.name if live else old.suite
-        placed = on_hardware(result, kind, old.suite)
+        placed = _placed(result, old.suite, kind, commit)
         entries.append(Entry(file, suite, started, placed, old, own.is_joined))
     return entries
 
 
-def _named(old: OldResult, names: Names, given_commit: str | None) -> Result:
-    """Return the result with its benchmark, its environment and its commit."""
-    provenance = old.result.provenance
-    commit = (old.origin and old.origin.commit) or given_commit
-    if commit and not (provenance and provenance.commits):
-        commits = {_REPOSITORY: Commit(url="", hash=commit)}
-        provenance = provenance or old_provenance(old.suite, "")
-        provenance = provenance.model_copy(update={"commits": commits})
-    update = {"benchmark": names.benchmark, "environment": names.environment}
-    return old.result.model_copy(update={**update, "provenance": provenance})
+def _placed(
+    result: ProfiledResult, tool: str, hardware: str | None, commit: str | None
+) -> ProfiledResult:
+    """Return the result with its hardware, and with the commit unless it has its own."""
+    if not commit or (result.provenance and result.provenance.commits):
+        return on_hardware(result, hardware, tool)
+    provenance = _provenance_at(tool, hardware or "", commit)
+    if result.provenance:
+        own = result.provenance.model_copy(update={"commits": provenance.commits})
+        return on_hardware(result.model_copy(update={"provenance": own}), hardware, tool)
+    return result.model_copy(update={"provenance": provenance})
+
+
+@lru_cache(maxsize=100)  # a file's thousands of results share one
+def _provenance_at(tool: str, hardware: str, commit: str) -> Provenance:
+    commits = {_REPOSITORY: Commit(url="", hash=without_credentials(commit))}
+    return old_provenance(tool, hardware).model_copy(update={"commits": commits})
 
 
 def _gpus_of(result: Result, live: LiveSuite | None) -> int:
@@ -125,18 +138,31 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
+@lru_cache(maxsize=100_000)  # the same names and units come in every file
+def _is_harmless(name: str, text: str) -> bool:
+    alone = {f"0_{name}": text}
+    return withhold(alone) == alone
+
+
 def _without_secrets(
     result: Result, params: Params, labels: dict[str, str], file: Path
 ) -> ProfiledResult:
     """All its texts are withheld together, so a secret goes from wherever it is repeated."""
-    data = result.model_dump(mode="json")
+    data = result.model_dump(mode="json", exclude_unset=True)
     data["params"] |= params
-    texts: dict[str, str] = {}
-    in_each_text(data, lambda name, text: texts.setdefault(f"{len(texts)}_{name}", text))
-    safe = iter(withhold(texts).values())
-    data = in_each_text(data, lambda _name, _text: next(safe))
+    texts: list[tuple[str, str]] = []
+
+    def note(name: str, text: str) -> str:
+        texts.append((name, text))
+        return text
+
+    in_each_text(data, note)
+    if not all(starmap(_is_harmless, texts)):
+        numbered = {f"{number}_{name}": text for number, (name, text) in enumerate(texts)}
+        safe = iter(withhold(numbered).values())
+        data = in_each_text(data, lambda _name, _text: next(safe))
     data["id"] = make_case(data["benchmark"], data["environment"], data["params"]).id
-    data["labels"] = withhold_labels(data["labels"]) | labels
+    data["labels"] = withhold_labels(data.get("labels", {})) | labels
     try:  # as the store will, so that nothing fails once writing has begun
         text = json.dumps(data, allow_nan=False, ensure_ascii=False).encode()
         return ProfiledResult.model_validate_json(text)

@@ -21,6 +21,7 @@ from benchmark_ops.storage.store import Store, mark_format
 from benchmark_ops.storage.warehouse import Warehouse
 
 _MOST_FAULTS = 10
+_MOST_RESULTS = 500_000  # they are all in memory before any is written
 
 
 class Outcome(NamedTuple):
@@ -96,7 +97,7 @@ class _Faults:
 def _read_all(paths: list[Path]) -> tuple[Files, list[Path]]:
     files: Files = {}
     ignored: list[Path] = []
-    faults = _Faults()
+    faults, count = _Faults(), 0
     for file, is_named in files_in(paths):
         with faults.kept():
             results = read(file)
@@ -106,6 +107,10 @@ def _read_all(paths: list[Path]) -> tuple[Files, list[Path]]:
                 raise BadInput(f"{file}: this is no result file of {_tool_titles()}")
             else:
                 ignored.append(file)
+        count += len(files.get(file, ()))
+        if count > _MOST_RESULTS:
+            limit = f"the limit of {_MOST_RESULTS:,} results"
+            raise BadInput(f"{file}: with it there are more than {limit}; import them in parts")
     faults.raise_any()
     if not any(files.values()):
         raise BadInput(f"{', '.join(map(str, paths[:3]))}: found no results of {_tool_titles()}")

@@ -2,18 +2,22 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from benchmark_ops.compat.base import DEEPEST
 from benchmark_ops.compat.documents import NotJson, parse_json
-from benchmark_ops.errors import BadInput, suggest
+from benchmark_ops.errors import BadInput
 
 CSV_SUFFIXES = (".csv", ".tsv")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 _NEEDED = ("date", "benchmark", "metric", "value")
-_COLUMNS = (*_NEEDED, "unit", "commit", "params", "environment", "hardware", "better")
+COLUMNS = (*_NEEDED, "unit", "commit", "params", "environment", "hardware", "better")
+_LONGEST_PREAMBLE = 10_000  # characters, up to the end of the header
 _FEWEST_KNOWN = 3  # columns; with fewer, it is a table of something else
 
 
@@ -31,15 +35,22 @@ def rows_in(text: str, file: Path) -> Rows | None:
         return None
     rows = Rows()
     for line, names, cells in lines:
-        names = [name.strip().lower() for name in names]
-        if not rows and len(set(names).intersection(_COLUMNS)) < _FEWEST_KNOWN:
+        if not rows and not _is_header(names):
             return None
+        names = [name.strip().lower() for name in names]
         rows.append((line, _by_column(names, cells, f"{file}:{line}")))
     return rows or None
 
 
+def _is_header(names: list[str]) -> bool:
+    return len({name.strip().lower() for name in names}.intersection(COLUMNS)) >= _FEWEST_KNOWN
+
+
 def _csv_lines(text: str, file: Path) -> Iterator[tuple[int, list[str], list[Any]]]:
-    header = text.lstrip().partition("\n")[0]
+    start = text[:_LONGEST_PREAMBLE].splitlines()
+    header = next((line for line in start if _is_header(re.split(r"\W+", line))), None)
+    if header is None:
+        return
     delimiter = max(",;\t", key=header.count)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -51,7 +62,7 @@ def _csv_lines(text: str, file: Path) -> Iterator[tuple[int, list[str], list[Any
                 continue
             if names:
                 yield reader.line_num, names, cells
-            else:
+            elif _is_header(cells):  # a spreadsheet may have a title above it
                 names = cells
     except csv.Error as error:
         raise BadInput(f"{file}:{reader.line_num}: not CSV: {error}") from None
@@ -71,6 +82,12 @@ def _json_lines(text: str, file: Path) -> Iterator[tuple[int, list[str], list[An
         yield line, list(row), list(row.values())
 
 
+@lru_cache(maxsize=1000)
+def _misspelled(name: str) -> str | None:
+    """Return the column that was probably meant. Any other column is a label."""
+    return next(iter(get_close_matches(name, COLUMNS, cutoff=0.75)), None)
+
+
 def _by_column(names: list[str], cells: list[Any], where: str) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for position, cell in enumerate(cells):
@@ -80,9 +97,8 @@ def _by_column(names: list[str], cells: list[Any], where: str) -> dict[str, Any]
         name = names[position] if position < len(names) else ""
         if not name:
             raise BadInput(f"{where}: cell {position + 1} has no column; quote a cell with a comma")
-        if name not in _COLUMNS:  # it may tell rows apart, which would then share a series
-            hint = suggest(name, _COLUMNS)
-            raise BadInput(f"{where}: unknown column {name!r}; {hint}")
+        if name not in COLUMNS and (meant := _misspelled(name)):
+            raise BadInput(f"{where}: unknown column {name!r}; did you mean {meant!r}?")
         if name in row:
             raise BadInput(f"{where}: there are two columns {name!r}")
         row[name] = cell

@@ -11,12 +11,12 @@ from pydantic import BeforeValidator
 from benchmark_ops.compat.base import DEEPEST, Importer, OldResult, Origin
 from benchmark_ops.compat.documents import checked, parse_json
 from benchmark_ops.compat.importing.dates import checked_date
-from benchmark_ops.compat.table.rows import CSV_SUFFIXES, LINES_SUFFIXES, Rows, rows_in
-from benchmark_ops.errors import BadInput
+from benchmark_ops.compat.table.rows import COLUMNS, CSV_SUFFIXES, LINES_SUFFIXES, Rows, rows_in
+from benchmark_ops.errors import BadInput, listed
 from benchmark_ops.metrics.meanings import meaning_of
 from benchmark_ops.records import LARGEST_NUMBER, Direction, Metric, Result
 from benchmark_ops.schema.environment import DEFAULT_ENVIRONMENT
-from benchmark_ops.schema.fields import AnyCase, Name, ParamSet, Section, identity
+from benchmark_ops.schema.fields import AnyCase, Name, ParamSet, Section, as_text, identity
 from benchmark_ops.schema.yaml_file import scalar
 from benchmark_ops.suite.cases import make_case
 
@@ -26,7 +26,7 @@ _MOST_REPEATS = 1000  # of one metric of one case at one time
 
 def _date(cell: Any) -> datetime:
     try:
-        return datetime.fromisoformat(cell.upper().removesuffix(" UTC"))
+        return datetime.fromisoformat(cell.upper().removesuffix(" UTC").replace("/", "-"))
     except (AttributeError, ValueError):
         raise ValueError(f"{cell!r} is not such as 2024-05-06 or 2024-05-06T02:00+09:00") from None
 
@@ -68,16 +68,20 @@ class _Row(Section):
     environment: Name | None = None
     hardware: Name | None = None
     better: Annotated[Direction | None, AnyCase] = None
+    labels: dict[str, str]
 
 
 def results_in(document: Any, file: Path) -> list[OldResult] | None:
     if not isinstance(document, Rows):
         return None
     repeats: Counter[object] = Counter()
+    first_rows: dict[object, tuple[int, dict[str, str]]] = {}  # their lines and labels
     groups: dict[object, list[tuple[_Row, Metric]]] = defaultdict(list)
     for line, cells in document:
         where = f"{file}:{line}"
-        row = checked(_Row, cells, where)
+        labels = {name: as_text(cell) for name, cell in cells.items() if name not in COLUMNS}
+        known = {name: cell for name, cell in cells.items() if name in COLUMNS}
+        row = checked(_Row, known | {"labels": labels}, where)
         started = checked_date(row.date, where)
         key = (
             started,
@@ -87,6 +91,12 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
             row.commit,
             row.hardware,
         )
+        first_line, first_labels = first_rows.setdefault((key, row.metric), (line, labels))
+        if differing := {name for name, _ in labels.items() ^ first_labels.items()}:
+            raise BadInput(
+                f"{where}: only {listed(sorted(differing))} tells it from line {first_line}, and "
+                "they would share a series; move that to `params`, or remove the column"
+            )
         repeats[key, row.metric] += 1
         if repeats[key, row.metric] > _MOST_REPEATS:
             limit = f"the limit of {_MOST_REPEATS:,} times"
@@ -110,7 +120,8 @@ def _result(rows: list[tuple[_Row, Metric]]) -> OldResult:
     first, _ = rows[0]
     case = make_case(first.benchmark, first.environment or DEFAULT_ENVIRONMENT, first.params)
     metrics = {row.metric: metric for row, metric in rows}
-    result = Result(**dict(case), status="ok", trials=1, metrics=metrics)
+    labels = {name: text for row, _ in rows for name, text in row.labels.items()}
+    result = Result(**dict(case), status="ok", trials=1, metrics=metrics, labels=labels)
     origin = Origin(commit=first.commit, has_environment=bool(first.environment), may_grow=True)
     return OldResult(_SUITE, result, first.date, hardware=first.hardware, origin=origin)
 

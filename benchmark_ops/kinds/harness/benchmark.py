@@ -9,6 +9,7 @@ from pydantic import Field
 
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Case, Listing, Params, Result
+from benchmark_ops.schema.common_keys import BUDGET
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.fields import ONE_OR_MORE, Duration, Invalid, Text
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from benchmark_ops.runtime.worker_pool import WorkerPool
 
 CASE = "case"  # the one param, which holds the name that the other tool gives it
+_SHORTEST_BUDGET = 0.5
 PathText = Annotated[Text, Field(min_length=1)]
 
 
@@ -27,9 +29,9 @@ class HarnessBenchmark(Benchmark):
     SHARES_TRIALS = True
     NEEDS_LISTING = True
     NAMES_CASES = True
-    # Few, since each also costs a process, which no case's budget pays for.
+    # Each also costs a process, which no case's budget pays for.
     MOST_TRIALS = 10
-    MOST_PAIRS = 30
+    MOST_PAIRS = 300
     BEFORE_PARAMS: ClassVar[str]  # in a case's name
     LENT: ClassVar[tuple[str, ...]] = ()  # packages of ours that its trials import
 
@@ -93,6 +95,12 @@ class HarnessBenchmark(Benchmark):
         from benchmark_ops.kinds.harness.runner import HarnessRunner
 
         return HarnessRunner(self, setup)
+
+    def budget_among(self, cases: int) -> float:
+        """By default the cases share the budget that one of another kind has to itself."""
+        if "budget" in self.model_fields_set:
+            return self.budget
+        return max(_SHORTEST_BUDGET, BUDGET / cases)
 
     def wants_trace(self, result: Result) -> bool:
         return "step_time" in result.metrics

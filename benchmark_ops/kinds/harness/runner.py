@@ -34,6 +34,7 @@ class HarnessRunner(Runner):
         if setup.listing and not benchmark.starts_cold(self._first_case or ""):
             imports += setup.listing.preload
         self.parent = Parent(tuple(imports), threads_for(None, setup.environment))
+        self._calibrations: dict[str, Message] = {}
         # The process of the profiles, which come after all the timing, and its cases so far.
         self._profiling = ExitStack()
         self._profiler: HarnessProcess | None = None
@@ -58,7 +59,7 @@ class HarnessRunner(Runner):
     @contextmanager
     def turn_taker(self) -> Iterator[TurnTaker]:
         with self._process([]) as process:
-            yield HarnessTurns(process, self._benchmark.budget, bool(self.gpus))
+            yield HarnessTurns(process, self._calibrations, bool(self.gpus))
 
     def profile_calls(self, case: Case) -> CallProfile | None:
         if not self._profiler or not self._profiler.is_sound or case in self._profiled:

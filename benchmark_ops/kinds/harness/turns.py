@@ -6,10 +6,12 @@ from benchmark_ops.records import Case
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.stepping import Span
 from benchmark_ops.runtime.turn_taking import Turn, own_turn, turn_seconds
+from benchmark_ops.worker.channel import Message
 
-# Of the budget, for one side of a pair. The longest holds enough steps to meet a periodic stall.
-_SPAN_SHARES = (1 / 200, 1 / 60)
-_TURNS = (2, 8)  # a slow case gets as many as fit in the longest span
+# For one side of a pair. The longest holds enough steps to meet a periodic stall.
+_SPAN = Span(0.025, 0.05)
+_TURNS = (2, 6)  # a slow case gets as many as fit in the longest span
+_CPU_TURN_SECONDS = 0.004  # asv's samples of one call each are still cold after a shorter turn
 _STEPS_AFTER_A_WARMUP = 2  # a turn of fewer would spend too much on a step that is not counted
 
 
@@ -17,21 +19,25 @@ class HarnessTurns:
     metrics: tuple[str, ...] = ("step_time",)
     fewest_steps = 0
 
-    def __init__(self, process: HarnessProcess, budget: float, uses_gpu: bool) -> None:
+    def __init__(
+        self, process: HarnessProcess, calibrations: dict[str, Message], uses_gpu: bool
+    ) -> None:
+        """`calibrations` keeps each case's first warm-up, which shortens its later ones."""
         self._process, self._uses_gpu = process, uses_gpu
-        self._usual_span = Span(*(budget * share for share in _SPAN_SHARES))
+        self._calibrations = calibrations
         self.trial = process.trial
-        self.turn_seconds = turn_seconds(uses_gpu)
+        self.turn_seconds = max(turn_seconds(uses_gpu), _CPU_TURN_SECONDS)
         self._take_one_turn()
 
     def warm_up(self, case: Case, metric: str) -> float:
-        reply = self._process.ask({"do": "hold", "case": self._process.find(case)})
+        request = {"case": self._process.find(case), "earlier": self._calibrations.get(case.id)}
+        reply = self._calibrations[case.id] = self._process.ask({"do": "hold", **request})
         if not reply:
             self._take_one_turn()
             return self.turn_seconds
         step_seconds: float = reply["step_seconds"]
         fewest, most = _TURNS
-        self.span, self.uses_medians = self._usual_span, reply["uses_medians"]
+        self.span, self.uses_medians = _SPAN, reply["uses_medians"]
         self.fewest_turns = min(max(int(self.span.longest / step_seconds), fewest), most)
         # The first of several short steps finds the caches filled by the other side.
         self._warmup_steps = int(step_seconds < self.turn_seconds / _STEPS_AFTER_A_WARMUP)

@@ -14,6 +14,10 @@ WARMUP_SECONDS = 0.01
 VISIT_SECONDS = 0.05
 
 
+class Failed(Exception):
+    """What the harness reported, whose words need no traceback of ours."""
+
+
 class NoSuchCase(LookupError):
     """The benchmarks could be loaded, and none has the name."""
 
@@ -27,10 +31,11 @@ class Subject:
         """Return a visit's `step_time` and `samples`, or else a `metric` with its `value`."""
         raise NotImplementedError
 
-    def warm_up(self) -> Message:
+    def warm_up(self, earlier: Message | None = None) -> Message:
         """Get ready for turns, and return the `step_seconds` that one step takes in all.
 
         Without them, the harness has fixed what is run, and all of that is one turn.
+        `earlier` is what this returned in another process.
         """
         return {}
 

@@ -19,7 +19,7 @@ from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.frameworks import Unsupported
-from benchmark_ops.worker.harnesses import Harness, NoSuchCase, Subject
+from benchmark_ops.worker.harnesses import Failed, Harness, NoSuchCase, Subject
 from benchmark_ops.worker.harnesses.asv_subjects import subject_of
 from benchmark_ops.worker.harnesses.names import asv_names
 from benchmark_ops.worker.harnesses.visits import serve_visits
@@ -104,7 +104,7 @@ class _Asv(Harness):
             command = [sys.executable, _LAUNCHER, "harnesses.asv:fill_cache", *arguments]
             subprocess.run(command, cwd=folder, check=False)
         if not (folder / _CACHE).exists():
-            raise RuntimeError(f"its setup_cache {failure.read_text()}")
+            raise Failed(f"its setup_cache {failure.read_text()}")
 
     def run(self, case: str, work: Callable[[Subject], None]) -> None:
         benchmark, self._found = self._found, None  # so that its data goes with the visit

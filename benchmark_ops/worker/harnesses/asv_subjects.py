@@ -19,6 +19,8 @@ from benchmark_ops.worker.python.devices import wait_for_devices
 from benchmark_ops.worker.turns import take_turn
 
 _SAMPLE_IN_A_TURN = 0.001
+_WARMUP_FOR_TURNS = 0.003
+_ONCE = {"repeat": (1, 1, 0), "min_run_count": 1}  # so its warm-up is all of a run
 _FEWEST_SAMPLES = 3  # so that their median leaves out an interrupted one
 _MOST_SAMPLES = 200
 
@@ -63,7 +65,8 @@ class _Timed(Subject):
             self._own["timer"] = partial(_time_when_done, wait_for_devices())
         # Without a warm-up it means to time first calls, so it runs as it is written.
         self._is_fixed = benchmark.warmup_time == 0
-        self._number = 0
+        self._number = 0  # of calls in a sample
+        self._facts: Message = {}  # from its warm-up for turns
         self._fixed_turn: Message = {}
 
     def measure(self) -> Message:
@@ -77,29 +80,24 @@ class _Timed(Subject):
                 samples = [warm, *self._samples(1, 1)]
         return {"step_time": statistics.median(samples), "samples": samples}
 
-    def warm_up(self) -> Message:
+    def warm_up(self, earlier: Message | None = None) -> Message:
         if self._is_fixed:
             return {}
-        self._sample = self._calibrate(_SAMPLE_IN_A_TURN)
-        seconds = self._sample * self._number
-        if seconds < VISIT_SECONDS:  # so its set-up may take far longer
-            started = time.perf_counter()
-            self._samples(1, 1)
-            seconds = time.perf_counter() - started
-        # Where asv's sample is a mean of several calls, a stall in some of them counts.
-        is_batched = (
-            self._number > 1 or _SAMPLE_IN_A_TURN <= self._sample < self._own["sample_time"]
-        )
-        self._uses_medians = not is_batched
-        return {"step_seconds": seconds, "uses_medians": self._uses_medians}
+        self._facts = earlier or self._calibrate_turns()
+        self._number = self._facts["number"]
+        if earlier:
+            warmup_time = max(self._own["warmup_time"], _WARMUP_FOR_TURNS)
+            self._run(**_ONCE, number=self._number, warmup_time=warmup_time)
+        return self._facts
 
     def turn(self, warmup: int, count: int, core: int) -> Message:
         if self._is_fixed:
             self._fixed_turn = self._fixed_turn or take_turn(self._whole_run, 0, 1, core)
             return self._fixed_turn | {"queued": 0}
-        reply = take_turn(self._steps, warmup, count, core)
+        # One run for both, since each run's loop is new to the interpreter.
+        reply = take_turn(partial(self._steps, warmup), 0, count, core)
         # A median of short samples has left out the waits for a core, and so may another clock.
-        is_short = self._uses_medians and self._sample < _SAMPLE_IN_A_TURN
+        is_short = self._facts["uses_medians"] and self._facts["call"] < _SAMPLE_IN_A_TURN
         if is_short or not self._has_usual_clock:
             reply["queued"] = 0
         return reply
@@ -111,17 +109,28 @@ class _Timed(Subject):
     def _whole_run(self, _count: int) -> Message:
         return {"times": [self.measure()["step_time"]]}
 
-    def _steps(self, count: int) -> Message:
-        times = self._samples(count, count)
-        return {"times": [statistics.median(times)] if self._uses_medians else times}
+    def _steps(self, warmup: int, count: int) -> Message:
+        times = self._samples(warmup + count, warmup + count)[warmup:]
+        return {"times": [statistics.median(times)] if self._facts["uses_medians"] else times}
+
+    def _calibrate_turns(self) -> Message:
+        call = self._calibrate(_SAMPLE_IN_A_TURN)
+        seconds = call * self._number
+        if seconds < VISIT_SECONDS:  # so its set-up may take far longer
+            started = time.perf_counter()
+            self._samples(1, 1)
+            seconds = time.perf_counter() - started
+        # Where asv's sample is a mean of several calls, a stall in some of them counts.
+        is_batched = self._number > 1 or _SAMPLE_IN_A_TURN <= call < self._own["sample_time"]
+        facts = {"step_seconds": seconds, "uses_medians": not is_batched}
+        return facts | {"number": self._number, "call": call}
 
     def _calibrate(self, sample_time: float) -> float:
         """Have asv choose how many calls make a sample, and return the time of one."""
-        once = {"repeat": (1, 1, 0), "min_run_count": 1}
         # First one call alone, since a slow first call would be taken for a slow benchmark.
-        self._run(**once, number=1, warmup_time=0)
-        warmup_time = max(self._own["warmup_time"], min(WARMUP_SECONDS, 3 * sample_time))
-        warm = self._run(**once, sample_time=sample_time, warmup_time=warmup_time)
+        self._run(**_ONCE, number=1, warmup_time=0)
+        warmup_time = max(self._own["warmup_time"], WARMUP_SECONDS)
+        warm = self._run(**_ONCE, sample_time=sample_time, warmup_time=warmup_time)
         self._number = warm["number"]
         return float(warm["samples"][-1])
 

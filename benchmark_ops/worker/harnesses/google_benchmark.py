@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Callable
 
 from benchmark_ops.worker.channel import Channel, Message
-from benchmark_ops.worker.harnesses import Harness, NoSuchCase, Subject
+from benchmark_ops.worker.harnesses import Failed, Harness, NoSuchCase, Subject
 from benchmark_ops.worker.harnesses.google_runs import replies_in
 from benchmark_ops.worker.harnesses.names import numbered, without_number
 from benchmark_ops.worker.harnesses.visits import serve_visits
@@ -61,7 +61,7 @@ class _Program(Harness):
         """If one benchmark crashes or hangs the process, each gets a process of its own."""
         together, self._together = self._together, []
         started = time.perf_counter()
-        with contextlib.suppress(RuntimeError, subprocess.TimeoutExpired):
+        with contextlib.suppress(Failed, subprocess.TimeoutExpired):
             self._replies, _ = self.execute(together, self._job["timeout"])
         for reply in self._replies.values():
             reply["seconds"] = (time.perf_counter() - started) / len(together)
@@ -81,7 +81,7 @@ class _Program(Harness):
             with Path(folder, "printed").open("w+", errors="replace") as printed:
                 usage = _run_to_its_end([*self._command, *flags], printed, timeout)
             if not file.exists():
-                raise RuntimeError("it wrote no results: is it built on Google Benchmark?")
+                raise Failed("it wrote no results: is it built on Google Benchmark?")
             text = file.read_text(errors="replace")
         # It is empty if no benchmark matched.
         return replies_in(json.loads(text or "{}").get("benchmarks", [])), usage
@@ -91,7 +91,7 @@ class _Program(Harness):
         command = [*self._command, *flags, f"--benchmark_filter={pattern}"]
         done = subprocess.run(command, stdout=subprocess.PIPE, errors="replace", check=False)
         if done.returncode and pattern != _NO_BENCHMARK:
-            raise RuntimeError(f"listing its benchmarks ended with {_ending(done.returncode)}")
+            raise Failed(f"listing its benchmarks ended with {_ending(done.returncode)}")
         return [line for line in done.stdout.splitlines() if line.strip()]
 
 
@@ -124,7 +124,7 @@ class _Benchmark(Subject):
 
 
 def _run_to_its_end(command: list[str], printed: IO[str], timeout: float | None) -> Message:
-    """Return its times. If it fails, raise `RuntimeError` with its last words."""
+    """Return its times. If it fails, raise `Failed` with its last words."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=printed, stderr=printed) as process:
         try:
@@ -139,7 +139,7 @@ def _run_to_its_end(command: list[str], printed: IO[str], timeout: float | None)
         printed.seek(0)
         lines = printed.read().strip().splitlines()
         print(*lines, sep="\n", file=sys.stderr)
-        raise RuntimeError(": ".join([f"it ended with {_ending(process.returncode)}", *lines[-1:]]))
+        raise Failed(": ".join([f"it ended with {_ending(process.returncode)}", *lines[-1:]]))
     return usage
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.frameworks import Unsupported
-from benchmark_ops.worker.harnesses import Harness, NoSuchCase, Subject
+from benchmark_ops.worker.harnesses import Failed, Harness, NoSuchCase, Subject
 from benchmark_ops.worker.harnesses.pytest_fixture import Fixture
 from benchmark_ops.worker.harnesses.visits import serve_visits
 from benchmark_ops.worker.python.entering import enter
@@ -61,7 +61,7 @@ def serve(job: Message, supervisor: Channel) -> None:
     plugin.only_file = _file_of(job["first_case"], Path(target))
     status = pytest.main([*ours, *job["given"]["arguments"], target], [plugin])
     if not plugin.has_served:
-        raise RuntimeError(f"pytest ended with exit status {int(status)}: {plugin.early_failure}")
+        raise Failed(f"pytest ended with exit status {int(status)}: {plugin.early_failure}")
 
 
 def _file_of(case: str | None, target: Path) -> Path | None:
@@ -219,7 +219,3 @@ def _raise_outcome(reports: list[Any]) -> None:
             raise Unsupported(f"it is expected to fail: {report.wasxfail}".rstrip(": "))
         if report.skipped:
             raise Unsupported(report.longrepr[-1].removeprefix("Skipped: "))
-
-
-class Failed(Exception):
-    """What pytest reported of a test."""

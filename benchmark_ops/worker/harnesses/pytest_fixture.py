@@ -132,8 +132,10 @@ class _Repeated(Subject):
         samples = self._steps(max(_FEWEST_STEPS, round(span / step_seconds)))["times"]
         return {"step_time": sum(samples) / len(samples), "samples": samples}
 
-    def warm_up(self) -> Message:
+    def warm_up(self, earlier: Message | None = None) -> Message:
         refuse_unstarted(self._call())
+        if earlier and earlier["step_seconds"] > WARMUP_SECONDS:
+            return earlier
         deadline = time.perf_counter() + WARMUP_SECONDS
         while True:
             started = time.perf_counter()

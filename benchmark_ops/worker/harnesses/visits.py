@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.frameworks import Unsupported, frameworks_in_use
-from benchmark_ops.worker.harnesses import Harness, NoSuchCase, Subject
+from benchmark_ops.worker.harnesses import Failed, Harness, NoSuchCase, Subject
 from benchmark_ops.worker.python.devices import wait_for_devices
 from benchmark_ops.worker.python.preloading import ImportWatch
 from benchmark_ops.worker.python.returns import plain
@@ -23,6 +23,8 @@ def serve_visits(harness: Harness, supervisor: Channel, watch: ImportWatch | Non
             return answer(supervisor, visits)
         except NoSuchCase as error:
             supervisor.send({"absent": str(error)})
+        except Failed as error:
+            supervisor.send({"error": str(error)})
         except BaseException as error:
             supervisor.send(reply_to_failure(error))
 
@@ -49,11 +51,11 @@ class _Visits:
         remarks = {str(name): plain(value) for name, value in self._harness.remarks().items()}
         return {"remarks": remarks} | reply
 
-    def hold(self, case: str) -> Message:
+    def hold(self, case: str, earlier: Message | None) -> Message:
         """Reply once the case is warm, take turns until told `done`, and reply once more."""
 
         def take_turns(subject: Subject) -> Message:
-            self._supervisor.send(subject.warm_up())
+            self._supervisor.send(subject.warm_up(earlier))
             answer(self._supervisor, subject)
             return {}
 

@@ -131,7 +131,7 @@ def test_every_type_and_rule_of_asv(project):
         **{
             f"times.BadCache.time_never({size})": (
                 "failed",
-                "RuntimeError: its setup_cache raised KeyError: 'gone'",
+                "its setup_cache raised KeyError: 'gone'",
             )
             for size in (1, 2)
         },
