@@ -1,7 +1,7 @@
 """The trigger form, and the options that its answers stand for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -11,8 +11,9 @@ from benchmark_ops.records import Options, Pairing, Side
 from benchmark_ops.schema.common_keys import SETTINGS
 from benchmark_ops.suite.builds import IMAGE_TAG, with_version
 from benchmark_ops.suite.definition import Suite
-from benchmark_ops.suite.selection import key_values
+from benchmark_ops.suite.selection import key_values, split_only
 
+_UNAVAILABLE = "Not available here"
 _PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
 
 
@@ -27,6 +28,7 @@ def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
             title="Benchmarks",
             description="Leave empty to run them all.",
         ),
+        "cases": _cases(suite),
         "overrides": Param(
             None,
             type=["null", "array"],
@@ -79,6 +81,7 @@ def comparison_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
         fields[f"{side}_image_tag"] = _image_tag(on_cluster, f"{title}'s image tag")
     return fields | {
         "benchmarks": shared["benchmarks"],
+        "cases": shared["cases"],
         "overrides": shared["overrides"],
         "budget": Param(
             None,
@@ -94,6 +97,16 @@ def comparison_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
             description="Quicker, but the size of the difference is less exact.",
         ),
     }
+
+
+def _cases(suite: Suite) -> Param:
+    if not any(benchmark.NAMES_CASES for benchmark in suite.benchmarks):
+        why = "No benchmark is asv's, pytest's or Google Benchmark's."
+        return Param(
+            None, why, type=["null", "array"], maxItems=0, title="Cases", section=_UNAVAILABLE
+        )
+    about = "One glob a line, for single cases of asv, pytest or Google Benchmark."
+    return Param(None, about, type=["null", "array"], items={"type": "string"}, title="Cases")
 
 
 def _version(suite: Suite, on_cluster: bool, title: str) -> Param:
@@ -117,14 +130,13 @@ def _image_tag(on_cluster: bool, title: str) -> Param:
 
 def _unavailable(title: str, why: str) -> Param:
     """Takes only an empty answer. Were it left out, Airflow's API would accept any."""
-    section = "Not available here"
-    return Param(None, why, type=["null", "string"], maxLength=0, title=title, section=section)
+    return Param(None, why, type=["null", "string"], maxLength=0, title=title, section=_UNAVAILABLE)
 
 
 def options_from(answers: Mapping[str, Any]) -> Options:
     """The form sends an empty field as null, an empty string or an empty list."""
     return Options(
-        only=tuple(_lines(answers["benchmarks"])),
+        only=_only(answers),
         overrides=key_values(_lines(answers["overrides"]), "overrides"),
         trials=answers["trials"] or None,
         framework_version=answers["framework_version"] or None,
@@ -146,15 +158,18 @@ def comparison_from(answers: Mapping[str, Any]) -> Options:
     )
     budget, is_rough = answers["budget"] or None, answers["rough"]
     return Options(
-        only=tuple(_lines(answers["benchmarks"])),
+        only=_only(answers),
         overrides=key_values(_lines(answers["overrides"]), "overrides"),
         pairing=Pairing(baseline=baseline, candidate=candidate, budget=budget, is_rough=is_rough),
     )
 
 
-def answers_for(options: Options) -> dict[str, Any]:
+def answers_for(options: Options, names: Collection[str]) -> dict[str, Any]:
+    """`names` are the suite's benchmarks. The form takes no globs of those."""
+    whole, case_globs = split_only(names, options.only)
     answers: dict[str, Any] = {
-        "benchmarks": list(options.only),
+        "benchmarks": whole,
+        "cases": case_globs,
         "overrides": [f"{key}={value}" for key, value in options.overrides.items()],
     }
     if not (pairing := options.pairing):
@@ -168,6 +183,10 @@ def answers_for(options: Options) -> dict[str, Any]:
         answers[name] = side.environment
         answers |= {f"{name}_version": side.version, f"{name}_image_tag": side.image_tag}
     return answers | {"budget": pairing.budget, "rough": pairing.is_rough}
+
+
+def _only(answers: Mapping[str, Any]) -> tuple[str, ...]:
+    return (*_lines(answers["benchmarks"]), *_lines(answers["cases"]))
 
 
 def _lines(answer: list[str] | None) -> list[str]:

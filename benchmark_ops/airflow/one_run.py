@@ -29,9 +29,7 @@ def run_through_airflow(
     store: Store, warehouse: str | None, suite_file: Path, options: Options
 ) -> Run:
     suite = paired(load_suite(suite_file), options.pairing)
-    chosen = select(suite, options, suite_file).suite
-    if options.only:  # the form takes names, not globs
-        options = options.model_copy(update={"only": tuple(chosen.benchmarks_by_name)})
+    chosen = list(select(suite, options, suite_file).suite.benchmarks_by_name)
     _check_builds(options)
     if not importlib.util.find_spec("airflow"):
         raise BadInput("--airflow needs benchmark-ops to be installed with its `airflow` extra")
@@ -46,6 +44,7 @@ def run_through_airflow(
             f"dag = {factory}({str(suite_file.absolute())!r}, store={store.address!r}{more})\n"
         )
         (home / "options.json").write_text(options.model_dump_json())
+        (home / "benchmarks.json").write_text(json.dumps(chosen))
         # Airflow logs to both of its streams, so progress gets a copy of ours.
         progress = os.dup(sys.stderr.fileno())
         with (home / "airflow.log").open("wb") as airflow_log, os.fdopen(progress):
@@ -102,7 +101,8 @@ def _run_dag(home: Path) -> None:
     dag = runpy.run_path(str(home / "dags/suite_dag.py"))["dag"]
     options = Options.model_validate_json((home / "options.json").read_text())
     show_progress(os.fdopen(int(sys.argv[1]), "w"), since=float(sys.argv[2]))
-    dag_run = dag.test(logical_date=None, run_conf=answers_for(options))
+    answers = answers_for(options, json.loads((home / "benchmarks.json").read_text()))
+    dag_run = dag.test(logical_date=None, run_conf=answers)
     (home / "outcome.json").write_text(
         json.dumps({"run_id": dag_run.run_id, "state": dag_run.state})
     )

@@ -86,6 +86,7 @@ class Origin(NamedTuple):
     commit: str | None = None
     environment: str | None = None  # the tool's own name for it
     host: str | None = None
+    program: str | None = None  # the name of its file
     has_environment: bool = False  # its result names one of the suite's
     may_grow: bool = False  # a later file may have it with more metrics
 

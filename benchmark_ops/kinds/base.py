@@ -98,6 +98,10 @@ class Benchmark(CommonKeys):
         """Return whether a glob of `--only` that names no benchmark chooses this listed case."""
         return False
 
+    def is_broken(self, params: Params, listing: Listing) -> bool:
+        """Return whether the listed case stands for code that could not be imported."""
+        return False
+
     # Where they run.
 
     def requirements(self, params: Params, environment: Environment) -> Requirements:

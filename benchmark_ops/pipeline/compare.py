@@ -99,12 +99,18 @@ def _new_cases(run: Run) -> list[Comparison]:
         return []
     baseline, candidate = pairing.sides
     planned = {case.id for case in run.plan.cases}
-    skip: dict[str, Any] = {"verdict": "skipped", "cause": "the baseline does not have it"}
-    rows = []
+    pin = run.pins(candidate).latest
+    listings = pin.listings if pin else {}
+    rows: list[Comparison] = []
     for case in run.plan.cases:
         theirs = make_case(case.benchmark, baseline, case.params)
-        is_listed = run.suite.benchmark_of(case).NEEDS_LISTING and case.params
-        if is_listed and theirs.id not in planned:
+        if case.benchmark not in listings or not case.params or theirs.id in planned:
+            continue
+        if run.suite.benchmark_of(case).is_broken(case.params, listings[case.benchmark]):
+            cause = f"{candidate}: it cannot be imported; `run` shows why"
+            rows += failed_comparison(run, theirs, cause).comparisons
+        else:
+            skip: dict[str, Any] = {"verdict": "skipped", "cause": "the baseline does not have it"}
             rows.append(Comparison(**dict(theirs), candidate=candidate, is_expected=True, **skip))
     return rows
 

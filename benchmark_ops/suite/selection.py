@@ -38,8 +38,7 @@ def with_listings(
 ) -> Selection:
     """Return the selection with those cases that `resolve` found, and `only` chooses."""
     benchmarks = selection.suite.benchmarks_by_name
-    whole = {name for glob in only for name in _names_matching(benchmarks, glob)}
-    case_globs = [glob for glob in only if not _names_matching(benchmarks, glob)]
+    whole, case_globs = split_only(benchmarks, only)
     unused = set(case_globs)
     cases = []
     for case in selection.cases:
@@ -166,14 +165,26 @@ def _chosen(suite: Suite, globs: tuple[str, ...]) -> list[Benchmark]:
     return [benchmark for benchmark in suite.benchmarks if not globs or benchmark.name in names]
 
 
+def split_only(names: Collection[str], only: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """Return the benchmarks that `--only` chooses whole, and its globs that are left for cases."""
+    matches = {glob: _names_matching(names, glob) for glob in only}
+    whole = {name for matching in matches.values() for name in matching}
+    return [name for name in names if name in whole], [glob for glob in only if not matches[glob]]
+
+
 def _names_matching(names: Collection[str], glob: str) -> list[str]:
     return [glob] if glob in names else fnmatch.filter(names, glob)
 
 
 def _may_have_case(suite: Suite, glob: str) -> list[str]:
     """Return the benchmarks to look for a case in: all that name theirs, or that of NAME/GLOB."""
-    names = [benchmark.name for benchmark in suite.benchmarks if benchmark.NAMES_CASES]
-    return [name for name in names if glob.startswith(f"{name}/")] or names
+    paths = {b.name: f"{getattr(b, b.KEY)}/" for b in suite.benchmarks if b.NAMES_CASES}
+    for name in paths:
+        if glob.startswith(f"{name}/"):  # which may also be how another's tests begin
+            return [
+                other for other in paths if other == name or paths[other].startswith(f"{name}/")
+            ]
+    return list(paths)
 
 
 def _values(benchmark: Benchmark, options: Options, known: Params) -> Params:

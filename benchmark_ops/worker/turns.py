@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import time
 from pathlib import Path
 from typing import Callable
 
+from benchmark_ops.worker import clock
 from benchmark_ops.worker.channel import Message
 
 
@@ -16,11 +16,11 @@ def take_turn(steps: Callable[[int], Message], warmup: int, count: int, core: in
     move_to(core)
     if warmup:
         steps(warmup)
-    started, queued, cpu_time = time.perf_counter(), scheduler_times()[1], time.process_time()
+    started, queued, cpu_time = clock.now(), scheduler_times()[1], clock.cpu_seconds()
     reply = steps(count)
-    cpu_time = time.process_time() - cpu_time
+    cpu_time = clock.cpu_seconds() - cpu_time
     queued = scheduler_times()[1] - queued
-    elapsed = time.perf_counter() - started
+    elapsed = clock.now() - started
     return {
         "step_time": sum(reply["times"]) / len(reply["times"]) / reply.get("calls", 1),
         "elapsed": elapsed,

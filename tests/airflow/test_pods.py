@@ -416,15 +416,17 @@ def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy)
     (project.folder / "mine.py").write_text("class K:\n  benchmark_x = benchmark_y = print")
     # Called an accuracy, so that a machine that is busy with other tests excuses nothing.
     speed = command("a", script, metrics={"accuracy": {"pattern": r"speed (\d+)"}})
-    project.write(speed, {"name": "k", "python": "mine.K"})
-    first = night_of(project, airflow, node)
+    write_files(project.folder, {"b/m.py": "def track_a(): return 1\ndef track_b(): return 2"})
+    project.write(speed, {"name": "k", "python": "mine.K"}, {"name": "theirs", "asv": "b"})
+    first = night_of(project, airflow, node, benchmarks=["a", "k"], cases=["*_b"])
+    assert [it.metrics["value"].value for it in first.results["theirs"]] == [2]
     assert [it.params["method"] for it in first.results["k"]] == ["benchmark_x", "benchmark_y"]
-    assert len(first.pods) == 4  # one lists the methods, and each has its own
+    assert len(first.pods) == 5  # one lists the cases, and each method has its own
     project.write(speed)
     backfill(project, "accuracy", noise=0)
     node.registry = {TAG: images["slow"][0], TAG.replace("nightly", "good"): DIGEST}
     night = night_of(project, airflow, node)
-    [change] = night.run.summary().changes
+    [change] = [it for it in night.run.summary().changes if it.benchmark != "theirs"]
     assert (night.outcome.state, change.evidence) == ("failed", "interleaved")
     assert (change.ratio, change.culprit) == (pytest.approx(0.8), "speed")
     assert "image" in [difference.kind for difference in change.differences]

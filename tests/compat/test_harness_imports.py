@@ -68,7 +68,7 @@ def test_asv(project):
     results = project.folder / "results"
     done = project.call("import", results, "--suite", "demo")
     assert done.stdout.startswith("Results imported: 4,")
-    assert "No suite is known to run asv" in done.stderr
+    assert "not known to have asv" in done.stderr
     project.summary("--no-profile")
     named = sorted(results.rglob("*.json"))
     assert project.call("import", *named, "--suite", "demo").stdout.startswith(
@@ -92,10 +92,17 @@ def test_pytest_benchmark(project):
     file = project.root / "saved.json"
     # In a worker of xdist's, the plugin would time nothing.
     variables = {name: text for name, text in os.environ.items() if "XDIST" not in name}
-    command = python_of("harnesses"), "-m", "pytest", f"--benchmark-json={file}"
+    command = (
+        python_of("harnesses"),
+        "-m",
+        "pytest",
+        "--benchmark-autosave",
+        f"--benchmark-json={file}",
+    )
     call(*command, cwd=project.folder, env=variables)
 
-    project.call("import", file, "--suite", project.file)
+    done = project.call("import", file, project.folder / ".benchmarks", "--suite", project.file)
+    assert "They went to tests [harnesses]" in done.stderr
     project.summary("--no-profile")
     row = check_continued(project, 2)["tests/test_sum.py::test_sum[1]", "step_time"]
     assert row["value"] == json.loads(file.read_text())["benchmarks"][0]["stats"]["mean"]

@@ -131,6 +131,11 @@ def entry(tool, commit, *benches):
 
 def test_the_actions_history_joins_each_kind(archive):
     repeated = [("BM_a", 2, "us/iter"), ("BM_a", 4, "us/iter"), ("BM_a_stddev", 1, "us/iter")]
+    repeated += [
+        ("BM_a_mean", 3, "us/iter"),
+        ("BM_b_mean", 1, "s/iter"),
+        ("BM_b_mean", 2, "s/iter"),
+    ]
     entries = {
         "Python": [entry("pytest", "c1", ("t.py::test_a", 250, "iter/sec"))],
         "C++": [entry("googlecpp", "c1", *repeated, ("BM_a_BigO", None, "ns/iter"))],
@@ -149,11 +154,26 @@ def test_the_actions_history_joins_each_kind(archive):
     assert facts(archive, "demo") == [
         ("tests", "dev", {"case": "t.py::test_a"}, {"step_time": 0.004}),
         ("native", "prod", {"case": "BM_a"}, {"step_time": pytest.approx(3e-6)}),
+        ("native", "prod", {"case": "BM_b_mean"}, {"step_time": 1}),
+        ("native", "prod", {"case": "BM_b_mean #2"}, {"step_time": 2}),
         ("fib", "default", {}, {"step_time": pytest.approx(1e-7)}),
         ("uptime", "default", {}, {"value": 5}),
     ]
     with pytest.raises(BadInput, match=r"data\.js:1:\d+: not JSON"):
         archive.add(archive.save("data.js", text[:-9]))
+
+
+def test_each_programs_results_go_to_its_own_benchmark(archive):
+    suite = write_suite(archive, *({"name": n, "google_benchmark": f"bin/{n}"} for n in "ab"))
+    for program, seconds in (("b", 2), ("a", 1), ("c", 3)):
+        rows = [{"name": "S", "real_time": seconds, "time_unit": "s"}]
+        context = {"executable": f"./{program}", "date": f"2020/03/0{seconds}-10:00:00"}
+        last = archive.save(f"{program}.json", {"context": context, "benchmarks": rows})
+    with pytest.raises(BadInput, match="no benchmark runs c"):
+        archive.add(suite=suite)
+    last.unlink()
+    archive.add(suite=suite)
+    assert [(it[0], it[3]["step_time"]) for it in facts(archive, "demo")] == [("a", 1), ("b", 2)]
 
 
 def asv_file(archive, commit, environment, cpu="Xeon", value=1.0):

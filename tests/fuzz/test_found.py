@@ -80,7 +80,7 @@ def test_a_damaged_report_is_its_cases_failure(content):
 
 def test_a_value_that_is_a_dict():
     with pytest.raises(CaseFailed, match="'a': `value` should be a number"):
-        from_returned({"a": {"value": {}}}, ())
+        from_returned({"a": {"value": {}}}, {})
 
 
 def test_one_name_reported_in_each_step_of_a_loop():

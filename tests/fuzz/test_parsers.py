@@ -167,7 +167,7 @@ def returned(value):
     as_sent = json.dumps(
         metrics_in(value if isinstance(value, dict) else {"a": value}), ensure_ascii=False
     ).encode(errors="replace")
-    return storable(from_returned(json.loads(as_sent), ()))
+    return storable(from_returned(json.loads(as_sent), {}))
 
 
 def report(content):

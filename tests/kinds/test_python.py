@@ -104,7 +104,8 @@ def test_a_function_returns_metrics_or_a_callable_and_fails_alone(project):
     assert causes == {
         "not_finite": "metric 'loss': it is nan",
         "too_low": "metric 'top1' is 0.1, below its minimum of 0.5",
-        "a_number": "TypeError: it returned the type int, not a dict of metrics or a callable",
+        "a_number": "TypeError: it returned the type int, not a dict of metrics, a list of "
+        "seconds, a Measurement or a callable",
         "raises": "ValueError: no good",
         "dies": "exit status 9",
         "generates": "TypeError: a call to a generator or a coroutine does no work",
@@ -120,7 +121,9 @@ from torch.utils.benchmark import Measurement, TaskSpec, Timer
 
 def named():
     waits = {"value": numpy.arange(1, 102), "unit": "ms", "max": 60}
-    return {"latency": waits, "loss": [torch.tensor(1.0), 3], "devices": ["a"]}
+    return {"latency": waits, "loss": [torch.tensor(1.0), 3], "devices": ["a"],
+            "one": numpy.array([2.0])}
+def signed(): return [-1, 3]
 def bare(): return [0.5, 1.5]
 def exact(): return Measurement(10, [10.0, 30.0], TaskSpec("pass", "pass"))
 def timed(): return {"add": Timer("torch.ones(8) + 1").blocked_autorange(min_run_time=0.01)}
@@ -132,9 +135,10 @@ def holed(): return [1, float("nan")]
 @pytest.mark.slow
 def test_samples_give_a_mean_and_percentiles(project):
     (project.folder / "own.py").write_text(SAMPLES)
-    names = "named", "bare", "exact", "timed", "empty", "holed"
+    names = "named", "bare", "exact", "timed", "empty", "holed", "signed"
     benchmarks = [{"name": name, "python": f"own.{name}", "trials": 1} for name in names]
     benchmarks[0]["metrics"] = {"latency_p99": {"better": "lower"}}
+    benchmarks[1]["metrics"] = {"step_time": {"unit": "ms"}}
     project.write(*benchmarks, environments={"default": supplied("pytorch")["pytorch"]})
     results = project.run("--no-profile", exit_status=1)
 
@@ -145,7 +149,9 @@ def test_samples_give_a_mean_and_percentiles(project):
     assert values("named", "latency", *percentiles, "loss") == [51, 51, 91, 100, 2]
     assert results["named"]["deciding"] == ["latency_p99"]
     assert results["named"]["labels"] == {"devices": "['a']"}
-    assert values("bare", "step_time") + values("exact", "step_time", "step_time_p50") == [1, 2, 2]
+    assert values("bare", "step_time", "step_time_p50") == [1000, 1000]
+    assert values("exact", "step_time", "step_time_p50") + values("named", "one") == [2, 2, 2]
+    assert "it is -1" in results["signed"]["cause"]
     assert results["bare"]["deciding"] == ["step_time"]
     assert results["timed"]["metrics"]["add_p90"]["unit"] == "s"
     assert results["empty"]["cause"] == "metric 'latency': it has no samples"

@@ -1,7 +1,7 @@
 """Reads the JSON that a Google Benchmark program writes."""
 
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from benchmark_ops.compat.base import Importer, OldResult, Origin
@@ -22,6 +22,7 @@ class _Cache(Part):
 class _Context(Part):
     date: str | None = None
     host_name: str | None = None
+    executable: str = ""
     num_cpus: int | None = None
     caches: list[_Cache] = []
 
@@ -55,7 +56,8 @@ def results_in(document: Any, file: Path) -> list[OldResult] | None:
     except (TypeError, OverflowError, ValueError):
         raise BadInput(f"{file}: benchmarks: a counter is not a number in every run") from None
     commits = [str(document["context"][key]) for key in _COMMIT_KEYS if key in document["context"]]
-    origin = Origin(_KIND, next(iter(commits), None), host=context.host_name)
+    program = PurePosixPath(context.executable).name or None
+    origin = Origin(_KIND, next(iter(commits), None), host=context.host_name, program=program)
     started, hardware = _time_in(context.date, file), _hardware(context)
     return [
         OldResult(

@@ -130,7 +130,8 @@ def _identity(old: OldResult) -> str:
     if origin.may_grow:  # its values are looked at once the history is known
         assert old.started
         return _digest([*place, checked_date(old.started, "").isoformat()])
-    return _digest([*place, result.status, values, when])
+    # Only the day, since one session may save its results twice, a moment apart.
+    return _digest([*place, result.status, values, when and when[:10]])
 
 
 def _digest(value: object) -> str:

@@ -30,6 +30,8 @@ class Joiner:
         self._owners = defaultdict(list)  # by a case's params
         for case in live.cases if live else ():
             self._owners[identity(case.params)].append(case.benchmark)
+        origins = {old.origin for results in files.values() for old in results}
+        self._programs = {origin.program for origin in origins if origin and origin.program}
         self.side_by_side = _side_by_side(files)
         if environment and self.side_by_side:
             raise BadInput(
@@ -43,7 +45,8 @@ class Joiner:
         for old in results:
             name = self._benchmark_of(old, votes, file)
             environment = self._environment_of(old, self._known.get(name), file)
-            names.append(Names(name, environment, name in self._known or not _kind_of(old)))
+            is_expected = bool(_kind_of(old) or self._known)
+            names.append(Names(name, environment, name in self._known or not is_expected))
         return names
 
     def _of_its_kind(self, old: OldResult) -> list[str]:
@@ -58,15 +61,26 @@ class Joiner:
             return old.result.benchmark
         if self._benchmark:
             return self._benchmark
-        candidates = self._owners_of(old) or self._of_its_kind(old)
+        candidates = self._of_its_kind(old)
         if not candidates:
             return old.result.benchmark
-        # A case that the suite no longer has goes with the others of its file.
-        most = max(votes[name] for name in candidates)
-        best = [name for name in candidates if votes[name] == most]
+        program = old.origin and old.origin.program
+        best = [name for name in candidates if program and self._program_of(name) == program]
+        if not best and program and len(self._programs) > 1:
+            cause = f"the files are of several programs, and no benchmark runs {program}"
+            raise BadInput(f"{file}: {cause}; import each one's files with --benchmark")
+        candidates = best or candidates
+        best = [name for name in self._owners_of(old) if name in candidates]
+        if not best:  # a case that the suite no longer has goes with the others of its file
+            most = max(votes[name] for name in candidates)
+            best = [name for name in candidates if votes[name] == most]
         if len(best) > 1:
             raise BadInput(f"{file}: it may be of {listed(best)}; choose one with --benchmark")
         return best[0]
+
+    def _program_of(self, name: str) -> str:
+        benchmark = self._known[name]
+        return Path(getattr(benchmark, benchmark.KEY)).name
 
     def _environment_of(self, old: OldResult, known: Benchmark | None, file: Path) -> str:
         origin = old.origin

@@ -10,6 +10,13 @@ _DAYS_IN_A_TREND = 90  # what `query trend` shows by default
 
 def notes_on(outcome: Outcome) -> list[str]:
     notes = []
+    joined = {
+        f"{entry.result.benchmark} [{entry.result.environment}]"
+        for entry in outcome.added
+        if entry.is_joined and entry.old.origin and entry.old.origin.kind
+    }
+    if joined:
+        notes.append(f"They went to {listed(sorted(joined))}.")
     if outcome.ignored:
         notes.append(
             f"Files that hold no results: {len(outcome.ignored)}, such as {outcome.ignored[0]}"
@@ -23,8 +30,8 @@ def notes_on(outcome: Outcome) -> list[str]:
     unjoined = {entry.result.benchmark for entry in outcome.added if not entry.is_joined}
     if unjoined:
         notes.append(
-            f"No suite is known to run {listed(sorted(unjoined))}. To continue a suite's series, "
-            "import with --suite FILE, or with --suite NAME once it has run."
+            f"The suite is not known to have {listed(sorted(unjoined))}, so they continue no "
+            "series. If it should, check their names, or import again with --suite FILE."
         )
     if outcome.side_by_side and outcome.added:
         notes.append(

@@ -73,7 +73,12 @@ class HarnessBenchmark(Benchmark):
     def is_chosen(self, params: Params, glob: str, listing: Listing | None) -> bool:
         if CASE not in params:
             return True
-        return self._matches(str(params[CASE]), glob.removeprefix(f"{self.name}/"), listing)
+        # A test's path may begin with its benchmark's name too.
+        globs = {glob, glob.removeprefix(f"{self.name}/")}
+        return any(self._matches(str(params[CASE]), own, listing) for own in globs)
+
+    def is_broken(self, params: Params, listing: Listing) -> bool:
+        return params.get(CASE) in listing.broken
 
     def batches(self, cases: list[Case]) -> list[list[Case]]:
         batches: dict[Hashable, list[Case]] = {}

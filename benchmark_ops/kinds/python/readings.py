@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +13,12 @@ from pydantic import ValidationError
 from benchmark_ops.metrics.bounds import breach
 from benchmark_ops.metrics.meanings import direction_of
 from benchmark_ops.metrics.standard import PERCENTILES
+from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import LARGEST_NUMBER, MetricSpec
 from benchmark_ops.redaction import shortened
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.schema.fields import explain
+from benchmark_ops.schema.log_metrics import LogMetric
 
 MOST_METRICS = 10_000
 _LONGEST_LABEL = 10_000
@@ -28,6 +30,7 @@ class Readings:
     values: dict[str, float] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)  # why a metric has no value
     labels: dict[str, str] = field(default_factory=dict)
+    lowest: dict[str, float] = field(default_factory=dict)  # of a metric's samples
     _uses: Counter[str] = field(default_factory=Counter)
 
     def add(self, name: str, value: float | str | None, **described: Any) -> None:
@@ -54,7 +57,7 @@ class Readings:
             self.missing[name] = f"it is {value}"
 
     def add_samples(
-        self, name: str, samples: list[float], judged: Container[str], **described: Any
+        self, name: str, samples: list[float], rules: Mapping[str, LogMetric], **described: Any
     ) -> None:
         """Add their mean, and their percentiles, to which the bounds do not apply."""
         is_sound = bool(samples) and all(abs(sample) < LARGEST_NUMBER for sample in samples)
@@ -62,12 +65,15 @@ class Readings:
         if not is_sound:
             self.missing[name] = "a sample is not finite" if samples else "it has no samples"
             return
-        unit = self.specs[name].unit
-        better = self.specs[name].better or direction_of(name, unit)
+        self.lowest[name] = min(samples)
+        spec, rule = self.specs[name], rules.get(name)
+        unit = (rule and rule.unit) or spec.unit
+        better = (rule and rule.better) or spec.better or direction_of(name, unit)
+        conversion = factor(spec.unit, unit) or 1
         for rank, value in zip(PERCENTILES, np.percentile(samples, PERCENTILES), strict=True):
             own = f"{name}_p{rank}"
-            role = "watched" if own in judged else "informational"
-            self.add(own, float(value), unit=unit, better=better, role=role)
+            role = "watched" if own in rules else "informational"
+            self.add(own, float(value) * conversion, unit=unit, better=better, role=role)
 
     def broken_bounds(self) -> list[str]:
         """Return a cause for each value outside the bounds that the benchmark itself set."""
@@ -77,8 +83,8 @@ class Readings:
         return causes
 
 
-def from_returned(returned: dict[str, Any], judged: Container[str]) -> Readings:
-    """A percentile gets a verdict only if it is among `judged`."""
+def from_returned(returned: dict[str, Any], rules: Mapping[str, LogMetric]) -> Readings:
+    """A percentile gets a verdict only if the suite's `rules` name it."""
     readings = Readings()
     for name, fields in returned.items():
         if "value" not in fields or fields.keys() - {"value", "unit", "better", "min", "max"}:
@@ -87,7 +93,7 @@ def from_returned(returned: dict[str, Any], judged: Container[str]) -> Readings:
         if name == "wall_time":
             fields = {"unit": "s"} | fields
         if isinstance(fields["value"], list):
-            readings.add_samples(name, fields.pop("value"), judged, **fields)
+            readings.add_samples(name, fields.pop("value"), rules, **fields)
         else:
             readings.add(name, **fields)
     return readings

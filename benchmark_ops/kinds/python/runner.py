@@ -81,6 +81,7 @@ class PythonRunner(SteppingRunner):
             TrialSamples(values=readings.values | usage, **_step_samples(steps, seconds)),
             readings.specs | {name: usage_specs[name] for name in usage},
             missing=readings.missing,
+            lowest_hits=readings.lowest,
             note=f"only some trials gave {uneven}" if uneven else None,
             labels=readings.labels,
             broken_bounds=tuple(readings.broken_bounds()),

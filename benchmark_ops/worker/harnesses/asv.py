@@ -78,6 +78,9 @@ class _Asv(Harness):
     def find(self, case: str) -> Message:
         os.chdir(self._suite_folder)
         benchmark = self._benchmark_named(case.partition("(")[0])
+        if case not in asv_names(benchmark.name, benchmark.params):
+            _forget(self._root.name)  # an earlier case may have changed a param in place
+            benchmark = self._benchmark_named(benchmark.name)
         names = asv_names(benchmark.name, benchmark.params)
         if case not in names:
             raise NoSuchCase(f"{benchmark.name} has no such params")
@@ -177,6 +180,12 @@ def _module_of(root: Path, name: str) -> str:
             break
         parts.append(part)
     return ".".join(parts)
+
+
+def _forget(package: str) -> None:
+    for name in list(sys.modules):
+        if name.partition(".")[0] == package:
+            del sys.modules[name]
 
 
 def _broken_modules(name: str) -> Iterator[str]:

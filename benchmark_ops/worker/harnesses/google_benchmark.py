@@ -39,7 +39,10 @@ class _Program(Harness):
         path = os.path.expandvars(job["given"]["path"])
         program = shutil.which(Path(path).absolute()) or shutil.which(path)
         if not program:
-            raise FileNotFoundError(f"there is no program {path}, or it may not be run")
+            cause = f"there is no program {path}, or it may not be run"
+            if "BENCHMARK_OPS_REPOSITORIES" in os.environ:
+                cause += "; a commit has only what its repository's `build` makes"
+            raise FileNotFoundError(cause)
         self._command = [str(program), _MIN_TIME, *job["given"]["arguments"]]
         self._job = job
         self._together: list[str] = job["together"]  # those that one process is yet to measure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
@@ -15,28 +16,36 @@ _OWN_NUMBERS = {
     *("family_index", "per_family_instance_index", "repetitions", "repetition_index"),
     *("threads", "iterations", "real_time", "cpu_time"),
 }
-_AGGREGATES = ("_mean", "_median", "_stddev", "_cv", "_BigO", "_RMS")
+_AGGREGATES = ("mean", "median", "stddev", "cv")
+_FITS = ("BigO", "RMS")
 
 
 def replies_in(rows: list[Message]) -> dict[str, Message]:
     """Return what each benchmark showed, by its name, as `Subject.measure` does."""
     groups: dict[tuple[Any, ...], list[Message]] = {}
-    for row in rows:
-        name, aggregate = _name_and_aggregate(row)
-        if aggregate in (None, "mean"):
-            key = name, row.get("family_index"), row.get("per_family_instance_index")
-            groups.setdefault(key, []).append(row | {"aggregate_name": aggregate})
+    for row in rows if all("run_name" in row for row in rows) else _with_run_names(rows):
+        if row.get("aggregate_name") in (None, "mean"):
+            key = row["run_name"], row.get("family_index"), row.get("per_family_instance_index")
+            groups.setdefault(key, []).append(row)
     names = numbered(key[0] for key in groups)
     return dict(zip(names, map(_reply, groups.values())))
 
 
-def _name_and_aggregate(row: Message) -> tuple[str, str | None]:
-    if "run_name" in row:
-        return row["run_name"], row.get("aggregate_name")
-    if row["name"].endswith(_AGGREGATES):  # before version 1.5, only the name tells
-        name, _, aggregate = row["name"].rpartition("_")
-        return name, aggregate
-    return row["name"], None
+def _with_run_names(rows: list[Message]) -> Iterator[Message]:
+    """Before version 1.5, and in github-action-benchmark's files, only the names tell."""
+    names = {row["name"] for row in rows}
+    for position, row in enumerate(rows):
+        start, _, end = row["name"].rpartition("_")
+        if end in _FITS or (end in _AGGREGATES and _is_repeated(start, names)):
+            yield row | {"run_name": start, "aggregate_name": end}
+        elif _is_repeated(row["name"], names):
+            yield row | {"run_name": row["name"]}
+        else:
+            yield row | {"run_name": row["name"], "family_index": position}
+
+
+def _is_repeated(name: str, names: set[str]) -> bool:
+    return {f"{name}_mean", f"{name}_stddev"} <= names
 
 
 def _reply(rows: list[Message]) -> Message:
@@ -45,7 +54,7 @@ def _reply(rows: list[Message]) -> Message:
             return {"error": row.get("error_message") or "it reported an error"}
         if row.get("skipped"):
             return {"unsupported": row.get("skip_message") or "it skipped itself"}
-    runs = [row for row in rows if not row["aggregate_name"]] or rows
+    runs = [row for row in rows if not row.get("aggregate_name")] or rows
     samples = [run["real_time"] * SECONDS[run["time_unit"]] for run in runs]
     remarks: Message = {}
     if "cpu_time" in runs[0]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import pkgutil
 import sys
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, Callable
@@ -43,7 +45,7 @@ def serve(job: Message, supervisor: Channel) -> None:
     watch = ImportWatch() if job["first_case"] is None else None
     enter(job)
     os.environ.pop("CODSPEED_ENV", None)
-    plugin = _Pytest(supervisor, watch)
+    plugin = _Pytest(supervisor, watch, job["scratch"])
     target = os.path.expandvars(job["given"]["path"])
     if not Path(target.partition("::")[0]).exists():
         raise FileNotFoundError(f"there is no {target}")
@@ -82,8 +84,8 @@ class _Pytest(Harness):
     has_served = False
     early_failure = "see its log"
 
-    def __init__(self, supervisor: Channel, watch: ImportWatch | None) -> None:
-        self._supervisor, self._watch = supervisor, watch
+    def __init__(self, supervisor: Channel, watch: ImportWatch | None, scratch: str) -> None:
+        self._supervisor, self._watch, self._scratch = supervisor, watch, scratch
         self._uncollected: list[Any] = []  # the reports of files that failed or skipped themselves
         self._reports: list[Any] = []  # of the test that is running
         self._fixture: Fixture | None = None
@@ -93,24 +95,34 @@ class _Pytest(Harness):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
         early_config.known_args_namespace.cov_source = []  # coverage begins as early as this
-        outcome = yield
-        if outcome.excinfo:
-            self.early_failure = str(outcome.excinfo[1])
+        yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
+        yield from self._keeping_failure()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        yield from self._keeping_failure()
+
+    def _keeping_failure(self) -> Generator[None, Any, None]:
         outcome = yield
         if outcome.excinfo:
             self.early_failure = str(outcome.excinfo[1])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
-        vars(config.option).update(_OVERRIDDEN_OPTIONS)
+        vars(config.option).update(_OVERRIDDEN_OPTIONS, benchmark_storage=self._scratch)
         yield
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: Any) -> None:
         self._config = config
+        timer = pkgutil.resolve_name(config.getoption("benchmark_timer", "time.perf_counter"))
+        self._options = {
+            "disable_gc": config.getoption("benchmark_disable_gc", False),
+            "timer": None if timer is time.perf_counter else timer,
+        }
         for mark in _FIXTURES:
             config.addinivalue_line("markers", f"{mark}: a benchmark's options")
         config.pluginmanager.register(_Fixtures(self._new_fixture))  # last, so that they win
@@ -136,6 +148,13 @@ class _Pytest(Harness):
         session.testsfailed = 0  # each has been told
         return True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: Any) -> None:
+        """A conftest may define a stand-in for when the plugin is absent, which times nothing."""
+        for name in _FIXTURES:
+            if not self._fixture and callable(item.funcargs.get(name)):
+                item.funcargs[name] = self._new_fixture(item)
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
 
@@ -144,6 +163,10 @@ class _Pytest(Harness):
     def cases(self) -> Message:
         broken = [report.nodeid for report in self._uncollected if report.failed]
         cases = [item.nodeid for item in self._benchmarks]
+        for report in self._uncollected:
+            file = self._config.rootpath / report.fspath
+            if report.skipped and file.is_file() and b"benchmark" in file.read_bytes():
+                cases.append(report.nodeid)
         return {"cases": cases, "broken": broken, "preload": ["pytest"]}
 
     def find(self, case: str) -> Message:
@@ -179,11 +202,10 @@ class _Pytest(Harness):
 
     def _new_fixture(self, item: Any) -> Fixture:
         mark = item.get_closest_marker("benchmark")
-        options = {"disable_gc": self._config.getoption("benchmark_disable_gc", False)}
         kind: Any = Fixture
         if theirs := sys.modules.get("pytest_benchmark.fixture"):  # which checks the class
             kind = type("BenchmarkFixture", (Fixture, theirs.BenchmarkFixture), {})
-        fixture: Fixture = kind(item, options | (mark.kwargs if mark else {}), self._work)
+        fixture: Fixture = kind(item, self._options | (mark.kwargs if mark else {}), self._work)
         self._fixture = fixture
         return fixture
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import gc
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Callable
 
+from benchmark_ops.worker import clock
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.harnesses import VISIT_SECONDS, WARMUP_SECONDS, Subject
 from benchmark_ops.worker.python.devices import wait_for_devices
@@ -86,29 +86,29 @@ class Fixture:
 
 class _Stopwatch:
     def __init__(self, options: Message) -> None:
-        self._clock = options.get("timer", time.perf_counter)
+        self._clock = options.get("timer") or clock.now
         self._disables_gc = options.get("disable_gc", False)
 
     def seconds(self, function: Callable[..., Any], args: Any, kwargs: Any, calls: int) -> float:
         """Return the time of one call among `calls`, with freeing what it returns."""
-        clock, wait, others = self._clock, wait_for_devices(), range(calls - 1)
+        read_clock, wait, others = self._clock, wait_for_devices(), range(calls - 1)
         pauses_gc = self._disables_gc and gc.isenabled()
         if pauses_gc:
             gc.disable()
         try:
             wait(None)  # for the set-up
-            started = clock()
+            started = read_clock()
             for _ in others:
                 function(*args, **kwargs)
             wait(function(*args, **kwargs))
-            return float(clock() - started) / calls
+            return float(read_clock() - started) / calls
         finally:
             if pauses_gc:
                 gc.enable()
 
     def turn(self, steps: Callable[[int], Message], warmup: int, count: int, core: int) -> Message:
         reply = take_turn(steps, warmup, count, core)
-        if self._clock is not time.perf_counter:  # it may not count the waits for a core
+        if self._clock is not clock.now:  # it may not count the waits for a core
             reply["queued"] = 0
         return reply
 
@@ -136,11 +136,11 @@ class _Repeated(Subject):
         refuse_unstarted(self._call())
         if earlier and earlier["step_seconds"] > WARMUP_SECONDS:
             return earlier
-        deadline = time.perf_counter() + WARMUP_SECONDS
+        deadline = clock.now() + WARMUP_SECONDS
         while True:
-            started = time.perf_counter()
+            started = clock.now()
             self._timed(self._calls)
-            now = time.perf_counter()
+            now = clock.now()
             if now - started < _SHORTEST_STEP:
                 self._calls *= 2
             elif now > deadline:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from functools import partial
 from typing import Any, Callable
 
+from benchmark_ops.worker import clock
 from benchmark_ops.worker.channel import Channel, Message
 from benchmark_ops.worker.frameworks import Unsupported, frameworks_in_use
 from benchmark_ops.worker.harnesses import Failed, Harness, NoSuchCase, Subject
@@ -92,10 +92,10 @@ class _Visits:
 
 def _measure(subject: Subject) -> Message:
     """Its `usage` tells a night whether the case waits, or uses several cores."""
-    started, cpu_time = time.perf_counter(), time.process_time()
+    started, cpu_time = clock.now(), clock.cpu_seconds()
     reply = subject.measure()
     if subject.is_python:
-        usage = time.perf_counter() - started, time.process_time() - cpu_time
+        usage = clock.now() - started, clock.cpu_seconds() - cpu_time
         reply["usage"] = dict(zip(("wall_time", "cpu_time"), usage))
     return reply
 
@@ -121,8 +121,8 @@ def _profile(subject: Subject, seconds: float) -> Message:
 def _call_for(subject: Subject, seconds: float) -> int:
     """Return how many calls were made, which is one at least."""
     wait = wait_for_devices()
-    deadline, calls = time.perf_counter() + seconds, 0
-    while not calls or time.perf_counter() < deadline:
+    deadline, calls = clock.now() + seconds, 0
+    while not calls or clock.now() < deadline:
         _finished_call(subject.next_call(), wait)
         calls += 1
     return calls

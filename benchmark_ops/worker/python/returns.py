@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import math
 import numbers
+from array import array
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -31,7 +33,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, str):
         return value
     try:
-        return float(value)
+        return float(value.item() if getattr(value, "size", None) == 1 else value)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         return str(value)
 
@@ -57,15 +59,15 @@ def _samples_in(value: Any) -> list[float] | None:
     """A tuple is no samples, since it is as likely a shape or a version."""
     if _is_measurement(value):
         value = value.times
-    elif getattr(value, "ndim", None) == 1 and len(value) != 1:
+    elif isinstance(value, array) or (getattr(value, "ndim", None) == 1 and len(value) != 1):
         value = value.tolist() if hasattr(value, "tolist") else list(value)
     if not isinstance(value, (list, deque)):
         return None
     if len(value) > MOST_SAMPLES:
         raise ValueError(f"it gave more than the limit of {MOST_SAMPLES:,} samples")
-    if not all(map(_is_number, value)):
+    if not all(item is None or _is_number(item) for item in value):
         return None
-    return list(map(float, value))
+    return [math.nan if item is None else float(item) for item in value]
 
 
 def _is_number(value: Any) -> bool:

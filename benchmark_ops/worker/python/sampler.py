@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
@@ -20,6 +21,7 @@ _SHORTEST_INTERVAL = 1e-4
 _SAMPLES_TO_DOUBLE = 3000  # the interval grows, so that a long run costs little
 _WORK_PER_SAMPLE = 10  # times what taking the sample cost, which a deep stack makes dear
 _TOOL_ID = 4  # one of those that `sys.monitoring` leaves to any tool
+_now = partial(time.perf_counter)  # as in clock.py, since a test may freeze `time`
 _RESUME = opcode.opmap.get("RESUME")
 
 _WORKER = str(Path(__file__).resolve().parents[1])
@@ -39,7 +41,7 @@ class Sampler:
         signal.siginterrupt(signal.SIGALRM, False)
         _check_signals_at_returns()
         self._is_running = True
-        self._started = self._last = time.perf_counter()
+        self._started = self._last = _now()
         signal.setitimer(signal.ITIMER_REAL, _SHORTEST_INTERVAL)
 
     def stop(self) -> None:
@@ -68,7 +70,7 @@ class Sampler:
         """A sample counts for all the time since the last, since compiled code delays it."""
         if not self._is_running:
             return
-        now = time.perf_counter()
+        now = _now()
         if frame and _has_just_begun(frame):
             frame = frame.f_back
         keys = []
@@ -78,7 +80,7 @@ class Sampler:
             keys.append(id(code))
             frame = frame.f_back
         self._seconds[tuple(keys)] += now - self._last
-        self._last = time.perf_counter()
+        self._last = _now()
         interval = _SHORTEST_INTERVAL + (now - self._started) / _SAMPLES_TO_DOUBLE
         signal.setitimer(signal.ITIMER_REAL, max(interval, _WORK_PER_SAMPLE * (self._last - now)))
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from benchmark_ops.worker.harnesses.names import asv_names
 from tests.kinds.harnesses.sources import CLOCK, by_case, value_of
+from tests.project import supplied
 from tests.repository import commit_files, git, write_files
 
 pytestmark = pytest.mark.slow
@@ -73,6 +74,10 @@ def time_zafter(): spend(0.25)
 OTHERS = """
 def timeraw_import():
     return "time.sleep(0.01)", "import time, clock; time.sleep(0.1)"
+class Mutates:
+    params = [[[3, 1]]]
+    def track_a(self, items): return items.pop()
+    def track_b(self, items): return items.pop()
 def track_accuracy(): return 0.5
 def track_widgets(): return 0
 track_widgets.unit = "widgets"
@@ -113,6 +118,7 @@ def test_every_type_and_rule_of_asv(project):
     others = {name[12:]: results.pop(name) for name in list(results) if name.startswith("deep.")}
     assert 0.01 <= value_of(others["timeraw_import"]) < 0.1
     assert others["track_accuracy"]["metrics"]["value"]["better"] == "higher"
+    assert value_of(others["Mutates.track_b([3, 1])"], "value") == 1
     widgets = others["track_widgets"]["metrics"]["value"]
     assert (widgets["value"], widgets["unit"], widgets["better"]) == (0, "widgets", "lower")
     assert (others["track_nan"]["status"], others["track_none"]["status"]) == ("skipped", "failed")
@@ -256,6 +262,8 @@ def test_a_pull_request_may_add_remove_and_skip_benchmarks_but_not_break_them(pr
         "uses.Skipped.time_never": "skipped",
     }
     assert rows["uses.Suite.time_work"]["turns"] == "steps"
+    write_files(project.folder, {"benchmarks/new.py": "import no"})
+    assert compared(USES_LIBRARY, 1)["new"]["verdict"] == "failed"
     assert compared("import no", 1)["uses.Suite.time_work"]["verdict"] == "failed"
 
 
@@ -265,3 +273,26 @@ def test_each_set_of_params_has_a_short_name_of_its_own(params):
     names = asv_names("a.time_b", params)
     assert len(set(names)) == len(names)
     assert all(len(name) < 400 and "\n" not in name and "0x" not in name for name in names)
+
+
+PRODUCT = """
+import torch
+class Product:
+    def setup(self):
+        self.a = torch.ones(32, 32)
+    def time_product(self):
+        self.a @ self.a
+    def time_sum(self):
+        self.a.sum()
+"""
+
+
+def test_a_frameworks_kernels_are_profiled_in_another_interpreter(project):
+    save(project, {"benchmarks/net.py": PRODUCT})
+    benchmark = {"name": "theirs", "asv": "benchmarks", "environment": "pytorch", "trials": 1}
+    project.write(benchmark, environments=supplied("pytorch"))
+    results = by_case(project.summary())
+    for name, own, other in (("product", "mm", "sum"), ("sum", "sum", "mm")):
+        kernels = results[f"net.Product.time_{name}"]["profile"]["kernels"]
+        names = {kernel["name"].removeprefix("aten::") for kernel in kernels}
+        assert own in names and names.isdisjoint({other, "ones"})

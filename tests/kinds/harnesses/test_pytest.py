@@ -77,6 +77,15 @@ def test_no_benchmark():
     assert False
 def test_after(benchmark):
     benchmark(abs, 1)
+def test_frozen(benchmark, monkeypatch):
+    monkeypatch.setattr("time.perf_counter", lambda: 1.0)
+    benchmark(abs, 1)
+class TestStandIn:
+    @pytest.fixture
+    def benchmark(self):
+        return lambda function: function()
+    def test_shadowed(self, benchmark):
+        benchmark(int)
 """
 TIMES = {
     "tests/test_speed.py::test_sized[1]": 3,
@@ -93,7 +102,9 @@ def save(project, settings="", **tests):
 
 
 def test_fixtures_params_marks_and_pedantic_work_without_either_plugin(project):
-    save(project, "addopts = --strict-markers", test_faults=FAULTS, test_broken="import no")
+    optional = "import pytest\npytest.importorskip('no')\ndef test_a(benchmark): pass"
+    tests = {"test_faults": FAULTS, "test_broken": "import no", "test_optional": optional}
+    save(project, "addopts = --strict-markers", **tests)
     project.write({"name": "tests", "pytest": "tests", "trials": 1})
     results = by_case(project.summary("--no-profile", exit_status=1))
 
@@ -111,6 +122,9 @@ def test_fixtures_params_marks_and_pedantic_work_without_either_plugin(project):
         "test_skipped": ("skipped", "too old"),
         "test_known": ("skipped", "expected to fail: known"),
         "test_after": ("ok", ""),
+        "test_frozen": ("ok", ""),
+        "test_shadowed": ("ok", ""),
+        "tests/test_optional.py": ("skipped", "could not import"),
     }
     results = {name.rpartition("::")[2]: result for name, result in results.items()}
     assert results.keys() == expected.keys()
@@ -121,17 +135,18 @@ def test_fixtures_params_marks_and_pedantic_work_without_either_plugin(project):
 
 def test_a_projects_own_options_neither_hide_nor_slow_its_benchmarks(project):
     options = '--benchmark-skip --benchmark-autosave --cov=. -n 2 -x -m "not benchmark"'
-    whole = "import pytest, time\n@pytest.mark.benchmark\ndef test_whole(): time.sleep(0.02)"
+    whole = "import pytest, time\n@pytest.mark.benchmark\ndef test_whole(): time.sleep(0.05)"
+    options += " --benchmark-timer=time.process_time"
     save(project, f"addopts = {options}\nfilterwarnings = error", test_whole=whole)
     benchmark = {"name": "tests", "pytest": "tests", "environment": "harnesses", "trials": 1}
     project.write(benchmark, environments=supplied("harnesses"))
     results = by_case(project.summary())
 
-    assert value_of(results.pop("tests/test_whole.py::test_whole")) >= 0.02
+    assert value_of(results.pop("tests/test_whole.py::test_whole")) < 0.025  # by its timer
     assert {name: value_of(result) for name, result in results.items()} == pytest.approx(TIMES)
     [function, *_] = results["tests/test_speed.py::test_sized[1]"]["profile"]["functions"]
     assert function["name"] == "test_speed.work"
-    assert not list(project.folder.glob(".benchmarks/*/*")) + list(project.folder.glob(".cov*"))
+    assert not list(project.folder.glob(".benchmarks")) + list(project.folder.glob(".cov*"))
 
 
 def test_two_builds_take_turns_inside_the_tests(project):
@@ -140,6 +155,7 @@ def test_two_builds_take_turns_inside_the_tests(project):
     benchmark = {"name": "tests", "pytest": "tests/test_speed.py", "environment": "old"}
     project.write(benchmark | {"cases": ["*sized[1]", "*pedantic"]}, environments=environments)
     sides = "--baseline", "old", "--candidate", "new", "--budget", "0.1s", "--no-profile"
+    sides += "--only", "tests/test_speed.py::*"
     done = project.call("compare", project.file, *sides, "--json", exit_status=3)
     rows = json.loads(done.stdout)["comparisons"]
     assert [(row["verdict"], row["turns"]) for row in rows] == [("regression", "steps")] * 2
@@ -152,6 +168,7 @@ def test_two_builds_take_turns_inside_the_tests(project):
     ("files", "cause"),
     [
         ({"pytest.ini": "[pytest]\naddopts = --no-such"}, "--no-such"),
+        ({"pytest.ini": "[pytest]\naddopts = absent.py"}, "absent.py"),
         ({"tests/conftest.py": "import no"}, "No module named 'no'"),
     ],
 )
