@@ -40,6 +40,7 @@ class Benchmark(CommonKeys):
     HAS_SWEEPS: ClassVar[bool] = False  # `expand` may give several cases
     NEEDS_LISTING: ClassVar[bool] = False  # its cases are known only in its environment
     NAMES_CASES: ClassVar[bool] = False  # it may list hundreds, and `--only` may choose among them
+    READS_UNASKED: ClassVar[tuple[str, ...]] = ()  # files beside the suite, without their suffixes
     MOST_TRIALS: ClassVar[int] = 1000  # these count as the end of the budget
     MOST_PAIRS: ClassVar[int] = 1000
 

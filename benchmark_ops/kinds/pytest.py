@@ -9,6 +9,7 @@ from benchmark_ops.schema.fields import Text
 class PytestBenchmark(HarnessBenchmark):
     KEY = "pytest"
     BEFORE_PARAMS = "["
+    READS_UNASKED = ("conftest", "pytest", "pyproject")
 
     pytest: PathText
     """A file or a folder of tests that use the `benchmark` fixture."""

@@ -17,6 +17,7 @@ from benchmark_ops.stats.intervals import interval_of, standard_error
 class Measurement:
     rules: Mapping[str, LogMetric] = field(default_factory=dict)  # the suite's `metrics`
     smallest_change: float = SMALLEST_CHANGE
+    shares_rules: bool = False  # with cases that have other metrics
     observations: list[Observation] = field(default_factory=list)
     metrics: dict[str, Metric] = field(default_factory=dict)  # once it is concluded
     stopped_by: Stop | None = None
@@ -69,7 +70,8 @@ class Measurement:
         for observation in self.observations:
             if observation.broken_bounds:
                 return CaseFailed("failed", "; ".join(observation.broken_bounds))
-        causes = broken_bounds(self.rules, self.metrics)
+        declared = [name for name in self.rules if name in self.metrics or not self.shares_rules]
+        causes = broken_bounds(declared, self.metrics)
         return CaseFailed("failed", "; ".join(causes)) if causes else None
 
 

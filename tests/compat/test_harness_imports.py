@@ -30,6 +30,8 @@ import pytest
 def test_sum(benchmark, size):
     benchmark.pedantic(sum, (range(size),), rounds=3)
 """
+# The two tools time these tiny calls a moment apart, beside other tests.
+UNJUDGED = {"confirm_budget": 0}
 
 
 def series(project):
@@ -56,7 +58,7 @@ def check_continued(project, count):
 def test_asv(project):
     settings = {"version": 1, "project": "demo", "repo": ".", "branches": ["main"]}
     settings["environment_type"] = "existing"
-    project.write({"name": "theirs", "asv": "benchmarks", "trials": 1})
+    project.write({"name": "theirs", "asv": "benchmarks", "trials": 1}, **UNJUDGED)
     files = {"benchmarks/__init__.py": "", "benchmarks/sums.py": ASV, ".gitignore": "results"}
     commit_files(project.folder, files | {"asv.conf.json": json.dumps(settings)})
     commit = git(project.folder, "rev-parse", "HEAD").strip()
@@ -87,7 +89,7 @@ def test_asv(project):
 @pytest.mark.slow
 def test_pytest_benchmark(project):
     benchmark = {"name": "tests", "pytest": "tests", "environment": "harnesses", "trials": 1}
-    project.write(benchmark, environments=supplied("harnesses"))
+    project.write(benchmark, environments=supplied("harnesses"), **UNJUDGED)
     commit_files(project.folder, {"tests/test_sum.py": PYTEST})
     file = project.root / "saved.json"
     # In a worker of xdist's, the plugin would time nothing.
@@ -115,7 +117,7 @@ def test_google_benchmark(project):
     flags = ["--benchmark_filter=-Crash", "--benchmark_min_time=0.001s"]
     call(program, *flags, f"--benchmark_out={file}", "--benchmark_context=commit=abc1234")
     keys = {"arguments": flags, "trials": 1}
-    project.write({"name": "native", "google_benchmark": str(program), **keys})
+    project.write({"name": "native", "google_benchmark": str(program), **keys}, **UNJUDGED)
     write_files(project.root, {"suite.yaml": project.file.read_text(), "other.yml": "a: 1"})
 
     project.call("import", file, "--suite", "demo")

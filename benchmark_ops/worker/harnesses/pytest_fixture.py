@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, Callable
 
 from benchmark_ops.worker import clock
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.harnesses import VISIT_SECONDS, WARMUP_SECONDS, Subject
-from benchmark_ops.worker.python.devices import wait_for_devices
+from benchmark_ops.worker.python.devices import has_devices, wait_for_devices
 from benchmark_ops.worker.python.returns import refuse_unstarted
 from benchmark_ops.worker.turns import take_turn
 
@@ -85,30 +86,55 @@ class Fixture:
 
 
 class _Stopwatch:
+    """Between its two readings is as little as in pytest-benchmark, whose series it continues."""
+
     def __init__(self, options: Message) -> None:
-        self._clock = options.get("timer") or clock.now
+        self._clock = options.get("timer") or clock.now.func
         self._disables_gc = options.get("disable_gc", False)
 
-    def seconds(self, function: Callable[..., Any], args: Any, kwargs: Any, calls: int) -> float:
+    def mean_of(self, function: Callable[..., Any], args: Any, kwargs: Any, calls: int) -> float:
         """Return the time of one call among `calls`, with freeing what it returns."""
-        read_clock, wait, others = self._clock, wait_for_devices(), range(calls - 1)
+        read_clock, others = self._clock, range(calls - 1)
+        with self._running() as wait:
+            started = read_clock()
+            for _ in others:
+                function(*args, **kwargs)
+            if wait:
+                wait(function(*args, **kwargs))
+            else:
+                function(*args, **kwargs)
+            ended = read_clock()
+        return float(ended - started) / calls
+
+    def once(self, function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[float, Any]:
+        """Return the time of one call, and its result."""
+        read_clock = self._clock
+        with self._running() as wait:
+            started = read_clock()
+            result = function(*args, **kwargs)
+            if wait:
+                wait(result)
+            ended = read_clock()
+        return float(ended - started), result
+
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[Callable[[Any], None] | None]:
+        """Give the function that waits for the devices, if any library has some."""
+        wait = wait_for_devices() if has_devices() else None
         pauses_gc = self._disables_gc and gc.isenabled()
         if pauses_gc:
             gc.disable()
         try:
-            wait(None)  # for the set-up
-            started = read_clock()
-            for _ in others:
-                function(*args, **kwargs)
-            wait(function(*args, **kwargs))
-            return float(read_clock() - started) / calls
+            if wait:
+                wait(None)  # for the set-up
+            yield wait
         finally:
             if pauses_gc:
                 gc.enable()
 
     def turn(self, steps: Callable[[int], Message], warmup: int, count: int, core: int) -> Message:
         reply = take_turn(steps, warmup, count, core)
-        if self._clock is not clock.now:  # it may not count the waits for a core
+        if self._clock is not clock.now.func:  # it may not count the waits for a core
             reply["queued"] = 0
         return reply
 
@@ -123,7 +149,7 @@ class _Repeated(Subject):
     ) -> None:
         self._stopwatch = stopwatch
         self._call = partial(function, *args, **kwargs)
-        self._timed = partial(stopwatch.seconds, function, args, kwargs)
+        self._timed = partial(stopwatch.mean_of, function, args, kwargs)
         self._calls = 1  # in a step
 
     def measure(self) -> Message:
@@ -192,16 +218,14 @@ class _Pedantic(Subject):
     def take_round(self, calls: int) -> float:
         args, kwargs = self._arguments()
         self.result = None
-        target = self._keeping_result if calls == 1 else self._target
-        seconds = self._stopwatch.seconds(target, args, kwargs, calls)
+        if calls == 1:
+            seconds, self.result = self._stopwatch.once(self._target, args, kwargs)
+        else:
+            seconds = self._stopwatch.mean_of(self._target, args, kwargs, calls)
         refuse_unstarted(self.result)
         if self._teardown:
             self._teardown(*args, **kwargs)
         return seconds
-
-    def _keeping_result(self, *args: Any, **kwargs: Any) -> Any:
-        self.result = self._target(*args, **kwargs)
-        return self.result
 
     def _warm_rounds(self) -> None:
         warmup_rounds, _, calls = self.plan

@@ -29,6 +29,7 @@ def test_units_counters_and_errors_are_kept_and_a_crash_fails_only_its_case(proj
     }
     assert value_of(results["BM_Twin/iterations:1/manual_time #2"], "twin") == 2
     assert {name: value_of(results.pop(name)) for name in times} == pytest.approx(times)
+    assert results["BM_Sum/100"]["status"] == "ok"  # though it has no `blocks`
     assert value_of(results.pop("BM_Sum/100")) < value_of(results.pop("BM_Sum/10000"))
     if not arguments:
         assert "SIGABRT" in results.pop("BM_Crash")["cause"]
