@@ -136,7 +136,9 @@ class PairedTrials:
     def _check_bounds(self, case: Case, first: list[Observation]) -> None:
         """On the first trials, since only they have such metrics as `top1`."""
         for side, observation in zip(self._sides, first, strict=True):
-            measurement = Measurement(self._benchmark.metrics, shares_rules=self._benchmark.NAMES_CASES)
+            measurement = Measurement(
+                self._benchmark.metrics, shares_rules=self._benchmark.NAMES_CASES
+            )
             measurement.add(observation)
             measurement.conclude(side.pooled_metrics(case))
             if measurement.failure:

@@ -25,7 +25,8 @@ def replicate(
     `noise` has, by case id, how far the nights scatter, where that is known.
     """
     measurements = {
-        case.id: Measurement(benchmark.metrics, benchmark.smallest_change, benchmark.NAMES_CASES) for case in cases
+        case.id: Measurement(benchmark.metrics, benchmark.smallest_change, benchmark.NAMES_CASES)
+        for case in cases
     }
     pending = cases
     trials, last_progress = 0, time.monotonic()

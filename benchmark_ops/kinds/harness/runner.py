@@ -96,5 +96,7 @@ class HarnessRunner(Runner):
             reply = process.ask({"do": "measure", "case": name})
         except CaseFailed as failure:
             return Outcome(case, failure, time.monotonic() - started)
+        if "calibration" in reply:
+            self._calibrations[case.id] = reply["calibration"]
         observation = observation_of(name, reply, self._benchmark.metrics)
         return Outcome(case, observation, reply.get("seconds", time.monotonic() - started))

@@ -1,5 +1,7 @@
 """One side of a pair: each case stays set up while the two sides take their turns."""
 
+import math
+
 from benchmark_ops.kinds.harness.process import HarnessProcess
 from benchmark_ops.kinds.harness.readings import observation_of
 from benchmark_ops.records import Case
@@ -10,7 +12,7 @@ from benchmark_ops.worker.channel import Message
 
 # For one side of a pair. The longest holds enough steps to meet a periodic stall.
 _SPAN = Span(0.025, 0.05)
-_TURNS = (2, 6)  # a slow case gets as many as fit in the longest span
+_MOST_TURNS = 6  # of those that a case must have; a slow one gets fewer
 _CPU_TURN_SECONDS = 0.004  # asv's samples of one call each are still cold after a shorter turn
 _STEPS_AFTER_A_WARMUP = 2  # a turn of fewer would spend too much on a step that is not counted
 
@@ -36,9 +38,8 @@ class HarnessTurns:
             self._take_one_turn()
             return self.turn_seconds
         step_seconds: float = reply["step_seconds"]
-        fewest, most = _TURNS
         self.span, self.uses_medians = _SPAN, reply["uses_medians"]
-        self.fewest_turns = min(max(int(self.span.longest / step_seconds), fewest), most)
+        self.fewest_turns = min(math.ceil(_SPAN.longest / step_seconds), _MOST_TURNS)
         # The first of several short steps finds the caches filled by the other side.
         self._warmup_steps = int(step_seconds < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
         return step_seconds

@@ -28,7 +28,10 @@ class Subject:
     is_python = False  # it times a call in this process, which `next_call` gives
 
     def measure(self) -> Message:
-        """Return a visit's `step_time` and `samples`, or else a `metric` with its `value`."""
+        """Return a visit's `step_time` and `samples`, or else a `type`, `unit` and `value`.
+
+        It may also have a `calibration`, which saves `warm_up` from finding the same.
+        """
         raise NotImplementedError
 
     def warm_up(self, earlier: Message | None = None) -> Message:

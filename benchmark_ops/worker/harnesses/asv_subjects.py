@@ -21,6 +21,8 @@ from benchmark_ops.worker.turns import take_turn
 _SAMPLE_IN_A_TURN = 0.001
 _WARMUP_FOR_TURNS = 0.003
 _ONCE = {"repeat": (1, 1, 0), "min_run_count": 1}  # so its warm-up is all of a run
+_LONG_STEP = 0.1  # seconds, with its set-up: one such sample is all of a visit
+_COLD_FACTOR = 1.1  # a long first call that is no slower than this needs no warm-up
 _FEWEST_SAMPLES = 3  # so that their median leaves out an interrupted one
 _MOST_SAMPLES = 200
 
@@ -70,22 +72,23 @@ class _Timed(Subject):
         self._fixed_turn: Message = {}
 
     def measure(self) -> Message:
+        reply = {}
         if self._is_fixed:
             samples = self._run()["samples"]
         else:
-            warm = self._calibrate(self._own["sample_time"])
-            if warm * self._number < VISIT_SECONDS:
+            facts = self._calibrate(self._own["sample_time"])
+            if facts["step_seconds"] < _LONG_STEP:
                 samples = self._samples(_FEWEST_SAMPLES, _MOST_SAMPLES, VISIT_SECONDS)
             else:
-                samples = [warm, *self._samples(1, 1)]
-        return {"step_time": statistics.median(samples), "samples": samples}
+                samples, reply["calibration"] = [facts["call"]], facts
+        return {"step_time": statistics.median(samples), "samples": samples, **reply}
 
     def warm_up(self, earlier: Message | None = None) -> Message:
         if self._is_fixed:
             return {}
         self._facts = earlier or self._calibrate_turns()
         self._number = self._facts["number"]
-        if earlier:
+        if earlier and earlier["needs_warmup"]:
             warmup_time = max(self._own["warmup_time"], _WARMUP_FOR_TURNS)
             self._run(**_ONCE, number=self._number, warmup_time=warmup_time)
         return self._facts
@@ -114,25 +117,32 @@ class _Timed(Subject):
         return {"times": [statistics.median(times)] if self._facts["uses_medians"] else times}
 
     def _calibrate_turns(self) -> Message:
-        call = self._calibrate(_SAMPLE_IN_A_TURN)
-        seconds = call * self._number
-        if seconds < VISIT_SECONDS:  # so its set-up may take far longer
+        facts = self._calibrate(_SAMPLE_IN_A_TURN)
+        if facts["step_seconds"] < _LONG_STEP:  # so that was the time of several
             started = time.perf_counter()
             self._samples(1, 1)
-            seconds = time.perf_counter() - started
+            facts["step_seconds"] = time.perf_counter() - started
+        return facts
+
+    def _calibrate(self, sample_time: float) -> Message:
+        """Have asv choose how many calls make a sample, and return what that showed."""
+        # First one call alone, since a slow first call would be taken for a slow benchmark.
+        [first_call] = self._run(**_ONCE, number=1, warmup_time=0)["samples"]
+        warmup_time = max(self._own["warmup_time"], WARMUP_SECONDS)
+        started = time.perf_counter()
+        warm = self._run(**_ONCE, sample_time=sample_time, warmup_time=warmup_time)
+        self._number, call = warm["number"], warm["samples"][-1]
+        seconds = time.perf_counter() - started - warmup_time  # about one sample's, if that is long
         # Where asv's sample is a mean of several calls, a stall in some of them counts.
         is_batched = self._number > 1 or _SAMPLE_IN_A_TURN <= call < self._own["sample_time"]
-        facts = {"step_seconds": seconds, "uses_medians": not is_batched}
-        return facts | {"number": self._number, "call": call}
-
-    def _calibrate(self, sample_time: float) -> float:
-        """Have asv choose how many calls make a sample, and return the time of one."""
-        # First one call alone, since a slow first call would be taken for a slow benchmark.
-        self._run(**_ONCE, number=1, warmup_time=0)
-        warmup_time = max(self._own["warmup_time"], WARMUP_SECONDS)
-        warm = self._run(**_ONCE, sample_time=sample_time, warmup_time=warmup_time)
-        self._number = warm["number"]
-        return float(warm["samples"][-1])
+        is_warm_at_once = call >= _LONG_STEP and first_call < _COLD_FACTOR * call
+        return {
+            "number": self._number,
+            "call": call,
+            "step_seconds": seconds,
+            "uses_medians": not is_batched,
+            "needs_warmup": not is_warm_at_once or self._own["warmup_time"] > 0,
+        }
 
     def _samples(self, fewest: int, most: int, seconds: float = 0) -> list[float]:
         repeat = (fewest, most, seconds)

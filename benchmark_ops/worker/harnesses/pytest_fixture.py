@@ -153,7 +153,10 @@ class _Repeated(Subject):
         self._calls = 1  # in a step
 
     def measure(self) -> Message:
-        step_seconds = self.warm_up()["step_seconds"]
+        facts = self.warm_up()
+        step_seconds = facts["step_seconds"]
+        if step_seconds >= _LONGEST_VISIT:
+            return {"step_time": facts["call"], "samples": [facts["call"]], "calibration": facts}
         span = min(max(VISIT_SECONDS, _STEPS_IN_A_VISIT * step_seconds), _LONGEST_VISIT)
         samples = self._steps(max(_FEWEST_STEPS, round(span / step_seconds)))["times"]
         return {"step_time": sum(samples) / len(samples), "samples": samples}
@@ -165,12 +168,12 @@ class _Repeated(Subject):
         deadline = clock.now() + WARMUP_SECONDS
         while True:
             started = clock.now()
-            self._timed(self._calls)
+            call = self._timed(self._calls)
             now = clock.now()
             if now - started < _SHORTEST_STEP:
                 self._calls *= 2
             elif now > deadline:
-                return {"step_seconds": now - started, "uses_medians": False}
+                return {"step_seconds": now - started, "uses_medians": False, "call": call}
 
     def turn(self, warmup: int, count: int, core: int) -> Message:
         return self._stopwatch.turn(self._steps, warmup, count, core)
