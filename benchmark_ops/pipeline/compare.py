@@ -71,7 +71,7 @@ def _comparison_of(run: Run, case: Case, siblings: int) -> PairedComparison:
         metrics = [pairing.followed.metric]
         return FollowedComparison(case, benchmark, budget, metrics, pairing.followed.thresholds)
     if benchmark.NAMES_CASES:
-        return BulkComparison(case, benchmark, budget, may_run_over=not pairing.budget)
+        return BulkComparison(case, benchmark, budget, siblings, may_run_over=not pairing.budget)
     return PairedComparison(case, benchmark, budget, is_rough=pairing.is_rough)
 
 

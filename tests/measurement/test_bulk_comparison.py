@@ -11,8 +11,9 @@ from benchmark_ops.suite.cases import make_case
 from tests.measurement.test_trials import trial
 
 
-def compared(draw, ratio, noise, pair_seconds=0.1, may_run_over=True):
-    comparison = BulkComparison(make_case("b", "e", {}), CommonKeys(name="b"), 2, may_run_over)
+def compared(draw, ratio, noise, pair_seconds=0.1, may_run_over=True, cases=1):
+    case, keys = make_case("b", "e", {}), CommonKeys(name="b")
+    comparison = BulkComparison(case, keys, 2, cases, may_run_over)
     while not comparison.seconds or comparison.open_metrics(300):
         pair = [trial({}, time=1.0), trial({}, time=ratio * draw.lognormal(0, noise))]
         comparison.add(comparison.read(pair, ["old", "new"]), "trials")
@@ -34,6 +35,13 @@ def test_a_change_is_found_and_seldom_called_the_same():
     verdicts = Counter(compared(draw, 1.06, 0.04).verdict for _ in range(50))
     assert verdicts["regression"] >= 46
     assert not verdicts["same"]
+
+
+def test_among_many_cases_a_difference_must_surely_pass_the_whole_margin():
+    draw = np.random.default_rng(0)
+    assert compared(draw, 1.034, 0.01).verdict == "regression"
+    assert compared(draw, 1.034, 0.01, cases=100).verdict == "inconclusive"
+    assert sum(compared(draw, 1.08, 0.04, cases=100).has_changed for _ in range(30)) >= 28
 
 
 def test_a_slow_suspect_gets_its_pairs_unless_the_budget_was_given():

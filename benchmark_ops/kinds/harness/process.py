@@ -22,6 +22,7 @@ class HarnessProcess:
         self._survives_failures: bool | None = None  # until it has started
         self._may_end_well = True  # unless it hangs
         self._name = ""  # of the case that was found last
+        self._is_holding = False
         self.is_sound = True
 
     def __enter__(self) -> Self:
@@ -33,6 +34,8 @@ class HarnessProcess:
             if self._may_end_well and (kind is None or issubclass(kind, CaseFailed)):
                 with suppress(CaseFailed), self.trial.unpaused():  # each case has had its answer
                     self.trial.restart_clock(_SECONDS_TO_END)
+                    with suppress(CaseFailed):
+                        self.release()  # after a failure of the other side's
                     self.trial.finish()
         finally:
             self.trial.__exit__()
@@ -52,11 +55,24 @@ class HarnessProcess:
         self.trial.restart_clock(facts.get("timeout") or self._job["timeout"])
         return self._name
 
+    def hold(self, case: Case, calibration: Message | None) -> Message:
+        """Set the case up for turns, and return what its warm-up showed."""
+        reply = self.ask({"do": "hold", "case": self.find(case), "earlier": calibration})
+        self._is_holding = True
+        return reply
+
+    def release(self) -> None:
+        """End the case that is held. Its assertions and its teardown run now."""
+        if self._is_holding:
+            self._is_holding = False
+            self.ask({"done": True})
+
     def ask(self, request: Message | None) -> Message:
         """Return the reply, or raise the case's failure."""
         try:
             reply = self.trial.ask(request)
         except CaseFailed as failure:
+            self._is_holding = False
             is_skip = failure.status == "skipped" and self._survives_failures is not None
             self._may_end_well = failure.status != "timeout"
             is_alive = self._may_end_well and not self.trial.ends_within(0)

@@ -32,8 +32,8 @@ class HarnessTurns:
         self._take_one_turn()
 
     def warm_up(self, case: Case, metric: str) -> float:
-        request = {"case": self._process.find(case), "earlier": self._calibrations.get(case.id)}
-        reply = self._calibrations[case.id] = self._process.ask({"do": "hold", **request})
+        reply = self._process.hold(case, self._calibrations.get(case.id))
+        self._calibrations[case.id] = reply
         if not reply:
             self._take_one_turn()
             return self.turn_seconds
@@ -49,7 +49,7 @@ class HarnessTurns:
         return own_turn(self._process.ask(request), steps, self._uses_gpu)
 
     def observation(self, times: dict[str, float]) -> Observation:
-        self._process.ask({"done": True})  # its assertions and its teardown run now
+        self._process.release()
         return observation_of("", times)
 
     def _take_one_turn(self) -> None:

@@ -108,22 +108,27 @@ class _Benchmark(Subject):
     def turn(self, warmup: int, count: int, core: int) -> Message:
         move_to(core)  # where the program begins too
         reply, usage = self._alone()
-        cpu_time = reply.get("remarks", {}).get("cpu_time")
-        if cpu_time and usage["elapsed"] > usage["cpu_time"]:
-            # The process's waits may have come outside the timed loop, which its CPU time shows.
-            off_core = max(0, 1 - cpu_time / reply["step_time"])
-            waiting = min(1, usage["queued"] / (usage["elapsed"] - usage["cpu_time"]))
-            is_manual = "/manual_time" in self._case
-            usage["queued"] = 0 if is_manual else usage["elapsed"] * off_core * waiting
-        else:
-            usage["queued"] = 0
-        return reply | usage | {"cpu_time": 0}
+        waiting = 0.0 if "/manual_time" in self._case else _share_in_run_queue(reply, usage)
+        # As a turn of that one loop, whose CPU time is already accounted for.
+        return reply | usage | {"queued": waiting * usage["elapsed"], "cpu_time": 0}
 
     def _alone(self) -> tuple[Message, Message]:
         replies, usage = self._program.execute([self._case])
         if self._case not in replies:
             raise NoSuchCase(f"the program has no benchmark {self._case}")
         return replies[self._case], usage
+
+
+def _share_in_run_queue(reply: Message, usage: Message) -> float:
+    """Return how much of the timed loop was spent waiting for a core.
+
+    The loop's CPU time shows how long it had none, and the whole process how much of that is waits.
+    """
+    cpu_time = reply.get("remarks", {}).get("cpu_time")
+    without_core = usage["elapsed"] - usage["cpu_time"]
+    if not cpu_time or without_core <= 0:
+        return 0
+    return float(max(0, 1 - cpu_time / reply["step_time"]) * min(1, usage["queued"] / without_core))
 
 
 def _run_to_its_end(command: list[str], printed: IO[str], timeout: float | None) -> Message:

@@ -38,6 +38,7 @@ _OVERRIDDEN_OPTIONS: Message = {
     "maxfail": 0,
     "reruns": 0,
 }
+_FLAGS = ("-m", "", "-k", "", "-s", "-q", "--no-header")
 _LONGEST_CAUSE = 5  # lines
 
 
@@ -49,17 +50,7 @@ def serve(job: Message, supervisor: Channel) -> None:
     target = os.path.expandvars(job["given"]["path"])
     if not Path(target.partition("::")[0]).exists():
         raise FileNotFoundError(f"there is no {target}")
-    ours = [
-        "-m",
-        "",
-        "-k",
-        "",
-        "-s",
-        "-q",
-        "--no-header",
-        "-o",
-        f"cache_dir={job['scratch']}/cache",
-    ]
+    ours = [*_FLAGS, "-o", f"cache_dir={job['scratch']}/cache"]
     plugin.only_file = _file_of(job["first_case"], Path(target))
     status = pytest.main([*ours, *job["given"]["arguments"], target], [plugin])
     if not plugin.has_served:
@@ -71,7 +62,10 @@ def _file_of(case: str | None, target: Path) -> Path | None:
 
     A name is a path from pytest's root folder, which may be another in a private copy.
     """
-    parts = Path((case or "").partition("::")[0]).parts
+    named = Path((case or "").partition("::")[0])
+    if named.is_file() and named.resolve().is_relative_to(target.resolve()):
+        return named.resolve()
+    parts = named.parts
     for start in range(len(parts)):
         file = target.joinpath(*parts[start:])
         if file.is_file():
@@ -141,7 +135,9 @@ class _Pytest(Harness):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
-        self._items = {_place_of(item.nodeid): item for item in session.items}
+        self._items = {item.nodeid: item for item in session.items}
+        if len({item.path for item in session.items}) == 1:
+            self._items |= {_place_of(item.nodeid): item for item in session.items}
         self._benchmarks = [item for item in session.items if self._is_benchmark(item)]
         self.has_served = True
         serve_visits(self, self._supervisor, self._watch)
@@ -170,13 +166,13 @@ class _Pytest(Harness):
         return {"cases": cases, "broken": broken, "preload": ["pytest"]}
 
     def find(self, case: str) -> Message:
-        if _place_of(case) in self._items:
+        if case in self._items or _place_of(case) in self._items:
             return {}
         _raise_outcome(self._uncollected)
         raise NoSuchCase(f"pytest collects no test {case}")
 
     def run(self, case: str, work: Callable[[Subject], None]) -> None:
-        item = self._items[_place_of(case)]
+        item = self._items.get(case) or self._items[_place_of(case)]
         self._work, self._reports, self._fixture = work, [], None
         if _FIXTURES.isdisjoint(item.fixturenames):  # so CodSpeed times the whole test
             test = type(item).runtest
@@ -224,7 +220,7 @@ class _Fixtures:
 
 
 def _place_of(node_id: str) -> tuple[str, str]:
-    """Return the file's name and the test's. A trial collects only one file."""
+    """Return the file's name and the test's. They tell a test under any root folder."""
     path, _, test = node_id.partition("::")
     return Path(path).name, test
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from functools import partial
 from typing import Any, Callable
 
@@ -13,6 +14,9 @@ from benchmark_ops.worker.python.devices import wait_for_devices
 from benchmark_ops.worker.python.preloading import ImportWatch
 from benchmark_ops.worker.python.returns import plain
 from benchmark_ops.worker.session import answer, reply_to_failure
+
+_LITTER_BLOCKS = 400
+_LARGEST_LITTER_BITS = 14
 
 
 def serve_visits(harness: Harness, supervisor: Channel, watch: ImportWatch | None = None) -> None:
@@ -59,6 +63,7 @@ class _Visits:
             answer(self._supervisor, subject)
             return {}
 
+        self._litter = _litter()
         return self._visit(case, take_turns)
 
     def profile(self, case: str, seconds: float) -> Message:
@@ -88,6 +93,16 @@ class _Visits:
             if not replies:
                 raise
         return replies[0] if replies else {}
+
+
+def _litter() -> list[bytes]:
+    """Return blocks that move a case's data in the heap.
+
+    Where it lies can change its speed by several percent, and would else follow from the build.
+    """
+    draw = random.Random()  # the module's own generator may be the user's, and seeded
+    sizes = [round(2 ** draw.uniform(0, _LARGEST_LITTER_BITS)) for _ in range(_LITTER_BLOCKS)]
+    return list(map(bytes, sizes))[::2]
 
 
 def _measure(subject: Subject) -> Message:

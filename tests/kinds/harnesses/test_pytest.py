@@ -164,6 +164,41 @@ def test_two_builds_take_turns_inside_the_tests(project):
     assert events.count("up") == events.count("down")
 
 
+LATER = """
+import os, time
+from clock import note
+def test_later(benchmark, data):
+    note("side " + os.environ["SIDE"])
+    is_again = open("events.log").read().count("side new") > 1
+    calls = iter(range(14 if is_again and os.environ["SIDE"] == "new" else 10**9))
+    benchmark(lambda: time.sleep(0.001) or next(calls))
+"""
+
+
+def test_a_failure_amid_the_turns_lets_the_other_side_tear_down(project):
+    save(project, test_later=LATER)
+    environments = {side: {"env": {"SIDE": side}} for side in ("old", "new")}
+    benchmark = {"name": "tests", "pytest": "tests/test_later.py", "environment": "old"}
+    project.write(benchmark, environments=environments)
+    sides = "--baseline", "old", "--candidate", "new"
+    assert "StopIteration" in project.call("compare", project.file, *sides, exit_status=1).stdout
+    events = project.lines("events.log")
+    assert events.count("up") == events.count("down") == 4
+
+
+def test_files_of_one_name_are_told_apart(project):
+    test = "import clock, pytest\n@pytest.mark.benchmark(timer=clock.clock)\n"
+    test += "def test_a(benchmark): benchmark.pedantic(clock.spend, ({},))"
+    files = {"test_a": test.format(1), "tests/test_a": test.format(2)}
+    save(project, "addopts = --import-mode=importlib", **files)
+    project.write({"name": "all", "pytest": "tests", "cases": "*test_a", "trials": 1})
+    results = by_case(project.summary("--no-profile"))
+    assert {name: value_of(result) for name, result in results.items()} == {
+        "tests/test_a.py::test_a": 1,
+        "tests/tests/test_a.py::test_a": 2,
+    }
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
