@@ -77,7 +77,7 @@ def _code_named_in(suite: Suite, file: Path) -> list[str]:
     texts = [*suite.uploads, *(p for e in suite.environments.values() for p in e.python_path or [])]
     for benchmark in suite.benchmarks:
         own = set() if benchmark.IS_BUILT_IN else {benchmark.KEY}
-        runs = benchmark.model_dump(include={*own, "before", "after", "monitors"})
+        runs = benchmark.model_dump(include={*own, "server", "before", "after", "monitors"})
         texts += benchmark.READS_UNASKED
         texts += [str(value).replace("\\n", " ") for value in runs.values() if value]
     words = set(re.findall(r"[\w-]+", " ".join(texts)))

@@ -7,6 +7,7 @@ import time
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.measurement.paired_comparison import PairedComparison, in_random_order
 from benchmark_ops.measurement.parents import Parents
+from benchmark_ops.measurement.servers import PairedServers
 from benchmark_ops.measurement.trials import Measurement
 from benchmark_ops.measurement.turns import any_core, pairs_by_turns
 from benchmark_ops.records import Case
@@ -29,6 +30,7 @@ class PairedTrials:
         self._benchmark, self._sides = benchmark, sides
         self._names = [side.name for side in sides]
         self._parents = Parents(sides)
+        self._servers = PairedServers(sides)
         self._started = time.monotonic()
 
     def run(self, comparisons: list[PairedComparison]) -> None:
@@ -62,6 +64,7 @@ class PairedTrials:
                 return
             need = (by_turns + by_trials)[0].parents_needed()
             self._parents.renew_for(need, times_imports=bool(by_trials))
+            self._servers.renew_for(need)
             self._pair_by_turns(by_turns)
             self._pair_by_trials(by_trials)
             self._charge_overhead(comparisons)
@@ -120,7 +123,7 @@ class PairedTrials:
             side.context = dataclasses.replace(
                 side.context, core=core, wants_own_time=_has_own_time(side)
             )
-            with named(side.name):
+            with self._servers.turn_of(side), named(side.name):
                 outcomes = list(side.trial([comparison.case for comparison in sound.values()]))
             for case, seen, seconds in outcomes:
                 sound[case.id].seconds += seconds
@@ -147,7 +150,7 @@ class PairedTrials:
     def _can_take_turns(self, first: list[Observation]) -> bool:
         """Both must fit with room to spare: short of memory, cuDNN picks slower algorithms."""
         for side, observation in zip(self._sides, first, strict=True):
-            if not side.can_take_turns(observation):
+            if side.server or not side.can_take_turns(observation):
                 return False
         host_bytes = sum(trial.samples.values.get("peak_memory", 0) for trial in first)
         gpu_bytes = sum(trial.samples.values.get("peak_gpu_memory", 0) for trial in first)
@@ -162,9 +165,10 @@ class PairedTrials:
         if not self._benchmark.SHARES_TRIALS:
             for comparison in comparisons:
                 comparison.seconds = time.monotonic() - self._started
-                comparison.seconds_on_parents = self._parents.seconds
+                comparison.seconds_on_parents = self._parents.seconds + self._servers.seconds
 
 
 def _has_own_time(side: Runner) -> bool:
-    """A GPU or another host goes on with its work while a thread here waits for a core."""
-    return not side.gpus and side.setup.placement.hosts == 1 and can_sample_threads()
+    """A GPU, a server or another host works on while a thread here waits for a core."""
+    is_alone = not side.gpus and not side.server
+    return is_alone and side.setup.placement.hosts == 1 and can_sample_threads()

@@ -25,6 +25,8 @@ class SideProfile(NamedTuple):
 
 def profile_both(sides: list[Runner], case: Case, with_kernels: bool) -> list[SideProfile]:
     """Return the baseline's and the candidate's. If a pass fails, the verdict still stands."""
+    if sides[0].server:  # a profile would be of its client
+        return []
     calls: list[CallProfile | None] = [None, None]
     kernels: list[tuple[Kernel, ...]] = [(), ()]
     try:

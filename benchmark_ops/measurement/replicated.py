@@ -60,6 +60,7 @@ def replicate(
 def _prepare(runner: Runner, measurements: list[Measurement]) -> None:
     started = time.monotonic()
     try:
+        runner.start_server()
         runner.prepare()
     finally:
         for measurement in measurements:

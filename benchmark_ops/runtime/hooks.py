@@ -44,7 +44,7 @@ class TrialHooks:
         self._run_hooks("after", self._benchmark.after)
 
     @contextmanager
-    def _own_context(self, output: str | None) -> Iterator[TrialContext]:
+    def own_context(self, output: str | None) -> Iterator[TrialContext]:
         """With a parent of its own, which ends what it starts and nothing else."""
         worker = self._context.worker
         own = Worker(worker.python, worker.folder, worker.variables, (), worker.redirect)
@@ -63,7 +63,7 @@ class TrialHooks:
             job.setdefault("transcript", str(self._context.scratch / name))
         is_kept = not is_secret(hook.variable or "")
         with (
-            self._own_context(output if is_kept else None) as context,
+            self.own_context(output if is_kept else None) as context,
             Trial(context, job, self._benchmark.timeout) as trial,
         ):
             trial.finish()
@@ -86,7 +86,7 @@ class TrialHooks:
         job = {"command": shlex.join([*script, *self._setup.data_folders()]), "variables": {}}
         with (
             named(f"cache: {placement.cache}"),
-            self._own_context("cache.txt") as context,
+            self.own_context("cache.txt") as context,
             self._setup.hosts.launch(
                 context, job, placement.hosts, 1, self._benchmark.timeout
             ) as trial,
@@ -103,7 +103,7 @@ class TrialHooks:
         files = [Path(f"{stem}.out"), Path(f"{stem}.err")] if stem else [started]
         stdout, stderr, mark = (shlex.quote(str(file)) for file in (files[0], files[-1], started))
         job["command"] = f"exec >>{stdout} 2>>{stderr} 9>>{mark} 9>&-\n{commands.command}"
-        with self._own_context(f"monitors/{name}.txt") as context:
+        with self.own_context(f"monitors/{name}.txt") as context:
             try:
                 with Trial(context, job, 2 * self._benchmark.timeout) as monitor:
                     deadline = time.monotonic() + _SECONDS_TO_FLUSH
@@ -135,7 +135,7 @@ class TrialHooks:
 def job_keys(setup: CaseSetup, context: TrialContext, name: str) -> Message:
     """What a command's job has in common with its hooks' and monitors'."""
     job: Message = {
-        "variables": setup.variables() | context.from_hooks,
+        "variables": setup.variables() | context.from_hooks | context.of_server,
         "shell": setup.benchmark.shell,
     }
     if folder := setup.benchmark.transcripts:

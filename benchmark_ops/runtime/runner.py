@@ -4,7 +4,7 @@ import dataclasses
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self, final
 
@@ -15,6 +15,8 @@ from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.hooks import TrialHooks
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.runtime.processes.failures import CaseFailed
+from benchmark_ops.runtime.server import RunningServer
+from benchmark_ops.runtime.server_usage import with_server_usage
 from benchmark_ops.runtime.turn_taking import TurnTaker
 from benchmark_ops.runtime.worker_pool import Parent
 
@@ -48,6 +50,10 @@ class Runner:
         self.context = self.held.enter_context(opened)
         self.hooks = TrialHooks(self.setup, self.context)
         self._trials = 0
+        self.server: RunningServer | None = None
+        if keys := self.setup.benchmark.server:
+            self.server = RunningServer(keys, self.setup, self.context, self.hooks)
+            self.held.callback(self.server.stop)
         return self
 
     def __exit__(self, *exception: Any) -> None:
@@ -60,6 +66,28 @@ class Runner:
 
     def prepare(self) -> None:
         """Do what comes once before the trials, outside their budget, such as filling `held`."""
+
+    @final
+    def start_server(self) -> None:
+        """Start the case's server, if it has one, and return once it is warm."""
+        if self.server:
+            self.server.start()
+            with self.server.serving():
+                self.warm_server()
+
+    def warm_server(self) -> None:
+        """Do what a server that has just started needs before it is measured."""
+
+    @contextmanager
+    def served(self) -> Iterator[dict[str, float]]:
+        """Have the server at work during the body. What is given then has what it used."""
+        if not self.server:
+            yield {}
+            return
+        if not self.server.is_running:
+            self.start_server()
+        with self.server.serving() as usage:
+            yield usage
 
     def run_trial(self, case: Case) -> Observation:
         """Return what one fresh process showed, or raise `CaseFailed`."""
@@ -77,19 +105,30 @@ class Runner:
             yield from map(self._own_trial, cases)
             return
         unanswered = {case.id: case for case in cases}
-        for outcome in self.run_batch(cases):
+        for outcome in self._served_batch(cases) if self.server else self.run_batch(cases):
             del unanswered[outcome.case.id]
             yield outcome
         for case in unanswered.values():
             yield Outcome(case, CaseFailed("failed", "its batch's trial did not measure it"), 0)
+
+    def _served_batch(self, cases: list[Case]) -> Iterator[Outcome]:
+        with self.served() as usage:
+            outcomes = list(self.run_batch(cases))
+        del usage["cpu_time"]  # which is that of all the cases
+        for case, observed, seconds in outcomes:
+            if isinstance(observed, Observation):
+                observed = with_server_usage(observed, usage)
+            yield Outcome(case, observed, seconds)
 
     def _own_trial(self, case: Case) -> Outcome:
         started = time.monotonic()
         self.context.output.write(f"[trial {self._trials}]\n".encode())
         observed: Observation | CaseFailed
         try:
-            with self.hooks.around_trial():
+            with self.served() as usage, self.hooks.around_trial():
                 observed = self.run_trial(case)
+            if usage:
+                observed = with_server_usage(observed, usage)
         except Exception as error:
             observed = self.own_failure(error)
         return Outcome(case, observed, time.monotonic() - started)

@@ -25,6 +25,7 @@ from benchmark_ops.schema.log_metrics import LogMetrics
 from benchmark_ops.schema.matrix import Matrix
 from benchmark_ops.schema.pods import Pod, Resources
 from benchmark_ops.schema.quarantine import Quarantine
+from benchmark_ops.schema.server import VARIABLES, Server
 from benchmark_ops.schema.spellings import Spelling, SpellingIndex
 
 SMALLEST_CHANGE = 0.03
@@ -66,6 +67,8 @@ class CommonKeys(Section):
     after: Hooks = Field(default_factory=list)
     monitors: Monitors = Field(default_factory=dict)
     """Commands that run beside each trial, by name."""
+    server: Server | None = None
+    """A program that is started once for each case, and that its trials talk to."""
     transcripts: Text | None = None
     """A local folder for the whole output and exit status of a command, its hooks and monitors."""
     version: Text = "1"
@@ -91,6 +94,14 @@ class CommonKeys(Section):
         for key in ("before", "after", "monitors"):
             if self.SHARES_TRIALS and key in self.model_fields_set:
                 raise Invalid([key], f"its cases share their trials, so they have no `{key}`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_server_variables(self) -> Self:
+        for key, names in (("params", self.params), ("matrix", self.matrix and self.matrix.axes)):
+            for name in VARIABLES:
+                if self.server and name in (names or ()):
+                    raise Invalid([key, name], "with a `server`, the tool sets this itself")
         return self
 
     @cached_property

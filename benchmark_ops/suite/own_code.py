@@ -8,7 +8,7 @@ from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import Selection
 
 # Beside the kind's own key.
-_NAMING_KEYS = {"before", "after", "monitors", "params", "matrix", "arguments"}
+_NAMING_KEYS = {"server", "before", "after", "monitors", "params", "matrix", "arguments"}
 
 
 def code_of(suite: Suite, environments: Iterable[str], params: list[Params]) -> SuiteCode:

@@ -24,6 +24,7 @@ def run_job(job: Message, stdout: int, stderr: int, channel: int) -> NoReturn:
         os.set_inheritable(channel, False)
         if job.get("core") is not None:
             move_to(job["core"])
+        os.environ.update(job.get("of_server", {}))
         if "command" in job:
             _become_command(job["command"], job["variables"])
         serve(job, Channel(channel))

@@ -140,7 +140,10 @@ class PythonRunner(SteppingRunner):
 
     def _function_call(self) -> Message:
         params = self.setup.case.params
-        return {"do": "call_function", **arguments.for_function(params, self._data_dir)}
+        own = arguments.for_function(params, self._data_dir)
+        if address := self.context.of_server:
+            own["offered"] |= {"port": int(address["port"]), "url": address["url"]}
+        return {"do": "call_function", **own}
 
     def _method_call(self, folder: Path, output_dir: str, profiler: Message | None) -> Message:
         setup = self.setup

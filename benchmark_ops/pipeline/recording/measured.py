@@ -81,8 +81,8 @@ class Recorder:
         context, failure = self._runner.context, measurement.failure
         files = {"samples.json": self._samples(measurement).model_dump_json()}
         if not self._is_shared or (failure and failure.status != "skipped"):
-            outputs = {"log.txt": context.output, **self._runner.hooks.outputs}
-            files |= {name: output.text() for name, output in outputs.items()}
+            files["log.txt"] = context.output.text()
+        files |= {name: output.text() for name, output in self._runner.hooks.outputs.items()}
         telemetry = context.monitor.telemetry()
         if telemetry.samples and not self._is_shared:
             files["telemetry.json"] = telemetry.model_dump_json()

@@ -29,6 +29,8 @@ _GZIP_LEVEL = 3  # traces are large, and higher levels cost much time for little
 
 def wants_profile(run: Run, result: Result) -> bool:
     benchmark = run.suite.benchmark_of(result)
+    if benchmark.server:  # a profile would be of its client
+        return False
     return benchmark.wants_trace(result) or benchmark.wants_call_profile(result)
 
 

@@ -57,7 +57,7 @@ class Redirect:
 
     def message(self, message: Message, inherited: Mapping[str, str], folder: Path) -> Message:
         """Return a job or a request with its command, variables and params redirected."""
-        if not self._trees:
+        if not self._trees or message.get("is_ours"):
             return message
         redirected = dict(message)
         if "given" in message:

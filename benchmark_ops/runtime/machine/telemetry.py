@@ -3,6 +3,7 @@
 import os
 import statistics
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -24,12 +25,15 @@ class Monitor:
         self._last_time, self._last_counters = self._started, _host_counters()
         self.flags: set[str] = set()
         self.peak_gpu_memory: float | None = None  # in this trial, as NVML sees it
+        # Returns how many processes the case's server has and their memory, or raises its failure.
+        self.sample_server: Callable[[], tuple[int, int]] | None = None
 
     def begin_trial(self) -> None:
         self._trial += 1
         self._began = time.monotonic(), _others_cpu_time()
         self.peak_gpu_memory = None
-        self._strangers = max((gpu.process_count() for gpu in self._gpus), default=0)
+        ours = self.sample_server()[0] if self.sample_server else 0
+        self._strangers = max([0, *(gpu.process_count() - ours for gpu in self._gpus)])
         if self._strangers:
             self.flags.add("shared")
 
@@ -38,7 +42,14 @@ class Monitor:
         seconds = time.monotonic() - self._began[0]
         others = (_others_cpu_time() - self._began[1] - cpu_time) / seconds
         is_full = others + cpu_time / seconds > 0.85 * (os.cpu_count() or 1)
-        if not self._gpus and seconds > 0.5 and others > 0.25 and is_full:
+        # A server's CPU time cannot be told from that of others here.
+        if (
+            not self._gpus
+            and not self.sample_server
+            and seconds > 0.5
+            and others > 0.25
+            and is_full
+        ):
             self.flags.add("shared: other processes kept the CPUs busy")
 
     def sample_if_due(self, our_processes: int, their_memory: int = 0) -> None:
@@ -46,6 +57,9 @@ class Monitor:
         elapsed = now - self._last_time
         if elapsed < self._interval:
             return
+        if self.sample_server:
+            processes, memory = self.sample_server()
+            our_processes, their_memory = our_processes + processes, their_memory + memory
         counters = _host_counters()
         rates = {name: (counters[name] - self._last_counters[name]) / elapsed for name in counters}
         self._last_time, self._last_counters = now, counters

@@ -21,6 +21,10 @@ class ProcessTree:
     def __len__(self) -> int:
         return len(self._members)
 
+    @property
+    def pids(self) -> list[int]:
+        return list(self._members)
+
     def sample(self) -> None:
         self._find_members()
         resident = 0

@@ -41,6 +41,7 @@ class TrialContext:
     monitor: Monitor
     scratch: Path
     from_hooks: dict[str, str] = field(default_factory=dict)  # variables
+    of_server: dict[str, str] = field(default_factory=dict)  # variables: its `port` and `url`
     core: int | None = None  # to start on, as the other side of a pair does
     wants_own_time: bool = False
 
@@ -57,7 +58,8 @@ class Trial:
     ) -> None:
         remember(context.worker.variables)
         self._worker, self._timeout = context.worker, timeout
-        self._job = for_sh(context.worker.redirected(job | {"core": context.core}))
+        job = job | {"core": context.core, "of_server": context.of_server}
+        self._job = for_sh(context.worker.redirected(job))
         self._wants_own_time = context.wants_own_time
         self._own_time: OwnTime | None = None
         self.own_share: float | None = None  # of a command or a timed call, if that is wanted
@@ -168,10 +170,13 @@ class Trial:
     @contextlib.contextmanager
     def unpaused(self) -> Iterator[None]:
         """Let it work, and pause it again afterwards."""
-        self._signal(signal.SIGCONT)
+        self.resume()
         self.restart_clock()
         yield
         self.pause()
+
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
 
     def pause(self) -> None:
         """Stop it altogether, since even an idle framework's threads spin on the cores."""

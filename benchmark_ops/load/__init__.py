@@ -1,0 +1,1 @@
+"""The client that puts load on an OpenAI-style API. It is a process of its own in each trial."""

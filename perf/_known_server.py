@@ -1,0 +1,100 @@
+"""An OpenAI-style server whose delays are known: `python _known_server.py PORT [NAME=VALUE…]`.
+
+With `record=FILE` it also writes the delays that it really gave, which a busy machine lengthens.
+"""
+
+import asyncio
+import itertools
+import json
+import sys
+import time
+from typing import Any
+
+SETTINGS: dict[str, Any] = {
+    "ttft": 0.05,
+    "tpot": 0.01,
+    "tokens_in_a_chunk": 1,
+    "slots": 100_000,  # requests that it works on at once
+    "fail_every": 0,
+    "short_every": 0,
+    "refuses": "",  # a key of the request
+    "keep_alive": 1,
+    "usage": 1,
+    "record": "",
+}
+for setting in sys.argv[2:]:
+    name, _, text = setting.partition("=")
+    SETTINGS[name] = type(SETTINGS[name])(text)
+TEMPLATE_TOKENS = 7
+numbers = itertools.count(1)
+
+
+def event(value: object) -> bytes:
+    data = f"data: {value if isinstance(value, str) else json.dumps(value)}\n\n".encode()
+    return b"%x\r\n%s\r\n" % (len(data), data) if SETTINGS["keep_alive"] else data
+
+
+def whole(status: int, value: object) -> bytes:
+    body = json.dumps(value).encode()
+    return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%s" % (status, len(body), body)
+
+
+def is_due(every: str, number: int) -> bool:
+    return bool(SETTINGS[every]) and number % SETTINGS[every] == 0
+
+
+async def complete(request: dict[str, Any], writer: asyncio.StreamWriter) -> None:
+    began, number = time.monotonic(), next(numbers)
+    if SETTINGS["refuses"] in request or is_due("fail_every", number):
+        writer.write(whole(422 if SETTINGS["refuses"] in request else 503, {"error": "no"}))
+        return
+    is_chat = "messages" in request
+    prompt = request["messages"][0]["content"] if is_chat else request["prompt"]
+    tokens = request["max_tokens"] - is_due("short_every", number)
+    framing = b"Transfer-Encoding: chunked" if SETTINGS["keep_alive"] else b"Connection: close"
+    writer.write(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % framing)
+    writer.write(event({"choices": [{"delta": {"role": "assistant", "content": ""}}]}))
+    chunk = event({"choices": [{"delta": {"content": "a"}} if is_chat else {"text": "a"}]})
+    sent = []
+    async with slots:
+        first = time.monotonic() + SETTINGS["ttft"]
+        for token in sorted({*range(0, tokens, SETTINGS["tokens_in_a_chunk"]), tokens - 1}):
+            await asyncio.sleep(first + token * SETTINGS["tpot"] - time.monotonic())
+            sent.append(time.monotonic())
+            writer.write(chunk)
+    usage = {
+        "prompt_tokens": 2 * len(prompt.split()) + TEMPLATE_TOKENS,
+        "completion_tokens": tokens,
+    }
+    ending = event({"choices": [], "usage": usage if SETTINGS["usage"] else None}) + event("[DONE]")
+    writer.write(ending + b"0\r\n\r\n" * SETTINGS["keep_alive"])
+    if record:
+        given = {"ttft": sent[0] - began, "tpot": (sent[-1] - sent[0]) / max(tokens - 1, 1)}
+        print(json.dumps(given | {"prompt": prompt, "model": request["model"]}), file=record)
+
+
+async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    try:
+        while True:
+            head = (await reader.readuntil(b"\r\n\r\n")).lower()
+            if head.startswith(b"get"):
+                writer.write(whole(200, {"data": [{"id": "first"}, {"id": "second"}]}))
+                continue
+            length = int(head.partition(b"content-length:")[2].split()[0])
+            await complete(json.loads(await reader.readexactly(length)), writer)
+            if not SETTINGS["keep_alive"]:
+                return
+    except (asyncio.IncompleteReadError, ConnectionError):
+        pass
+    finally:
+        writer.close()
+
+
+async def main() -> None:
+    server = await asyncio.start_server(serve, "127.0.0.1", int(sys.argv[1]), backlog=4096)
+    await server.serve_forever()
+
+
+slots = asyncio.Semaphore(SETTINGS["slots"])
+record = SETTINGS["record"] and open(SETTINGS["record"], "a", buffering=1)  # noqa: SIM115, PTH123
+asyncio.run(main())
