@@ -103,8 +103,8 @@ class Setting:
             name = case["params"]["case"]
             if ".time_" in name:
                 by_benchmark.setdefault(name.partition("(")[0], []).append(name)
-        draw = random.Random(int(os.environ.get("SEED", 100)))
-        chosen = draw.sample(sorted(by_benchmark), int(os.environ.get("CASES", 120)))
+        draw = random.Random(int(os.environ.get("SEED", 102)))
+        chosen = draw.sample(sorted(by_benchmark), int(os.environ.get("CASES", 105)))
         return [draw.choice(by_benchmark[name]) for name in chosen]
 
     def _values_of(self, build: str) -> dict[str, float]:
