@@ -38,7 +38,7 @@ ALLOWED = {
     # Names of operators, which are part of case ids.
     "worker/operators/blocks.py": {"mxnet"},
     # A user's function may return JAX's arrays, and JAX has no folder.
-    "worker/python/calls.py": {"jax"},
+    "worker/python/devices.py": {"jax"},
 }
 
 
