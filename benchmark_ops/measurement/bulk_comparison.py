@@ -77,9 +77,9 @@ class BulkComparison(PairedComparison):
             return has_held and effect.half_width <= max(
                 margin / 2, _SIZE_SHARE * abs(effect.value)
             )
-        if count < _PAIRS_TO_GIVE_UP or self._is_suspect(name):
+        if count < _PAIRS_TO_GIVE_UP:
             return False
-        if self._excess(name, effect) > effect.error:  # it may yet become one
+        if self._excess(name, effect) > effect.error:  # it is a suspect, or may yet become one
             return False
         at_the_end = effect.half_width * math.sqrt(self.seconds / self.budget)
         return at_the_end > _HOPE * margin

@@ -8,6 +8,7 @@ from benchmark_ops.records import LARGEST_NUMBER, MetricSpec, TrialSamples
 from benchmark_ops.redaction import shortened
 from benchmark_ops.runtime.observation import Observation
 from benchmark_ops.worker.channel import Message
+from benchmark_ops.worker.harnesses.names import asv_function
 
 _LONGEST_LABEL = 10_000
 _MOST_SAMPLES = 1000  # that are stored of one visit
@@ -56,5 +57,5 @@ def observation_of(case: str, reply: Message, judged: Container[str] = ()) -> Ob
 def _tracked(case: str, unit: str) -> MetricSpec:
     """asv takes less as better in every `track_`, and so do we, unless its name or unit says."""
     own_unit = None if unit == "unit" else str(unit)  # asv's word for none
-    name = case.partition("(")[0].rpartition(".")[2].removeprefix("track_")
+    name = asv_function(case).removeprefix("track_")
     return MetricSpec(unit=own_unit, better=direction_of(name, own_unit) or "lower", role="primary")

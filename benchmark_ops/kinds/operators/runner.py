@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import numpy as np
-
 from benchmark_ops.kinds.operators.benchmark import OperatorsBenchmark
 from benchmark_ops.kinds.operators.selection import OperatorParams
 from benchmark_ops.metrics import standard
@@ -17,6 +15,7 @@ from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.machine.devices import device_of, threads_for
 from benchmark_ops.runtime.machine.hardware import memory_to_fill
 from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.percentiles import percentiles_of
 from benchmark_ops.runtime.processes.failures import CaseFailed, check_reply
 from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.runner import Outcome, Runner
@@ -69,11 +68,9 @@ class OperatorsRunner(Runner):
             yield from self._visit_until_one_fails(waiting)
 
     def pooled_metrics(self, case: Case) -> Observation:
-        values = {}
+        values: dict[str, float] = {}
         for name, times in self._samples.pop(case.id).items():
-            percentiles = np.percentile(times, standard.PERCENTILES).tolist()
-            for percentile, value in zip(standard.PERCENTILES, percentiles, strict=True):
-                values[f"{name}_p{percentile}"] = value
+            values |= percentiles_of(name, times)
         specs = dict.fromkeys(values, standard.RESTATED_TIME)
         return Observation(TrialSamples(values=values), specs)
 

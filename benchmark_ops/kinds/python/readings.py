@@ -7,15 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from pydantic import ValidationError
 
 from benchmark_ops.metrics.bounds import breach
 from benchmark_ops.metrics.meanings import direction_of
-from benchmark_ops.metrics.standard import PERCENTILES
 from benchmark_ops.metrics.units import factor
 from benchmark_ops.records import LARGEST_NUMBER, MetricSpec
 from benchmark_ops.redaction import shortened
+from benchmark_ops.runtime.percentiles import percentiles_of
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.schema.fields import explain
 from benchmark_ops.schema.log_metrics import LogMetric
@@ -70,10 +69,9 @@ class Readings:
         unit = (rule and rule.unit) or spec.unit
         better = (rule and rule.better) or spec.better or direction_of(name, unit)
         conversion = factor(spec.unit, unit) or 1
-        for rank, value in zip(PERCENTILES, np.percentile(samples, PERCENTILES), strict=True):
-            own = f"{name}_p{rank}"
+        for own, value in percentiles_of(name, samples).items():
             role = "watched" if own in rules else "informational"
-            self.add(own, float(value) * conversion, unit=unit, better=better, role=role)
+            self.add(own, value * conversion, unit=unit, better=better, role=role)
 
     def broken_bounds(self) -> list[str]:
         """Return a cause for each value outside the bounds that the benchmark itself set."""

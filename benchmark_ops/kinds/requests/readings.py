@@ -3,12 +3,11 @@
 from collections.abc import Container
 from statistics import fmean
 
-import numpy as np
-
 from benchmark_ops.kinds.requests.benchmark import LoadParams
 from benchmark_ops.metrics import standard
 from benchmark_ops.records import MetricSpec, TrialSamples
 from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.percentiles import percentiles_of
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.worker.channel import Message
 
@@ -39,9 +38,7 @@ def observation_of(load: Message, params: LoadParams, judged: Container[str]) ->
         goodput = _RATE.model_copy(update={"min": 0, "role": role})
         metrics["goodput"] = load["good"] / load["seconds"], goodput
     for name, samples in times.items():
-        percentiles = np.percentile(samples, standard.PERCENTILES).tolist()
-        for rank, value in zip(standard.PERCENTILES, percentiles, strict=True):
-            own = f"{name}_p{rank}"
+        for own, value in percentiles_of(name, samples).items():
             metrics[own] = value, _TIME if own in judged else standard.RESTATED_TIME
     metrics["requests"] = load["count"], _COUNT
     metrics["errors"] = sum(load["errors"].values()), _COUNT

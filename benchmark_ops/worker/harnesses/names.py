@@ -20,6 +20,11 @@ def asv_names(benchmark: str, params: list[list[str]]) -> list[str]:
     return [f"{benchmark}({', '.join(values)})" for values in itertools.product(*axes)]
 
 
+def asv_function(case: str) -> str:
+    """Return the name without its module, its class and its params."""
+    return case.partition("(")[0].rpartition(".")[2]
+
+
 def numbered(names: Iterable[str]) -> list[str]:
     """Return the names, with a number after each one that has come before."""
     uses: Counter[str] = Counter()
