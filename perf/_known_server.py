@@ -1,11 +1,15 @@
 """An OpenAI-style server whose delays are known: `python _known_server.py PORT [NAME=VALUE…]`.
 
 With `record=FILE` it also writes the delays that it really gave, which a busy machine lengthens.
+A delay counts from when the kernel received the request, however late this process reads it.
 """
 
 import asyncio
+import contextlib
 import itertools
 import json
+import socket
+import struct
 import sys
 import time
 from typing import Any
@@ -26,6 +30,7 @@ for setting in sys.argv[2:]:
     name, _, text = setting.partition("=")
     SETTINGS[name] = type(SETTINGS[name])(text)
 TEMPLATE_TOKENS = 7
+SO_TIMESTAMPNS = 35
 numbers = itertools.count(1)
 
 
@@ -43,8 +48,35 @@ def is_due(every: str, number: int) -> bool:
     return bool(SETTINGS[every]) and number % SETTINGS[every] == 0
 
 
-async def complete(request: dict[str, Any], writer: asyncio.StreamWriter) -> None:
-    began, number = time.monotonic(), next(numbers)
+class Connection:
+    def __init__(self, peer: socket.socket) -> None:
+        self.peer, self.reader, self.arrived = peer, asyncio.StreamReader(), 0.0
+        self.write = peer.sendall
+        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        peer.setblocking(True)
+        asyncio.get_running_loop().add_reader(peer, self.receive)
+
+    def receive(self) -> None:
+        data = b""
+        with contextlib.suppress(ConnectionError):
+            data, stamps, _, _ = self.peer.recvmsg(1 << 16, 64)
+        if not data:
+            asyncio.get_running_loop().remove_reader(self.peer)
+            self.reader.feed_eof()
+            return
+        self.arrived = time.monotonic()
+        if stamps:
+            seconds, nanoseconds = struct.unpack("ll", stamps[0][2])
+            self.arrived -= time.time() - (seconds + nanoseconds / 1e9)
+        self.reader.feed_data(data)
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self.peer)
+        self.peer.close()
+
+
+async def complete(request: dict[str, Any], writer: Connection) -> None:
+    began, number = writer.arrived, next(numbers)
     if SETTINGS["refuses"] in request or is_due("fail_every", number):
         writer.write(whole(422 if SETTINGS["refuses"] in request else 503, {"error": "no"}))
         return
@@ -56,8 +88,9 @@ async def complete(request: dict[str, Any], writer: asyncio.StreamWriter) -> Non
     writer.write(event({"choices": [{"delta": {"role": "assistant", "content": ""}}]}))
     chunk = event({"choices": [{"delta": {"content": "a"}} if is_chat else {"text": "a"}]})
     sent = []
+    is_queued = slots.locked()
     async with slots:
-        first = time.monotonic() + SETTINGS["ttft"]
+        first = (time.monotonic() if is_queued else began) + SETTINGS["ttft"]
         for token in sorted({*range(0, tokens, SETTINGS["tokens_in_a_chunk"]), tokens - 1}):
             await asyncio.sleep(first + token * SETTINGS["tpot"] - time.monotonic())
             sent.append(time.monotonic())
@@ -73,7 +106,8 @@ async def complete(request: dict[str, Any], writer: asyncio.StreamWriter) -> Non
         print(json.dumps(given | {"prompt": prompt, "model": request["model"]}), file=record)
 
 
-async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def serve(writer: Connection) -> None:
+    reader = writer.reader
     try:
         while True:
             head = (await reader.readuntil(b"\r\n\r\n")).lower()
@@ -91,8 +125,13 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 
 
 async def main() -> None:
-    server = await asyncio.start_server(serve, "127.0.0.1", int(sys.argv[1]), backlog=4096)
-    await server.serve_forever()
+    listener = socket.create_server(("127.0.0.1", int(sys.argv[1])), backlog=4096)
+    listener.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+    listener.setblocking(False)
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            peer, _ = await asyncio.get_running_loop().sock_accept(listener)
+            tasks.create_task(serve(Connection(peer)))
 
 
 slots = asyncio.Semaphore(SETTINGS["slots"])

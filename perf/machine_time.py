@@ -62,7 +62,7 @@ for params in json.loads(sys.argv[1]):
     [inputs] = call.copies
     times.append(mean(lambda count: call.loop([inputs] * count)))
     if call.operator.has_backward:
-        backward = framework.backward(lambda: call.once(*inputs), [inputs[n] for n in call.trained])
+        backward = framework.backward(call.once, inputs, call.trained)
         mean(lambda count: [backward() and None for _ in range(count)])
 print(json.dumps(times))
 """

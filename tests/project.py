@@ -32,6 +32,7 @@ ENVIRONMENTS = {
         "packages": ["mxnet==1.9.1", "numpy<1.24"],
         "python_version": "3.11",
     },
+    "jax": {"framework": "jax", "packages": ["jax==0.12.2"]},
     "harnesses": {
         "packages": ["asv", "pytest-benchmark", "pytest-codspeed", "pytest-cov", "pytest-xdist"]
     },

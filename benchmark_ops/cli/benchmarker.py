@@ -15,7 +15,7 @@ def _flag(name: str, text: str | None = None) -> Any:
 def benchmarker(
     problem: Annotated[str | None, Option(help="Such as resnet50, gemm or timm:NAME.")] = None,
     framework: Annotated[
-        str | None, Option(help="pytorch, tensorflow or mxnet; several with commas.")
+        str | None, Option(help="pytorch, tensorflow, mxnet or jax; several with commas.")
     ] = None,
     mode: Annotated[str | None, Option(help="training (the default) or inference.")] = None,
     batch_size: Annotated[

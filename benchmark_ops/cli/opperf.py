@@ -28,7 +28,7 @@ def opperf(
     operators: Annotated[
         list[str] | None, Option(help="Names, globs or categories, with commas or repeated.")
     ] = None,
-    framework: Literal["mxnet", "pytorch", "tensorflow"] = "mxnet",
+    framework: Literal["mxnet", "pytorch", "tensorflow", "jax"] = "mxnet",
     python: Annotated[str | None, Option(help="An interpreter that has the framework.")] = None,
     store: StoreAddress = None,
     warehouse: WarehouseAddress = None,

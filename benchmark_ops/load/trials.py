@@ -49,7 +49,10 @@ class _Load:
         exchanges = closed_loop(self._api, self._connections, streams, count)
         replies = list(map(reply_in, exchanges))
         seconds = max(reply.ended for reply in replies) - exchanges[0].sent
-        return self._outcome(replies, seconds)
+        # The first requests meet an idle server all at once. Their share of a count that follows
+        # the server's speed would differ between two builds, and so move the means.
+        untimed = 0 if self._job["requests"] or streams == 1 else streams
+        return self._outcome(replies, seconds, untimed)
 
     def at_rate(self, rate: float, fewest: int) -> Job:
         fitting = min(max(math.ceil(rate * self._job["seconds"]), fewest), _MOST_ARRIVALS)
@@ -73,10 +76,11 @@ class _Load:
             raise Refused(f"even {min(outcomes):.3g} requests a second do not keep the bounds")
         return outcomes[rate]
 
-    def _outcome(self, replies: list[Reply], seconds: float) -> Job:
+    def _outcome(self, replies: list[Reply], seconds: float, untimed: int = 0) -> Job:
         wanted, bounds = self._job["output_tokens"], self._job["bounds"]
         answered = [reply for reply in replies if not reply.error]
-        whole = [reply.times for reply in answered if reply.tokens >= wanted]
+        timed = replies[untimed:]
+        whole = [reply.times for reply in timed if not reply.error and reply.tokens >= wanted]
         good = [
             times
             for times in whole
@@ -87,7 +91,7 @@ class _Load:
             "seconds": seconds,
             "errors": Counter(reply.error for reply in replies if reply.error),
             "short": [reply.tokens for reply in answered if reply.tokens < wanted],
-            "good": len(good),
+            "good": len(good) * len(replies) / len(timed),
             "tokens": sum(reply.tokens for reply in answered),
             "prompt_tokens": [reply.prompt_tokens for reply in answered],
             "times": {

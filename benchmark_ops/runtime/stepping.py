@@ -31,7 +31,7 @@ class Driven(Protocol):
 @dataclass(frozen=True)
 class Steps:
     times: list[float]
-    waits: list[float]  # for data, within each step
+    waits: list[float]  # within each step: for its data, or for its first token
     watts: float | None  # while they were steady
     calls: int = 1  # in each step but the first, for a callable too quick to time alone
 

@@ -44,10 +44,12 @@ class SteppingRunner(Runner):
     @contextmanager
     def turn_taker(self) -> Iterator[TurnTaker]:
         with self.ready_trial() as trial:
-            yield _SteppedTurns(self, trial)
+            yield SteppedTurns(self, trial)
 
 
-class _SteppedTurns:
+class SteppedTurns:
+    """Turns of whole steps."""
+
     metrics: tuple[str, ...] = ("step_time",)
     fewest_turns = 8
     uses_medians = False
@@ -60,18 +62,18 @@ class _SteppedTurns:
             # The two sides share it: many short pairs find a slowdown of only some trials.
             self.span = Span(self.span.shortest / 2, self.span.longest)
         self.turn_seconds = turn_seconds(bool(runner.gpus))
-        self._warmup_steps = 0
+        self.warmup_steps = 0  # before each turn
 
-    def warm_up(self, case: Case, metric: str) -> float:
+    def warm_up(self, case: Case, metric: str) -> float | None:
         seconds = min(self.span) * _WARMUP_SHARE
         steps = step_until_steady(self.trial, None, Span(seconds, seconds))
         usual = statistics.median(steps.steady)
         # The first of several short steps finds the caches filled by the other side.
-        self._warmup_steps = int(usual < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
+        self.warmup_steps = int(usual < self.turn_seconds / _STEPS_AFTER_A_WARMUP)
         return usual
 
     def turn(self, steps: int, core: int) -> Turn:
-        request = {"do": "turn", "warmup": self._warmup_steps, "count": steps, "core": core}
+        request = {"do": "turn", "warmup": self.warmup_steps, "count": steps, "core": core}
         reply = self.trial.ask(request)
         return own_turn(reply, steps, bool(self._runner.gpus))
 

@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from benchmark_ops.worker.building import build
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import FRAMEWORKS, Workload, module_of
+from benchmark_ops.worker.frameworks import FRAMEWORKS, Workload
 from benchmark_ops.worker.turns import take_turn
 
 
 class Session:
     def __init__(self, job: Message) -> None:
-        os.environ.update(job["variables"])
         self._params = job["params"]
         self._framework = FRAMEWORKS[job["framework"]]
-        started = time.perf_counter()
-        module = module_of(job["framework"], "workload")
-        imported = time.perf_counter()
-        self._workload: Workload = module.build(job)
+        self._workload: Workload
+        self._workload, self.ready = build(job, "workload")
         self._batches = self._regrouped() if job["data"] else self._workload.random_batches()
-        self.ready = {
-            "import_time": imported - started,
-            "build_time": time.perf_counter() - imported,
-            "settings": self._workload.settings,
-        }
 
     def steps(self, count: int) -> Message:
         """Return each step's time, and the part of it that was spent waiting for data."""

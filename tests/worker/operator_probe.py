@@ -32,7 +32,10 @@ for entry in (entry for entry in CATALOGUE.values() if entry.name in spellings_o
         call = Call(session._framework, name, params, "cpu")
         outputs = call.once(*call.copies[0])
         arrays = [session._framework.to_numpy(it) for it in listed(outputs)]
-        if name == "tensorflow" and tensors[0].layout == "image":
+        if (
+            session.ready["settings"].get("layout") == "channels_last"
+            and tensors[0].layout == "image"
+        ):
             arrays = [np.moveaxis(array, -1, 1) for array in arrays]
         values = np.concatenate([array.ravel() for array in arrays]).astype(float)
         found[f"{entry.name} {number}"] = [values.size, *values[:: 1 + values.size // 2003]]

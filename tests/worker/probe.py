@@ -4,6 +4,7 @@ Usage: probe.py FRAMEWORK MODEL SHAPE OUTPUT_FILE [WEIGHTS_FILE]
 """
 
 import math
+import os
 import sys
 
 import numpy as np
@@ -104,6 +105,32 @@ def mxnet(graph, weights, x, labels):
     )
     gradients = (network.weight(name).grad().asnumpy() for name in graph.weights)
     return output, float(loss.asscalar()), count, gradients
+
+
+def jax(graph, weights, x, labels):
+    import jax
+
+    from benchmark_ops.worker.frameworks.jax.layers import ForwardPass
+    from benchmark_ops.worker.frameworks.jax.training import State, Training
+    from benchmark_ops.worker.frameworks.jax.weights import axes_of, from_interface
+
+    layout = os.environ.get("PROBED_LAYOUT", "channels_last")
+    is_moved = graph.problem.has_channels and layout == "channels_last"
+    x = np.moveaxis(x, 1, -1) if is_moved else x
+    weights, statistics = from_interface(graph, weights)
+    output = jax.jit(lambda w, x: ForwardPass(w, statistics, layout, "float32").run(graph, x))(
+        weights, x
+    )
+    zeros = jax.tree.map(np.zeros_like, weights)
+    state = State(weights, statistics, zeros, np.float32(1), np.zeros(2, np.uint32))
+    # After a first step, the momenta are the gradients.
+    state, loss, _ = jax.jit(Training(graph, layout, "float32", False).step)(state, x, labels)
+    gradients = (
+        np.asarray(state.momenta[name]).transpose(np.argsort(axes_of(graph, name)))
+        for name in graph.weights
+    )
+    count = sum(weight.size for weight in state.weights.values())
+    return np.moveaxis(output, -1, 1) if is_moved else output, float(loss), count, gradients
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The three frameworks run the same networks, and those are the published ones."""
+"""The four frameworks run the same networks, and those are the published ones."""
 
 import math
 from pathlib import Path
@@ -10,7 +10,7 @@ from benchmark_ops.worker.models import MODELS, graph_of
 from tests.project import run_script
 
 HERE = Path(__file__).parent
-FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
+FRAMEWORKS = ("pytorch", "tensorflow", "mxnet", "jax")
 SMALL = {
     **dict.fromkeys(["resnet18", "resnet50", "vgg16", "deepcam"], "3x64x64"),
     **dict.fromkeys(["inception3", "inception4"], "3x139x139"),

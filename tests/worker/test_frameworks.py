@@ -37,8 +37,6 @@ ALLOWED = {
     "redaction/": None,
     # Names of operators, which are part of case ids.
     "worker/operators/blocks.py": {"mxnet"},
-    # A user's function may return JAX's arrays, and JAX has no folder.
-    "worker/python/devices.py": {"jax"},
 }
 
 

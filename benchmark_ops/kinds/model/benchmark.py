@@ -9,7 +9,13 @@ from pydantic import Field, field_validator
 
 from benchmark_ops.errors import suggest
 from benchmark_ops.kinds.base import Benchmark, Requirements
-from benchmark_ops.kinds.model.params import BATCH_SWEEPS, LOADER_OPTIONS, SYNTHETIC, ModelParams
+from benchmark_ops.kinds.model.params import (
+    BATCH_SWEEPS,
+    GENERATION_OPTIONS,
+    LOADER_OPTIONS,
+    SYNTHETIC,
+    ModelParams,
+)
 from benchmark_ops.records import Params, Result
 from benchmark_ops.schema.datasets import DatasetSource, source_in
 from benchmark_ops.schema.environment import Environment
@@ -60,6 +66,7 @@ class ModelBenchmark(Benchmark):
 
     def check_params(self, params: Params, datasets: Mapping[str, DatasetSource]) -> None:
         given = ModelParams.model_validate(params)
+        _check_generation(self.model, given, params)
         _check_data(given, params, datasets)
         built_in = MODELS.get(self.model)
         if given.weights and not built_in:
@@ -81,12 +88,29 @@ class ModelBenchmark(Benchmark):
         )
 
     def open(self, setup: "CaseSetup") -> "Runner":
+        from benchmark_ops.kinds.model.generation import GenerationRunner
         from benchmark_ops.kinds.model.runner import ModelRunner
 
+        if ModelParams.model_validate(setup.case.params).mode == "generate":
+            return GenerationRunner(self, setup)
         return ModelRunner(self, setup)
 
     def wants_trace(self, result: Result) -> bool:
         return True
+
+
+def _check_generation(model: str, given: ModelParams, params: Params) -> None:
+    if given.mode != "generate":
+        for key in GENERATION_OPTIONS:
+            if params.get(key) is not None:
+                raise Invalid([key], f"`{key}` needs `mode: generate`")
+        return
+    if not model.startswith("hf:"):
+        raise Invalid(["mode"], f"`generate` needs a language model like hf:NAME, not {model}")
+    if given.shape:
+        raise Invalid(["shape"], "`generate` takes `prompt_tokens` in place of a shape")
+    if given.data != SYNTHETIC:
+        raise Invalid(["data"], "`generate` takes random prompts, not a data set")
 
 
 def _check_data(given: ModelParams, params: Params, datasets: Mapping[str, DatasetSource]) -> None:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from benchmark_ops.schema.fields import AnyCase, Count
 from benchmark_ops.schema.placement import Device, Placement, Threads
+from benchmark_ops.schema.tokens import OUTPUT_TOKENS, PROMPT_TOKENS, Tokens
 
 SYNTHETIC = "synthetic"
 BATCH_SWEEPS = {
@@ -14,6 +15,7 @@ BATCH_SWEEPS = {
     "slow": [*range(1, 16), *range(16, 64, 4), *range(64, 257, 16)],
 }
 LOADER_OPTIONS = ("split", "cache", "workers", "prefetch", "batch_group")
+GENERATION_OPTIONS = ("prompt_tokens", "output_tokens")
 
 
 def _sizes(value: Any) -> Any:
@@ -29,9 +31,11 @@ def _batch_size(value: Any) -> Any:
 
 
 class ModelParams(Placement):
-    mode: Annotated[Literal["train", "infer", "input"], AnyCase] = "train"
+    mode: Annotated[Literal["train", "infer", "input", "generate"], AnyCase] = "train"
     batch_size: Annotated[int | Literal["max"] | None, BeforeValidator(_batch_size)] = None
     shape: Annotated[list[Count] | None, Field(min_length=1), BeforeValidator(_sizes)] = None
+    prompt_tokens: Tokens = PROMPT_TOKENS
+    output_tokens: Tokens = OUTPUT_TOKENS
     data: str = SYNTHETIC
     workers: Annotated[int, Field(ge=0, le=1000)] | None = None
     prefetch: Annotated[Count, Field(le=1000)] = 2
@@ -41,7 +45,7 @@ class ModelParams(Placement):
     precision: Annotated[Literal["fp64", "fp32", "tf32", "fp16", "bf16"], AnyCase] = "fp32"
     backend: Annotated[Literal["native", "onednn"] | None, AnyCase] = None
     layout: Annotated[Literal["channels_first", "channels_last"] | None, AnyCase] = None
-    compile: bool = False
+    compile: bool | None = None
     threads: Threads = None
     interop_threads: Threads = None
     filters: Count | None = None

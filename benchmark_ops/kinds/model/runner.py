@@ -6,19 +6,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from benchmark_ops.kinds.model.batch_search import largest_batch
 from benchmark_ops.kinds.model.benchmark import ModelBenchmark
 from benchmark_ops.kinds.model.metrics import METRICS, NO_METER
-from benchmark_ops.kinds.model.params import LOADER_OPTIONS, ModelParams
-from benchmark_ops.metrics.standard import PERCENTILES
-from benchmark_ops.records import Case, Result, TrialSamples
+from benchmark_ops.kinds.model.params import GENERATION_OPTIONS, LOADER_OPTIONS, ModelParams
+from benchmark_ops.records import Case, MetricSpec, Result, TrialSamples
 from benchmark_ops.runtime.case_setup import CaseSetup
 from benchmark_ops.runtime.distributed.ranks import start_ranks
 from benchmark_ops.runtime.machine.devices import device_of, threads_for
 from benchmark_ops.runtime.machine.hardware import default_threads, memory_to_fill
 from benchmark_ops.runtime.observation import Observation
+from benchmark_ops.runtime.percentiles import percentiles_of
 from benchmark_ops.runtime.processes.failures import CaseFailed
 from benchmark_ops.runtime.processes.trial import Trial
 from benchmark_ops.runtime.stepping import TRACED_STEPS, Driven, Steps, step_until_steady
@@ -26,7 +24,7 @@ from benchmark_ops.runtime.stepping_runner import SteppingRunner
 from benchmark_ops.runtime.worker_pool import Parent
 from benchmark_ops.stats.warmup import is_steady
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import FRAMEWORKS
+from benchmark_ops.worker.frameworks import FRAMEWORKS, Framework
 from benchmark_ops.worker.models import MODELS, graph_of
 
 log = logging.getLogger(__name__)
@@ -40,6 +38,8 @@ _MOST_STEPS_BEFORE_TRACE = 100  # a trace need not repeat all of a long warm-up
 
 
 class ModelRunner(SteppingRunner):
+    session = "stepping"  # the worker's module that takes its steps
+
     def __init__(self, benchmark: ModelBenchmark, setup: CaseSetup) -> None:
         super().__init__(setup)
         self.fewest_steps = benchmark.steps or 0
@@ -48,26 +48,32 @@ class ModelRunner(SteppingRunner):
         device, self.gpus = device_of(
             self._given.device, benchmark.resources.gpus, self._given.processes_per_host
         )
-        self._params = _with_defaults(self._given, benchmark.model, device)
-        self._is_largest = self._params["batch_size"] == "max"
-        self._flops: float | None = None  # of one sample's forward pass
-        if benchmark.model in MODELS:
-            self._flops = _FLOPS_PER_MAC * graph_of(benchmark.model, self._params).macs
-        self._is_first = True
-        self._restarts = 0
-
         framework_name = setup.environment.framework
         assert framework_name
         self._framework = FRAMEWORKS[framework_name]
+        self.params = _with_defaults(self._given, benchmark.model, device, self._framework)
+        self._is_largest = self.params["batch_size"] == "max"
+        self._flops: float | None = None  # of one sample's forward pass
+        if benchmark.model in MODELS:
+            self._flops = _FLOPS_PER_MAC * graph_of(benchmark.model, self.params).macs
+        self._is_first = True
+        self._restarts = 0
         self.parent = self._parent_for(framework_name)
-        self._unmeasured = {"joules": NO_METER, "samples_per_joule": NO_METER}
+
+    def metric_specs(self) -> dict[str, MetricSpec]:
+        return METRICS
+
+    def unmeasured(self) -> dict[str, str]:
+        """Return why each of these metrics would be missing."""
+        reasons = dict.fromkeys(("joules", "samples_per_joule"), NO_METER)
         if self._given.mode != "input":
-            self._unmeasured["flops"] = f"{framework_name} cannot count them"
+            reasons["flops"] = f"{self.setup.environment.framework} cannot count them"
+        return reasons
 
     def prepare(self) -> None:
         def peak_memory(batch_size: int) -> float:
             log.info("  trying a batch of %d", batch_size)
-            self._params["batch_size"] = batch_size
+            self.params["batch_size"] = batch_size
             with self._trial() as trial:
                 trial.ask()
                 trial.ask({"do": "steps", "count": 2})  # the second has the optimizer's state too
@@ -75,7 +81,7 @@ class ModelRunner(SteppingRunner):
 
         if self._is_largest:
             limit = memory_to_fill(self._benchmark.resources.memory)
-            self._params["batch_size"] = largest_batch(peak_memory, limit)
+            self.params["batch_size"] = largest_batch(peak_memory, limit)
 
     def restart(self) -> None:
         self._is_first = True
@@ -89,7 +95,9 @@ class ModelRunner(SteppingRunner):
             accuracy = self._accuracy(trial)
             usage = trial.finish()
         self._flops = self._flops or facts.get("flops")
-        values = usage | accuracy | self._speeds(steps) | self._start_up(ready, steps)
+        values = usage | accuracy | self.steady_values(steps) | self._start_up(ready, steps)
+        if self._is_largest:
+            values["batch_size"] = self.params["batch_size"]
         peak_gpu_memory = facts.get("peak_gpu_memory") or self.context.monitor.peak_gpu_memory
         if peak_gpu_memory:
             values["peak_gpu_memory"] = peak_gpu_memory
@@ -102,8 +110,8 @@ class ModelRunner(SteppingRunner):
         )
         return Observation(
             samples,
-            METRICS,
-            unmeasured=self._unmeasured,
+            self.metric_specs(),
+            unmeasured=self.unmeasured(),
             settings=self._settings() | ready["settings"],
             note=self._note(steps),
         )
@@ -115,7 +123,7 @@ class ModelRunner(SteppingRunner):
             yield trial
 
     def speeds(self, step_time: float) -> Observation:
-        samples = self._given.ranks * self._params["batch_size"]
+        samples = self._given.ranks * self.params["batch_size"]
         values = {"throughput": samples / step_time, "step_time": step_time}
         return Observation(TrialSamples(values=values), METRICS)
 
@@ -124,7 +132,7 @@ class ModelRunner(SteppingRunner):
         if self._is_largest:
             if not result:
                 return ()
-            self._params["batch_size"] = int(result.metrics["batch_size"].value or 0)
+            self.params["batch_size"] = int(result.metrics["batch_size"].value or 0)
         with self._trial(tracing=True) as trial:
             trial.ask()
             trial.ask({"do": "steps", "count": min(warmup_steps, _MOST_STEPS_BEFORE_TRACE)})
@@ -139,9 +147,10 @@ class ModelRunner(SteppingRunner):
         # The case's own: its first trial compiles from nothing, and the rest reuse that.
         compile_cache = str(scratch / f"compiled-{self._restarts}")
         return {
+            "session": self.session,
             "framework": self.setup.environment.framework,
             "model": self._benchmark.model,
-            "params": self._params,
+            "params": self.params,
             "data": folders[0] if folders else None,
             "weights": f"{weights.path}/weights.npz" if weights else None,
             "rank": {"number": 0, "local": 0, "hosts": 1, "peers": [None]},
@@ -161,7 +170,7 @@ class ModelRunner(SteppingRunner):
             imports = []
         given = self._given
         variables = threads_for(given.threads, self.setup.environment, given.processes_per_host)
-        return Parent(tuple(imports), variables | self._framework.variables(self._params))
+        return Parent(tuple(imports), variables | self._framework.variables(self.params))
 
     def _trial(self, tracing: bool = False) -> AbstractContextManager[Driven]:
         job = self.job(self.context.scratch, tracing)
@@ -175,7 +184,7 @@ class ModelRunner(SteppingRunner):
         given = self._given
         burst = 0  # loaders deliver this many batches at a time
         if self.setup.dataset:
-            burst = max(1, self._params["workers"]) * given.batch_group
+            burst = max(1, self.params["workers"]) * given.batch_group
         if self._benchmark.steps:
             fewest = self._benchmark.steps
         elif given.mode == "input":
@@ -209,24 +218,28 @@ class ModelRunner(SteppingRunner):
 
     def _settings(self) -> Message:
         """Return the params that had an effect, and which weights were used."""
-        settings = {key: value for key, value in self._params.items() if value is not None}
+        settings = {key: value for key, value in self.params.items() if value is not None}
         if not self.setup.dataset:
             for key in LOADER_OPTIONS:
                 settings.pop(key, None)
+        if self._given.mode != "generate":
+            for key in GENERATION_OPTIONS:
+                del settings[key]
         if self.setup.weights:
             settings["weights_digest"] = self.setup.weights.digest
         return settings
 
     def _note(self, steps: Steps) -> str | None:
         dataset, given = self.setup.dataset, self._given
-        images_read = len(steps.times) * self._params["batch_size"] * given.processes_per_host
+        images_read = len(steps.times) * self.params["batch_size"] * given.processes_per_host
         if dataset and given.cache == "cold" and images_read > (dataset.images or 0):
             return "a trial read some images twice, and the second time they were cached"
         if not is_steady(steps.steady):
             return "steps were still getting faster"
         return None
 
-    def _speeds(self, steps: Steps) -> dict[str, float]:
+    def steady_values(self, steps: Steps) -> dict[str, float]:
+        """Return the metrics that come from the steady steps."""
         step_time = statistics.fmean(steps.steady)
         values = dict(self.speeds(step_time).samples.values)
         throughput = values["throughput"]
@@ -235,10 +248,7 @@ class ModelRunner(SteppingRunner):
             values["read_rate"] = throughput * dataset.size / dataset.images
             if self._given.mode != "input":
                 values["data_wait"] = sum(steps.waits[steps.warmup :]) / sum(steps.steady)
-        for percentile in PERCENTILES:
-            values[f"step_time_p{percentile}"] = float(np.percentile(steps.steady, percentile))
-        if self._is_largest:
-            values["batch_size"] = self._params["batch_size"]
+        values |= percentiles_of("step_time", steps.steady)
         if self._flops and self._given.mode != "input":
             passes = _PASSES_IN_TRAINING if self._given.mode == "train" else 1
             values["flops"] = passes * self._flops * throughput
@@ -252,20 +262,28 @@ class ModelRunner(SteppingRunner):
         if self._is_first:  # later trials share its import, and find its compiled code
             import_time = self.context.worker.import_time + ready["import_time"]
             values["startup_time"] = import_time + ready["build_time"]
-            if self._given.compile and not self._is_largest:
+            if self.params["compile"] and not self._is_largest:
                 excess = steps.times[0] - statistics.fmean(steps.steady)
                 values["compile_time"] = max(0.0, excess)
         return values
 
 
-def _with_defaults(given: ModelParams, model: str, device: str) -> Message:
-    """Return the worker's params, with a device, a batch size and a number of loader workers."""
+def _with_defaults(given: ModelParams, model: str, device: str, framework: Framework) -> Message:
+    """Return the worker's params, with those that depend on the model or the framework."""
     params = given.model_dump() | {"device": device}
+    if given.compile is None:
+        params["compile"] = framework.COMPILES_BY_DEFAULT
     if not given.batch_size:
-        params["batch_size"] = MODELS[model].batch_size if model in MODELS else _ZOO_BATCH_SIZE
+        params["batch_size"] = _usual_batch_size(model, given.mode)
     if given.workers is None:
         if device == "gpu" or given.mode == "input":
             params["workers"] = max(1, default_threads() // given.processes_per_host)
         else:  # on a CPU, loader processes would only take the cores from the model
             params["workers"] = 0
     return params
+
+
+def _usual_batch_size(model: str, mode: str) -> int:
+    if mode == "generate":
+        return 1
+    return MODELS[model].batch_size if model in MODELS else _ZOO_BATCH_SIZE

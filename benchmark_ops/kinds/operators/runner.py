@@ -53,7 +53,7 @@ class OperatorsRunner(Runner):
         variables = threads_for(given.threads, setup.environment)
         variables |= FRAMEWORKS[framework].variables({"precision": "fp32"})
         self.parent = Parent((framework,), variables)
-        self._job = {
+        self._job: Message = {
             "session": "operators.timing",
             "framework": framework,
             "device": device,
@@ -61,6 +61,11 @@ class OperatorsRunner(Runner):
         }
         self._facts: dict[str, Message] = {}  # each case's first reply, which describes it
         self._samples: dict[str, dict[str, list[float]]] = defaultdict(dict)  # by case and pass
+
+    def prepare(self) -> None:
+        # So that only the first trial compiles.
+        names = FRAMEWORKS[self._job["framework"]].COMPILE_CACHE_VARIABLES
+        self._job["variables"] = dict.fromkeys(names, str(self.context.scratch / "compiled"))
 
     def run_batch(self, cases: list[Case]) -> Iterator[Outcome]:
         waiting = cases[::-1]

@@ -10,20 +10,18 @@ from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Params
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.fields import AnyCase, Count, Duration, Fraction, Invalid, Section, Text
+from benchmark_ops.schema.tokens import MOST_TOKENS, OUTPUT_TOKENS, PROMPT_TOKENS, Tokens
 
 if TYPE_CHECKING:
     from benchmark_ops.runtime.case_setup import CaseSetup
     from benchmark_ops.runtime.runner import Runner
 
-_MOST_TOKENS = 1_000_000
-Tokens = Annotated[int, Field(ge=1, le=_MOST_TOKENS)]
-
 
 class LoadParams(Section):
     model: Text | None = None
-    prompt_tokens: Tokens = 128
-    output_tokens: Tokens = 32
-    prefix_tokens: Annotated[int, Field(ge=0, le=_MOST_TOKENS)] = 0
+    prompt_tokens: Tokens = PROMPT_TOKENS
+    output_tokens: Tokens = OUTPUT_TOKENS
+    prefix_tokens: Annotated[int, Field(ge=0, le=MOST_TOKENS)] = 0
     concurrency: Annotated[int, Field(ge=1, le=10_000)] | None = None
     rate: Annotated[float, Field(gt=0, le=20_000)] | Literal["max"] | None = None
     requests: Annotated[Count, Field(le=100_000)] | None = None

@@ -4,6 +4,7 @@
     spellings.py   has `SPELLINGS`; see `spellings_of`
     operators.py   has a class `Operators`, made from the job
     workload.py    has `build(job)`, which returns a `Workload`
+    generation.py  has `build(job)`, which returns a `Generator`; only with the zoo `hf`
 
 The supervisor reads the first two as well, so they must not import the framework until called.
 """
@@ -52,6 +53,17 @@ class Workload(Protocol):
         """After the timing: `peak_gpu_memory`, a zoo model's `flops`, a rank's `weights_sum`."""
 
 
+class Generator(Protocol):
+    """A language model with a batch of prompts."""
+
+    settings: dict[str, Any]
+
+    def generate(self, tokens: int) -> list[float]:
+        """Generate this much of each reply. Return `perf_counter` at each token's arrival."""
+
+    def peak_gpu_memory(self, generate: Callable[[], object]) -> int | None: ...
+
+
 class Operators(Protocol):
     """What timing single operators needs of a framework."""
 
@@ -70,13 +82,22 @@ class Operators(Protocol):
     def seconds(self, work: Callable[[], object]) -> float:
         """Return how long the work takes, until the device has done it."""
 
-    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
-        """Run `forward` once, and return its backward pass. Raise if it has none."""
+    def backward(
+        self, call: Callable[..., Any], arguments: list[Any], trained: list[int]
+    ) -> Callable[[], object]:
+        """Call once, and return the backward pass to the arguments at these positions, or raise."""
 
     def peak_bytes(self, forward: Callable[[], Any]) -> int | None:
         """Return the most that one call allocates, or None if the framework cannot tell."""
 
     def to_numpy(self, tensor: Any) -> Any: ...
+
+
+@runtime_checkable
+class Compiler(Protocol):
+    """`Operators` that are always called as compiled functions."""
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]: ...
 
 
 class Framework(Protocol):
@@ -86,6 +107,7 @@ class Framework(Protocol):
     ZOOS: dict[str, str]  # each prefix of a model's name, and the module that it needs
     IS_SAFE_TO_FORK: bool  # whether a parent may import `MODULE` for a user's own Python code
     COUNTS_OWN_GPU_MEMORY: bool  # if not, its `peak_gpu_memory` is the whole card's
+    COMPILES_BY_DEFAULT: bool  # whether nobody would run its networks uncompiled
     COMPILE_CACHE_VARIABLES: tuple[str, ...]  # each names a folder for its compiled code
     # Patterns for its own ways to say that memory ran out.
     GPU_MEMORY_ERRORS: tuple[str, ...]

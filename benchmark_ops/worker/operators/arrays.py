@@ -18,6 +18,16 @@ def make_arrays(inputs: Inputs, dtype: str) -> Inputs:
     }
 
 
+def channels_last(array: Any, tensor: Tensor) -> Any:
+    """Return an image or a kernel with its axes in the order of a framework that prefers that."""
+    sizes = range(2, array.ndim)
+    if tensor.layout == "image":
+        return array.transpose(0, *sizes, 1)
+    if tensor.layout == "kernel":
+        return array.transpose(*sizes, 1, 0)
+    return array
+
+
 def _array(tensor: Tensor, seed: int, inputs: Inputs, dtype: str) -> Any:
     import numpy as np
 

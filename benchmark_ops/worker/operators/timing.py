@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import itertools
 import math
+import os
 import re
 import resource
 import traceback
@@ -13,7 +14,14 @@ from functools import partial
 from typing import Any, Callable, NamedTuple
 
 from benchmark_ops.worker.channel import Message
-from benchmark_ops.worker.frameworks import Operators, Unsupported, module_of, refuse, spellings_of
+from benchmark_ops.worker.frameworks import (
+    Compiler,
+    Operators,
+    Unsupported,
+    module_of,
+    refuse,
+    spellings_of,
+)
 from benchmark_ops.worker.operators import CATALOGUE, from_params
 from benchmark_ops.worker.operators.allocator import keep_freed_memory
 from benchmark_ops.worker.operators.arrays import make_arrays
@@ -64,11 +72,14 @@ class Call:
         ]
 
         scope = framework.scope(self.operator.name, inputs, dtype)
-        # As timeit does, so that a call costs what it would in the user's own loop.
         arguments = ", ".join(self._tensors)
+        self.once: Callable[..., Any] = eval(f"lambda {arguments}: {spelling}", scope)
+        if isinstance(framework, Compiler):
+            self.once = scope["_compiled"] = framework.compiled(self.once)
+            spelling = f"_compiled({arguments})"
+        # As timeit does, so that a call costs what it would in the user's own loop.
         exec(f"def _loop(_copies):\n for {arguments}, in _copies: {spelling}", scope)
         self.loop: Callable[[Iterable[Any]], None] = scope["_loop"]
-        self.once: Callable[..., Any] = eval(f"lambda {arguments}: {spelling}", scope)
 
     def forward(self) -> Callable[[int], None]:
         """Return a function that makes a number of calls."""
@@ -114,6 +125,7 @@ class _Pass(NamedTuple):
 class Session:
     def __init__(self, job: Message) -> None:
         self._job = job
+        os.environ.update(job.get("variables", {}))
         self._framework: Operators = module_of(job["framework"], "operators").Operators(job)
         settings = dict(self._framework.settings)
         if job["device"] == "cpu":
@@ -199,10 +211,10 @@ class Session:
 
     def _backward(self, call: Call) -> Callable[[int], None]:
         """Return a function that runs a number of backward passes."""
-        passes = []
-        for arguments in call.copies_for_backward():
-            trained = [arguments[position] for position in call.trained]
-            passes.append(self._framework.backward(partial(call.once, *arguments), trained))
+        passes = [
+            self._framework.backward(call.once, arguments, call.trained)
+            for arguments in call.copies_for_backward()
+        ]
         rotation = itertools.cycle(passes)
 
         def backward(count: int) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Callable
 
 from benchmark_ops.worker.frameworks import frameworks_in_use
@@ -10,18 +9,15 @@ from benchmark_ops.worker.frameworks import frameworks_in_use
 
 def has_devices() -> bool:
     """Return whether a library is imported whose calls may return before their work is done."""
-    return bool(frameworks_in_use()) or "jax" in sys.modules
+    return bool(frameworks_in_use())
 
 
 def wait_for_devices() -> Callable[[Any], None]:
     """Return a function that waits, given a call's value, until the call's work is done."""
     frameworks = frameworks_in_use()
-    jax = sys.modules.get("jax")  # it has no folder, but a user's own function may call it
 
     def wait(returned: Any) -> None:
         for framework in frameworks:
             framework.wait(returned)
-        if jax:
-            jax.block_until_ready(returned)
 
     return wait

@@ -9,6 +9,7 @@ LAYOUT = "recordio"
 ZOOS = {"gluon": "numpy"}
 IS_SAFE_TO_FORK = False  # it takes a forked child for a data loader, and gives it one thread
 COUNTS_OWN_GPU_MEMORY = False
+COMPILES_BY_DEFAULT = False
 COMPILE_CACHE_VARIABLES = ()
 GPU_MEMORY_ERRORS = ("cudaMalloc.*out of memory",)
 HOST_MEMORY_ERRORS = ("Failed to allocate CPU Memory",)

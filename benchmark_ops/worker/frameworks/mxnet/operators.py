@@ -47,11 +47,13 @@ class Operators:
         nd.waitall()
         return time.perf_counter() - started
 
-    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
-        for tensor in trained:
-            tensor.attach_grad()
+    def backward(
+        self, call: Callable[..., Any], arguments: list[Any], trained: list[int]
+    ) -> Callable[[], object]:
+        for position in trained:
+            arguments[position].attach_grad()
         with autograd.record():
-            outputs = listed(forward())
+            outputs = listed(call(*arguments))
         heads = [nd.ones_like(output) for output in outputs]
         return lambda: autograd.backward(outputs, heads, retain_graph=True)
 

@@ -10,6 +10,7 @@ LAYOUT = "folder"
 ZOOS = {"timm": "timm", "hf": "transformers.modeling_utils"}
 IS_SAFE_TO_FORK = True
 COUNTS_OWN_GPU_MEMORY = True
+COMPILES_BY_DEFAULT = False
 COMPILE_CACHE_VARIABLES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 GPU_MEMORY_ERRORS = ("CUDA (error: )?out of memory",)
 HOST_MEMORY_ERRORS = ("can't allocate memory",)

@@ -45,12 +45,15 @@ class Operators:
         end.synchronize()
         return float(start.elapsed_time(end)) / 1000
 
-    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
-        for tensor in trained:
+    def backward(
+        self, call: Callable[..., Any], arguments: list[Any], trained: list[int]
+    ) -> Callable[[], object]:
+        tensors = [arguments[position] for position in trained]
+        for tensor in tensors:
             tensor.requires_grad_()
-        outputs = listed(forward())
+        outputs = listed(call(*arguments))
         heads = [torch.rand_like(output) for output in outputs]
-        return lambda: torch.autograd.grad(outputs, trained, heads, retain_graph=True)
+        return lambda: torch.autograd.grad(outputs, tensors, heads, retain_graph=True)
 
     def peak_bytes(self, forward: Callable[[], Any]) -> int | None:
         if self._is_gpu:

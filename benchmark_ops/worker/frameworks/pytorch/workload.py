@@ -31,7 +31,7 @@ _CHANNELS_LAST = {3: torch.channels_last, 4: torch.channels_last_3d}
 
 def build(job: dict[str, Any]) -> TorchWorkload:
     params = job["params"]
-    _configure(params, job["rank"])
+    configure(params, job["rank"])
     source, _, name = job["model"].rpartition(":")
     if source:
         network, problem = getattr(zoo, source)(name, params["shape"])
@@ -44,7 +44,7 @@ def build(job: dict[str, Any]) -> TorchWorkload:
     return TorchWorkload(network, problem, job)
 
 
-def _configure(params: dict[str, Any], rank: dict[str, Any]) -> None:
+def configure(params: dict[str, Any], rank: dict[str, Any]) -> None:
     if params["device"] == "gpu":
         torch.cuda.set_device(rank["local"])
         is_before_ampere = torch.cuda.get_device_capability() < (8, 0)

@@ -11,6 +11,7 @@ LAYOUT = "tfrecord"
 ZOOS = {"keras": "keras"}
 IS_SAFE_TO_FORK = True
 COUNTS_OWN_GPU_MEMORY = True
+COMPILES_BY_DEFAULT = False
 COMPILE_CACHE_VARIABLES = ()
 GPU_MEMORY_ERRORS = (
     "OOM when allocating.*GPU",

@@ -8,6 +8,7 @@ from typing import Any, Callable
 import tensorflow as tf
 
 from benchmark_ops.worker.frameworks import thread_count
+from benchmark_ops.worker.operators.arrays import channels_last
 from benchmark_ops.worker.operators.entries import Inputs, Tensor
 
 
@@ -30,11 +31,7 @@ class Operators:
         return {"tf": tf, **inputs}
 
     def tensors(self, array: Any, tensor: Tensor, dtype: str, count: int) -> list[Any]:
-        sizes = range(2, array.ndim)
-        if tensor.layout == "image":
-            array = array.transpose(0, *sizes, 1)
-        elif tensor.layout == "kernel":
-            array = array.transpose(*sizes, 1, 0)
+        array = channels_last(array, tensor)
         return [tf.identity(tf.cast(tf.constant(array), dtype)) for _ in range(count)]
 
     def seconds(self, work: Callable[[], object]) -> float:
@@ -44,14 +41,17 @@ class Operators:
         self._wait()
         return time.perf_counter() - started
 
-    def backward(self, forward: Callable[[], Any], trained: list[Any]) -> Callable[[], object]:
+    def backward(
+        self, call: Callable[..., Any], arguments: list[Any], trained: list[int]
+    ) -> Callable[[], object]:
+        tensors = [arguments[position] for position in trained]
         with tf.GradientTape(persistent=True) as tape:
-            tape.watch(trained)
-            outputs = tf.nest.flatten(forward())
+            tape.watch(tensors)
+            outputs = tf.nest.flatten(call(*arguments))
         heads = [tf.random.uniform(output.shape, dtype=output.dtype) for output in outputs]
-        if all(gradient is None for gradient in tape.gradient(outputs, trained, heads)):
+        if all(gradient is None for gradient in tape.gradient(outputs, tensors, heads)):
             raise LookupError("TensorFlow defines none")
-        return lambda: tape.gradient(outputs, trained, heads)
+        return lambda: tape.gradient(outputs, tensors, heads)
 
     def peak_bytes(self, forward: Callable[[], Any]) -> int | None:
         """On a CPU, only oneDNN's allocator keeps figures, and only for large blocks."""
