@@ -4,11 +4,12 @@ Usage: _bare_loops.py JOB_JSON FRAMEWORK THEIR_MODEL SECONDS. Prints the median 
 """
 
 import functools
-import importlib
 import json
 import statistics
 import sys
 import time
+
+from benchmark_ops.worker.frameworks import module_of
 
 
 def pytorch(name, params, shape):
@@ -94,13 +95,68 @@ def mxnet(name, params, shape):
     return train if params["mode"] == "train" else lambda: model(x), mx.nd.waitall
 
 
+def jax(name, params, shape):
+    import jax
+    import keras
+
+    size = params["batch_size"]
+    model = getattr(keras.applications, name)(weights=None, classifier_activation=None)
+    x = jax.random.normal(jax.random.key(0), (size, *shape[1:], 3))
+    labels = jax.numpy.arange(size)
+    weights = [variable.value for variable in model.trainable_variables]
+    others = [variable.value for variable in model.non_trainable_variables]
+    state = [weights, others, [jax.numpy.zeros_like(weight) for weight in weights]]
+
+    def loss_of(weights, others, x):
+        scores, others = model.stateless_call(weights, others, x, training=True)
+        return keras.losses.sparse_categorical_crossentropy(labels, scores, True).mean(), others
+
+    @functools.partial(jax.jit, donate_argnums=(0, 1, 2))
+    def train(weights, others, momenta, x):
+        gradients, others = jax.grad(loss_of, has_aux=True)(weights, others, x)
+        momenta = jax.tree.map(lambda momentum, new: 0.9 * momentum + new, momenta, gradients)
+        weights = jax.tree.map(lambda weight, momentum: weight - 1e-4 * momentum, weights, momenta)
+        return weights, others, momenta
+
+    infer = jax.jit(lambda weights, others, x: model.stateless_call(weights, others, x)[0])
+
+    def step():
+        if params["mode"] == "train":
+            state[:] = train(*state, x)
+        else:
+            state[2] = infer(*state[:2], x)
+
+    return step, lambda: jax.block_until_ready(state[2])
+
+
+def generation(name, params):
+    import torch
+    import transformers
+
+    device = "cuda" if params["device"] == "gpu" else "cpu"
+    dtype = torch.bfloat16 if params["precision"] == "bf16" else torch.float32
+    config = transformers.AutoConfig.from_pretrained(name)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).to(device).eval()
+    x = torch.randint(1000, (params["batch_size"], params["prompt_tokens"]), device=device)
+    lengths = dict.fromkeys(("min_new_tokens", "max_new_tokens"), params["output_tokens"])
+    options = {"attention_mask": torch.ones_like(x), "do_sample": False, "pad_token_id": 0}
+    return lambda: model.generate(x, **options, **lengths).cpu(), lambda: None
+
+
+def both_steps(job, framework, theirs):
+    params = job["params"]
+    if params["mode"] == "generate":
+        ours = module_of(framework, "generation").build(job)
+        our_step = functools.partial(ours.generate, params["output_tokens"])
+        return our_step, *generation(theirs, params)
+    ours = module_of(framework, "workload").build(job)
+    our_step = functools.partial(ours.step, *next(ours.random_batches()))
+    return our_step, *globals()[framework](theirs, params, ours.settings["shape"])
+
+
 if __name__ == "__main__":
     job, framework, theirs, seconds = json.loads(sys.argv[1]), *sys.argv[2:]
-    ours = importlib.import_module(f"benchmark_ops.worker.frameworks.{framework}.workload").build(
-        job
-    )
-    our_step = functools.partial(ours.step, *next(ours.random_batches()))
-    bare, wait = globals()[framework](theirs, job["params"], ours.settings["shape"])
+    our_step, bare, wait = both_steps(job, framework, theirs)
     turn = 10 if job["params"]["device"] == "gpu" else 1  # a bare loop lets the GPU run behind
 
     def timed(step):

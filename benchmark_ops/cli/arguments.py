@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 SuiteName = Annotated[
     str,
-    Argument(metavar="SUITE", help="A suite file, or a built-in suite: smoke, nightly, storage."),
+    Argument(metavar="SUITE", help="A suite file, or one of smoke, nightly, serving, storage."),
 ]
 StoreAddress = Annotated[
     str | None,

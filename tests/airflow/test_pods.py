@@ -149,6 +149,12 @@ def night(deploy, google):
             resources={"cpu": 3, "memory": "1Gi"},
             pod={"secrets": {"HUB": "hub/t"}, "override": override},
         ),
+        {
+            "name": "served",
+            "server": {"command": 'python -m http.server "$port" --bind 127.0.0.1', "ready": "/"},
+            "command": """python -c "import urllib.request as r; r.urlopen('$url/lib')" """,
+            "trials": 2,
+        },
         command("bad", 'echo x >> "$SHARED/bad"; exit 3'),
         faulty("evict"),
         faulty("preempt"),
@@ -174,6 +180,12 @@ def test_code_data_and_secrets_reach_the_pod(night):
     assert not any(b"hush-dot" in content for content in store.read_all(store.keys("runs")))
     assert b"[withheld]" in store.read(f"{result.artifacts}/log.txt")
     assert night.outcome.states[("measure_cpu", "good [default]")] == "success"
+
+
+def test_a_server_runs_in_its_cases_pod(night):
+    [result] = night.results["served"]
+    assert (result.status, result.metrics["startup_time"].value > 0) == ("ok", True)
+    assert night.run.store.read(f"{result.artifacts}/server.txt").count(b"GET /lib/ ") == 2
 
 
 def test_the_pod_is_as_the_suite_asks(night):
@@ -396,6 +408,7 @@ def test_several_hosts_are_an_indexed_job(deploy):
     wait_for(lambda: not node.api("GET", f"{NAMESPACE}/services").json()["items"])
 
 
+@pytest.mark.exhaustive
 def test_an_old_image_is_copied_in_to_confirm_a_regression_and_to_bisect(deploy):
     project, airflow, node = deploy()
     images = {

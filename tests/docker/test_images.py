@@ -54,6 +54,7 @@ def test_requirements_resolve_to_the_documented_cuda():
     assert "nvidia" not in locks["base"]
     assert "nvidia-cuda-runtime==13.2." in locks["pytorch"]
     assert "nvidia-cuda-runtime-cu12==12.9." in locks["tensorflow"]
+    assert "jax-cuda13-plugin==" in locks["jax"]
     assert "mxnet-cu117==" in locks["mxnet"]
 
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import statistics
 
 import pytest
@@ -8,7 +9,7 @@ from tests.project import ENVIRONMENTS, supplied
 
 pytestmark = pytest.mark.slow
 
-FRAMEWORKS = ["pytorch", "tensorflow", "mxnet"]
+FRAMEWORKS = ["pytorch", "tensorflow", "mxnet", "jax"]
 
 
 def model(name, network, environment, matrix=None, **params):
@@ -32,11 +33,13 @@ def kernels(result):
         ("pytorch", "aten::mkldnn_convolution"),
         ("tensorflow", "_MklNativeConv2D"),
         ("mxnet", "Convolution"),
+        ("jax", "(?i)conv|ynn"),
     ],
 )
 def test_a_network_trains_and_infers_and_is_profiled(project, framework, convolution):
+    backend = None if framework == "jax" else "oneDNN"
     project.write(
-        model("train", "resnet18", framework, backend="oneDNN", threads=1) | {"trials": 2},
+        model("train", "resnet18", framework, backend=backend, threads=1) | {"trials": 2},
         model("infer", "resnet18", framework, mode="infer", threads=1),
         environments={framework: ENVIRONMENTS[framework]},
     )
@@ -54,18 +57,19 @@ def test_a_network_trains_and_infers_and_is_profiled(project, framework, convolu
     assert values["cpu_time"] < 1.3 * values["wall_time"]
     assert (
         train["provenance"]["settings"].items()
-        >= {"threads": 1, "backend": "onednn", "device": "cpu"}.items()
+        >= {"threads": 1, "backend": (backend or "xla").lower(), "device": "cpu"}.items()
     )
     assert train["telemetry"]["host_memory"]["max"] > values["peak_memory"] / 2
     assert json.loads(project.artifact(train, "telemetry.json"))["samples"]
     assert json.loads(gzip.decompress((project.store / train["profile"]["trace"]).read_bytes()))[
         "traceEvents"
     ]
-    assert kernels(train)[convolution] > 15
+    assert sum(n for name, n in kernels(train).items() if re.match(convolution, name)) > 15
     backward = (
         "SELECT DISTINCT benchmark FROM kernels WHERE REGEXP_CONTAINS(name, '(?i)back(ward|prop)')"
     )
-    assert project.query(backward) == [{"benchmark": "train"}]
+    if framework != "jax":  # XLA's kernels are named alike in both passes
+        assert project.query(backward) == [{"benchmark": "train"}]
     assert project.processes() == []
 
 
@@ -75,6 +79,7 @@ def test_a_network_trains_and_infers_and_is_profiled(project, framework, convolu
         ("pytorch", {"tf32"}),
         ("tensorflow", {"tf32", "channels_first"}),
         ("mxnet", {"tf32", "fp16", "bf16", "channels_last"}),
+        ("jax", {"tf32", "native", "onednn", 3}),
     ],
 )
 def test_each_param_is_in_force_or_the_case_is_skipped(project, framework, cannot):
@@ -83,7 +88,7 @@ def test_each_param_is_in_force_or_the_case_is_skipped(project, framework, canno
         "layout": ["channels_first", "channels_last"],
         "backend": ["native", "onednn"],
         "interop_threads": [3],
-        "compile": [True],
+        "compile": [True, False] if framework == "jax" else [True],
         "device": ["gpu:63"],
     }
     include = [{key: value} for key, values in choices.items() for value in values]
@@ -100,7 +105,7 @@ def test_each_param_is_in_force_or_the_case_is_skipped(project, framework, canno
         assert result["cause"] or result["provenance"]["settings"][key] == value
         assert result["cause"] or kernels(result)
     assert by_value[True]["metrics"]["compile_time"]["value"] >= 0
-    if framework != "mxnet":  # whose operators have the same names in both
+    if framework in ("pytorch", "tensorflow"):  # whose kernels are named after their backend
         uses_onednn = {
             b: "mkl" in " ".join(kernels(by_value[b])).lower() for b in choices["backend"]
         }
@@ -114,7 +119,7 @@ def test_every_kind_of_layer_steps_in_mixed_precision_and_compiled(project):
         model(
             "bf16",
             "roberta-base-mlm",
-            ["pytorch", "tensorflow"],
+            ["pytorch", "tensorflow", "jax"],
             precision="bf16",
             mode="infer",
             **few,

@@ -7,7 +7,7 @@ from tests.project import python_of, supplied
 
 pytestmark = pytest.mark.slow
 
-FRAMEWORKS = ["pytorch", "tensorflow", "mxnet"]
+FRAMEWORKS = ["pytorch", "tensorflow", "mxnet", "jax"]
 
 
 def test_times_rates_and_true_bytes_in_each_framework(project):
@@ -24,7 +24,7 @@ def test_times_rates_and_true_bytes_in_each_framework(project):
     project.write(benchmark | {"trials": 2}, environments=environments)
     for result in project.summary()["results"]:
         name, metrics = result["params"]["operator"], result["metrics"]
-        if name == "gamma" and result["framework"] != "mxnet":
+        if name == "gamma" and result["framework"] not in ("mxnet", "jax"):
             assert result["cause"] == f"{result['framework']} has no gamma"
             continue
         forward = metrics["forward_time"]
@@ -35,9 +35,8 @@ def test_times_rates_and_true_bytes_in_each_framework(project):
             assert metrics["flops"]["value"] * forward["value"] == pytest.approx(2 * 64 * 32 * 16)
         else:
             assert metrics["bandwidth"]["value"] * forward["value"] == pytest.approx(2 << 20)
-            assert metrics["peak_memory"]["value"] == pytest.approx(1 << 20, abs=64), result[
-                "framework"
-            ]
+            memory = None if result["framework"] == "jax" else pytest.approx(1 << 20, abs=64)
+            assert metrics["peak_memory"]["value"] == memory, result["framework"]
 
 
 def test_a_type_that_an_operator_lacks_is_skipped(project):

@@ -61,7 +61,7 @@ def pattern(seed):
 
 
 @pytest.mark.exhaustive
-def test_top1_is_the_same_in_all_three_and_counts_the_whole_split(project):
+def test_top1_is_the_same_in_each_framework_and_counts_the_whole_split(project):
     files = [project.root / f"{seed}.JPEG" for seed in range(18)]
     for seed, file in enumerate(files):
         file.write_bytes(pattern(seed))
@@ -90,5 +90,5 @@ def test_top1_is_the_same_in_all_three_and_counts_the_whole_split(project):
     *results, other = project.summary("--no-profile", exit_status=1)["results"]
     assert [(result["cause"], result["metrics"]["top1"]["value"]) for result in results] == [
         (None, 5 / 7)
-    ] * 3
+    ] * len(FRAMEWORKS)
     assert "the weights are for another network" in other["cause"]

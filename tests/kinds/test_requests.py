@@ -29,6 +29,16 @@ def given_by(project, name):
 
 
 @pytest.mark.slow
+def test_a_closed_loops_times_do_not_depend_on_how_many_requests_fit(project):
+    """With one slot, each request but the first few waits for the three before it."""
+    serial = "slots=1 ttft=0.1 tpot=0"
+    project.write(load("few", serial, concurrency=4) | {"trials": 1, "budget": 1})
+    values = values_of(project.run()["few"])
+    assert values["requests"] == 8
+    assert 0.39 < values["ttft"] < 0.5  # with the first four it would be 0.325
+
+
+@pytest.mark.slow
 def test_a_closed_loop_times_tokens_as_the_server_counts_them(project):
     project.write(
         load("chat", "tokens_in_a_chunk=4", concurrency=3, prompt_tokens=41, max_ttft="10ms"),

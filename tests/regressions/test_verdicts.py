@@ -202,6 +202,7 @@ def test_a_suspect_beyond_the_budget_is_not_told_and_damage_does_not_stop_publis
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_onednn_turned_off_is_found_and_the_setting_and_the_kernel_are_named(project):
     (project.folder / "net.py").write_text(
         "import os, torch\n"

@@ -192,6 +192,25 @@ def test_the_role_and_the_smallest_change_decide_what_is_judged(page, tmp_path):
     expect(page.locator("td:nth-child(5)")).to_have_text(differences)
 
 
+def test_latency_is_drawn_against_throughput_in_the_order_of_the_load(page, tmp_path):
+    def loaded(rate, latency, throughput):
+        metrics = {
+            "latency": Metric(value=latency, unit="s", better="lower"),
+            "throughput": Metric(value=throughput, unit="tokens/s", role="informational"),
+        }
+        return result("chat", 1, metrics=metrics).model_copy(
+            update={"params": {"rate": rate}, "id": f"chat-{rate}"}
+        )
+
+    loads = loaded(16, 9, 250), loaded(1, 1, 30), loaded(8, 2, 260)
+    page.goto(f"{report_of(tmp_path, night(0, *loads))}#view=side")
+    line = page.get_by_role("img", name="Latency against throughput").locator(".mark-line path")
+    corners = re.findall(r"[ML]([\d.]+),([\d.]+)", line.get_attribute("d"))
+    (x1, y1), (x8, y8), (x16, y16) = (map(float, corner) for corner in corners)
+    assert x1 < x16 < x8
+    assert y1 > y8 > y16
+
+
 def test_side_by_side_converts_and_ties(page, tmp_path):
     sides = [timed(1.8, "ms", "a"), timed(900, "us", "b"), timed(0.91, "ms", "c")]
     report = report_of(tmp_path, night(0, *sides, timed(0.1, "cycles", "d")))

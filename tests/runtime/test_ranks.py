@@ -22,7 +22,13 @@ def mpirun(project):
     project.variables["PATH"] = f"{os.environ['PATH']}:{programs}"
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
+@pytest.mark.parametrize(
+    "framework",
+    [
+        pytest.param(name, marks=[pytest.mark.exhaustive] * (name != "pytorch"))
+        for name in FRAMEWORKS
+    ],
+)
 def test_ranks_train_together_and_the_job_is_reported_once(project, framework):
     """The ranks have their own seeds and data, and the case fails unless their weights agree."""
     project.write(

@@ -129,6 +129,7 @@ def test_a_new_revision_replaces_the_old_one_for_readers(store, warehouse):
     ]
 
 
+@pytest.mark.exhaustive
 def test_the_number_of_load_jobs_does_not_grow_with_the_results(store, warehouse):
     for size in (10, 100_000):
         jobs = []

@@ -1,4 +1,7 @@
-"""Runs in a framework's interpreter: a sample of each operator's outputs, and MXNet's registry."""
+"""Runs in a framework's interpreter: a sample of each operator's outputs, and MXNet's registry.
+
+Usage: operator_probe.py FRAMEWORK STRIDE, for every so many of the catalogue's operators.
+"""
 
 import json
 import math
@@ -11,10 +14,12 @@ from benchmark_ops.worker.operators import CATALOGUE, as_params
 from benchmark_ops.worker.operators.entries import Tensor, listed
 from benchmark_ops.worker.operators.timing import Call, Session
 
-name = sys.argv[1]
+name, stride = sys.argv[1], int(sys.argv[2])
 session = Session({"framework": name, "device": "cpu", "memory": 16 << 30})
 found, problems = {}, {}
-for entry in (entry for entry in CATALOGUE.values() if entry.name in spellings_of(name)):
+for entry in list(CATALOGUE.values())[::stride]:
+    if entry.name not in spellings_of(name):
+        continue
     for number, inputs in enumerate(entry.inputs):
         tensors = [value for value in inputs.values() if isinstance(value, Tensor)]
         if max(math.prod(tensor.shape) for tensor in tensors) > 2_000_000:
@@ -37,6 +42,8 @@ for entry in (entry for entry in CATALOGUE.values() if entry.name in spellings_o
             and tensors[0].layout == "image"
         ):
             arrays = [np.moveaxis(array, -1, 1) for array in arrays]
+        if any(array.dtype == "float64" for array in arrays) and name == "jax":
+            problems[entry.name] = "it widened float32"
         values = np.concatenate([array.ravel() for array in arrays]).astype(float)
         found[f"{entry.name} {number}"] = [values.size, *values[:: 1 + values.size // 2003]]
 registry = []

@@ -1,10 +1,9 @@
 """Runs in a framework's interpreter: a model's outputs and gradients for fixed weights.
 
-Usage: probe.py FRAMEWORK MODEL SHAPE OUTPUT_FILE [WEIGHTS_FILE]
+Usage: probe.py FRAMEWORK MODEL SHAPE OUTPUT_FILE [WEIGHTS_FILE] [--channels-first]
 """
 
 import math
-import os
 import sys
 
 import numpy as np
@@ -114,7 +113,7 @@ def jax(graph, weights, x, labels):
     from benchmark_ops.worker.frameworks.jax.training import State, Training
     from benchmark_ops.worker.frameworks.jax.weights import axes_of, from_interface
 
-    layout = os.environ.get("PROBED_LAYOUT", "channels_last")
+    layout = "channels_first" if "--channels-first" in sys.argv else "channels_last"
     is_moved = graph.problem.has_channels and layout == "channels_last"
     x = np.moveaxis(x, 1, -1) if is_moved else x
     weights, statistics = from_interface(graph, weights)
@@ -134,7 +133,7 @@ def jax(graph, weights, x, labels):
 
 
 if __name__ == "__main__":
-    framework, model, shape, file, *published = sys.argv[1:]
+    framework, model, shape, file, *published = (word for word in sys.argv[1:] if word[0] != "-")
     graph = graph_of(model, {"shape": list(map(int, shape.split("x")))})
     for node in graph.nodes:  # each framework would draw its own masks
         node.options.update({key: 0.0 for key in ("rate", "dropout") if key in node.options})

@@ -19,7 +19,7 @@ SMALL = {
 }
 # These repeat the blocks of a smaller one.
 ONLY_LARGER = ("resnet152", "roberta-large-mlm")
-COSTLY = ("deepcam", "inception4", "vgg16")
+COSTLY = ("deepcam", "inception3", "inception4", "resnet50", "roberta-base-mlm", "vgg16")
 exhaustive = pytest.mark.exhaustive
 
 
@@ -79,16 +79,25 @@ def test_outputs_and_gradients_agree(model, tmp_path):
 
 
 @pytest.mark.slow
+@exhaustive
+def test_jax_computes_the_same_with_its_channels_first(tmp_path):
+    model, shape = "deepcam", SMALL["deepcam"]
+    expected = probe("pytorch", model, shape, tmp_path)
+    found = probe("jax", model, shape, tmp_path, "--channels-first")
+    assert error(found["output"], expected["output"]) < 1e-4
+    assert found["loss"] == pytest.approx(expected["loss"], rel=1e-3)
+
+
+@pytest.mark.slow
+@exhaustive
 @pytest.mark.parametrize(
     ("theirs", "ours", "shape", "frameworks"),
     [
         ("timm/resnet50.a1_in1k", "resnet50", "3x224x224", FRAMEWORKS),
-        pytest.param(
-            "FacebookAI/roberta-base", "roberta-base-mlm", "16", FRAMEWORKS, marks=exhaustive
-        ),
-        pytest.param("vgg16", "vgg16", "3x224x224", ["pytorch"], marks=exhaustive),
-        pytest.param("inception_v3", "inception3", "3x139x139", ["pytorch"], marks=exhaustive),
-        pytest.param("inception_v4", "inception4", "3x139x139", ["pytorch"], marks=exhaustive),
+        ("FacebookAI/roberta-base", "roberta-base-mlm", "16", FRAMEWORKS),
+        ("vgg16", "vgg16", "3x224x224", ["pytorch"]),
+        ("inception_v3", "inception3", "3x139x139", ["pytorch"]),
+        ("inception_v4", "inception4", "3x139x139", ["pytorch"]),
     ],
 )
 def test_agrees_with_the_published_model(theirs, ours, shape, frameworks, tmp_path):

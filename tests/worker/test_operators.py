@@ -13,31 +13,31 @@ from tests.project import run_script
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("operators")]
 
+strides = pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.exhaustive)])
+
 
 @functools.cache
-def probe(framework):
-    return json.loads(
-        run_script(
-            framework, Path(__file__).with_name("operator_probe.py"), framework
-        ).splitlines()[-1]
-    )
+def probe(framework, stride):
+    script = Path(__file__).with_name("operator_probe.py")
+    return json.loads(run_script(framework, script, framework, stride).splitlines()[-1])
 
 
 def timed(framework):
-    return {key.split()[0] for key in probe(framework)["found"]}
+    return {key.split()[0] for key in probe(framework, 1)["found"]}
 
 
+@strides
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_every_operator_runs_forward_and_backward_on_inputs_in_its_domain(framework):
-    assert probe(framework)["problems"] == {}
-    assert [
-        key for key, values in probe(framework)["found"].items() if not np.isfinite(values).all()
-    ] == []
-    assert len({spellings_of(framework)[name] for name in timed(framework)}) >= 150
+def test_operators_run_forward_and_backward_on_inputs_in_their_domain(framework, stride):
+    found = probe(framework, stride)["found"]
+    assert probe(framework, stride)["problems"] == {}
+    assert [key for key, values in found.items() if not np.isfinite(values).all()] == []
+    assert len({spellings_of(framework)[key.split()[0]] for key in found}) >= 150 // stride
 
 
+@pytest.mark.exhaustive
 def test_every_public_mxnet_operator_is_timed_or_excluded_with_a_reason():
-    public = {name for name in probe("mxnet")["registry"] if not name.startswith("_")}
+    public = {name for name in probe("mxnet", 1)["registry"] if not name.startswith("_")}
     assert public - timed("mxnet") == EXCLUDED.keys()
     assert len(public & timed("mxnet")) >= 240
 
@@ -52,12 +52,13 @@ def are_close(ours, theirs):
     return len(ours) == len(theirs) and np.allclose(ours, theirs, 2e-3, 1e-4 * np.abs(ours).max())
 
 
+@strides
 @pytest.mark.parametrize(("one", "other"), list(itertools.combinations(FRAMEWORKS, 2)))
-def test_the_frameworks_compute_the_same_values(one, other):
-    different = []
-    for key in sorted(probe(one)["found"].keys() & probe(other)["found"].keys()):
-        our_size, *ours = probe(one)["found"][key]
-        their_size, *theirs = probe(other)["found"][key]
+def test_the_frameworks_compute_the_same_values(one, other, stride):
+    different, first, second = [], probe(one, stride)["found"], probe(other, stride)["found"]
+    for key in sorted(first.keys() & second.keys()):
+        our_size, *ours = first[key]
+        their_size, *theirs = second[key]
         agree = have_one_distribution if CATALOGUE[key.split()[0]].is_random else are_close
         if our_size != their_size or not agree(ours, theirs):
             different.append(key)

@@ -2,14 +2,15 @@
 name: nightly
 schedule: "0 2 * * *"
 environments:
-  pytorch: {framework: pytorch, packages: [torch]}
+  pytorch: {framework: pytorch, packages: [torch, transformers]}
   tensorflow: {framework: tensorflow, packages: ["tensorflow[and-cuda]", "numpy<2.6"], python_version: "3.14"}
   mxnet: {framework: mxnet, packages: [mxnet-cu117==1.9.1, "numpy<1.24"], python_version: "3.11"}
+  jax: {framework: jax, packages: ["jax[cuda13]"]}
 benchmarks:
   - &on_a_gpu
     name: resnet50
     model: resnet50
-    environment: [pytorch, tensorflow, mxnet]
+    environment: [pytorch, tensorflow, mxnet, jax]
     matrix: {mode: [train, infer], precision: [fp32, fp16]}
     resources: {gpus: 1}
     budget: 2m
@@ -23,7 +24,14 @@ benchmarks:
   - {<<: *on_a_gpu, name: conv2d, model: conv2d, params: {batch_size: 256}}
   - {<<: *on_a_gpu, name: conv3d, model: conv3d, params: {batch_size: 32}}
   - {<<: *on_a_gpu, name: gemm, model: gemm, params: {shape: [8192, 8192], filters: 8192}}
+  - name: generation
+    model: hf:HuggingFaceTB/SmolLM2-1.7B
+    environment: pytorch
+    params: {mode: generate, precision: bf16, prompt_tokens: 512, output_tokens: 128}
+    matrix: {batch_size: [1, 16], compile: [false, true]}
+    resources: {gpus: 1}
+    budget: 2m
   - name: operators
     operators: all
-    environment: [pytorch, tensorflow, mxnet]
+    environment: [pytorch, tensorflow, mxnet, jax]
     resources: {gpus: 1}

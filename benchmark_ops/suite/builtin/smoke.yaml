@@ -14,6 +14,9 @@ environments:
     packages: [mxnet==1.9.1, "numpy<1.24"]
     python_version: "3.11"
     when: sys_platform == 'linux' and platform_machine == 'x86_64'
+  jax:
+    framework: jax
+    packages: [jax==0.12.2]
 datasets:
   imagenet: {images: 128}
 benchmarks:
@@ -24,7 +27,7 @@ benchmarks:
     budget: 20s
   - name: resnet18-infer
     model: resnet18
-    environment: [torch, tensorflow, mxnet]
+    environment: [torch, tensorflow, mxnet, jax]
     params: {mode: infer, batch_size: 4}
     budget: 5s
   - name: sha256

@@ -64,6 +64,7 @@ class TorchGenerator:
             "threads": torch.get_num_threads(),
             "interop_threads": torch.get_num_interop_threads(),
             "tf32": torch.backends.cuda.matmul.allow_tf32,
+            "dtype": str(model.dtype).removeprefix("torch."),
             "attention": model.config._attn_implementation,
             "kv_cache": "static" if params["compile"] else "dynamic",
         }

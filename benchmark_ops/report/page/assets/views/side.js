@@ -1,6 +1,7 @@
 // The cases of one model or operator side by side, and any two runs.
 
 const MOST_CURVES = 7; // one for each colour of a chart
+const inGroupsOf = (size, items) => [...Map.groupBy(items, (_, index) => Math.floor(index / size)).values()];
 
 const subjectOf = (aCase) => aCase.model ?? (aCase.params.operator ? `operator ${aCase.params.operator}` : aCase.benchmark);
 const settingsOf = (aCase) => ({ benchmark: aCase.benchmark, environment: aCase.environment, ...aCase.params });
@@ -25,6 +26,7 @@ async function sideView(suite, query) {
   const along = (key) => [...Map.groupBy(points.filter((point) => key in point.settings), (point) => labelOf(point, key))].filter(([, own]) => own.length > 1);
   const curves = [["batch_size", "By batch size"], ["hosts", "Scaling across hosts"], ["processes_per_host", "Scaling within a host"]]
     .map(([key, title]) => curveChart(title, key, along(key))).filter(Boolean);
+  curves.push(...await loadCharts(suite, subjects.get(subject) ?? [], run, labelOf));
   const caches = along("cache").map(([label, own]) => [label, ...["cold", "warm"].map((cache) => own.find((point) => point.settings.cache === cache))]).filter((row) => row.every(Boolean));
   return [
     h("h1", "Side by side"),
@@ -49,7 +51,7 @@ function againstRival(rival, point) {
 
 // Only like is ranked against like: training is not slower inference.
 async function rankings(suite, run, points, labelOf) {
-  const work = ["mode", "inputs", "shape", "data"];
+  const work = ["mode", "inputs", "shape", "data", "prompt_tokens", "output_tokens"];
   const groups = Map.groupBy(points, (point) =>
     [point.series.hardware, ...work.filter((key) => key in point.settings).map((key) => `${key}=${asText(point.settings[key])}`)].filter(Boolean).join(" · "));
   return Promise.all([...groups].map(async ([title, own]) => {
