@@ -33,7 +33,7 @@ ENVIRONMENTS = {
         "python_version": "3.11",
     },
     "jax": {"framework": "jax", "packages": ["jax==0.12.2"]},
-    "jax-keras": {"framework": "jax", "packages": ["jax==0.12.2", "keras"]},
+    "jax-keras": {"framework": "jax", "packages": ["jax==0.12.2", "keras", "scipy"]},
     "harnesses": {
         "packages": ["asv", "pytest-benchmark", "pytest-codspeed", "pytest-cov", "pytest-xdist"]
     },

@@ -74,7 +74,7 @@ def test_what_would_measure_nothing_or_something_else_is_skipped(project):
         "skipped",
         "skipped",
         "ok",
-    ] * 3
+    ] * len(FRAMEWORKS)
 
 
 def test_a_segfault_a_hang_or_too_much_memory_costs_that_case_alone(project):

@@ -204,7 +204,7 @@ def test_latency_is_drawn_against_throughput_in_the_order_of_the_load(page, tmp_
 
     loads = loaded(16, 9, 250), loaded(1, 1, 30), loaded(8, 2, 260)
     page.goto(f"{report_of(tmp_path, night(0, *loads))}#view=side")
-    line = page.get_by_role("img", name="Latency against throughput").locator(".mark-line path")
+    line = page.locator(".card", has_text="Latency against throughput").locator(".mark-line path")
     corners = re.findall(r"[ML]([\d.]+),([\d.]+)", line.get_attribute("d"))
     (x1, y1), (x8, y8), (x16, y16) = (map(float, corner) for corner in corners)
     assert x1 < x16 < x8
