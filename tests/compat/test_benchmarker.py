@@ -78,7 +78,7 @@ def test_sweeps():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"framework": "chainer"}, "use mxnet, pytorch"),
+        ({"framework": "chainer"}, "use jax, mxnet, pytorch"),
         ({"problem": "cosmoflow"}, "timm:NAME"),
         ({"problem": "batchmatmul"}, "opperf --operators batch_dot"),
         ({"problem": "xception"}, "--framework=tensorflow"),

@@ -24,6 +24,7 @@ from benchmark_ops.schema.yaml_file import Place
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 BATCHES_IN_AN_EPOCH = 4
+_SWEPT = ("pytorch", "tensorflow")  # the frameworks of a sweep that names none
 _OWN_BENCHMARK = "run your own script as a `command` or `python` benchmark in a suite"
 _PRECISIONS = {name: name for name in ("fp64", "fp32", "tf32", "fp16", "bf16")} | {"mixed": "fp16"}
 _MATMUL_PRECISIONS = {"highest": "fp32", "high": "tf32"}
@@ -194,7 +195,7 @@ def _frameworks(flags: Flags, problem: str) -> list[str]:
     if not flags.framework:
         if not flags.sweep:
             raise BadInput(f"give --framework ({', '.join(able)}), or --sweep")
-        return [name for name in able if name != "mxnet"] or able
+        return [name for name in able if name in _SWEPT] or able
     names = ["pytorch" if name == "torch" else name for name in _words(flags.framework)]
     for name in names:
         if name not in FRAMEWORKS:

@@ -62,8 +62,9 @@ class ForwardPass:
                 before = self.statistics[name]
                 self.statistics[name] = _KEPT_STATISTICS * before + (1 - _KEPT_STATISTICS) * now
         gain = self._weights[f"{node.name}.weight"] * lax.rsqrt(variance + node.options["epsilon"])
-        y = (x - self._by_channel(mean, x)) * self._by_channel(gain, x)
-        return (y + self._by_channel(self._weights[f"{node.name}.bias"], x)).astype(self._dtype)
+        # With the mean folded into the bias, the backward pass has one sum fewer.
+        shift = self._weights[f"{node.name}.bias"] - mean * gain
+        return (x * self._by_channel(gain, x) + self._by_channel(shift, x)).astype(self._dtype)
 
     def layer_norm(self, node: Node, x: Array) -> Array:
         x = x.astype(self._wide)
