@@ -8,7 +8,7 @@ from airflow.sdk import DAG, chain
 
 from benchmark_ops.airflow.form import comparison_fields, form_fields
 from benchmark_ops.airflow.local_operator import step_task
-from benchmark_ops.airflow.tasks import Tasks
+from benchmark_ops.airflow.tasks import Tasks, repeat_cause
 from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput
@@ -77,7 +77,11 @@ def _dag(tasks: Tasks, dag_id: str, about: str, schedule: str | None, form: Any)
         user_defined_macros={"shard_name": tasks.shard_name},
         tags={"benchmark-ops"},
         # Only a task that died is retried. A benchmark that failed by itself is not.
-        default_args={"retries": 2, "retry_delay": timedelta(seconds=30)},
+        default_args={
+            "retries": 2,
+            "retry_delay": timedelta(seconds=30),
+            "on_failure_callback": repeat_cause,
+        },
     )
 
 

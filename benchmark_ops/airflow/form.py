@@ -1,6 +1,5 @@
 """The trigger form, and the options that its answers stand for."""
 
-import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,12 +8,13 @@ from airflow.sdk import Param
 
 from benchmark_ops.records import Options, Pairing, Side
 from benchmark_ops.schema.common_keys import SETTINGS
-from benchmark_ops.suite.builds import IMAGE_TAG, with_version
+from benchmark_ops.suite.builds import with_version
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.selection import key_values, split_only
 
 _UNAVAILABLE = "Not available here"
-_PAIRS = {"type": "string", "pattern": "^([^=]+=.*)?$"}
+# Typed text has no pattern, since Airflow would say only "Bad Request". `start` says what is wrong.
+_LINES = {"type": "string"}
 
 
 def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
@@ -32,7 +32,7 @@ def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
         "overrides": Param(
             None,
             type=["null", "array"],
-            items={"type": "string", "pattern": f"^$|^({'|'.join(map(re.escape, keys))})="},
+            items=_LINES,
             title="Param overrides",
             description=f"One KEY=VALUE a line. Only these keys are taken: {', '.join(keys)}.",
         ),
@@ -47,7 +47,7 @@ def form_fields(suite: Suite, on_cluster: bool) -> dict[str, Param]:
         "labels": Param(
             None,
             type=["null", "array"],
-            items=_PAIRS,
+            items=_LINES,
             title="Labels",
             description="One KEY=VALUE a line, such as reason=driver-upgrade.",
         ),
@@ -106,7 +106,7 @@ def _cases(suite: Suite) -> Param:
             None, why, type=["null", "array"], maxItems=0, title="Cases", section=_UNAVAILABLE
         )
     about = "One glob a line, for single cases of asv, pytest or Google Benchmark."
-    return Param(None, about, type=["null", "array"], items={"type": "string"}, title="Cases")
+    return Param(None, about, type=["null", "array"], items=_LINES, title="Cases")
 
 
 def _version(suite: Suite, on_cluster: bool, title: str) -> Param:
@@ -116,8 +116,7 @@ def _version(suite: Suite, on_cluster: bool, title: str) -> Param:
         with suppress(ValueError):
             with_version(environment, "1")
             about = "Such as 2.13.0. Leave empty for what the suite says."
-            pattern = r"^([0-9][0-9A-Za-z.+!]*)?$"
-            return Param(None, about, type=["null", "string"], pattern=pattern, title=title)
+            return Param(None, about, type=["null", "string"], title=title)
     return _unavailable(title, "No environment has its framework among its packages.")
 
 
@@ -125,7 +124,7 @@ def _image_tag(on_cluster: bool, title: str) -> Param:
     if not on_cluster:
         return _unavailable(title, "Only pods use an image, and this DAG has no cluster.")
     about = "Another tag of the suite's images."
-    return Param(None, about, type=["null", "string"], pattern=f"^$|{IMAGE_TAG}", title=title)
+    return Param(None, about, type=["null", "string"], title=title)
 
 
 def _unavailable(title: str, why: str) -> Param:

@@ -27,9 +27,9 @@ class ResultsLink(BaseOperatorLink):
     name = "Results"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        if operator.tasks.compares:
-            return ""
         run = {"suite": operator.tasks.suite_name, "run": ti_key.run_id}
+        if operator.tasks.compares:
+            return f"{page_path()}comparison?{urlencode(run)}"
         view = {"view": "night", **run}
         items = STEPS[operator.step].items if operator.step else None
         if items and items.kind == "shard":

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import filelock
 import platformdirs
@@ -30,6 +31,8 @@ from benchmark_ops.schema.fields import from_home
 
 HOST, USER = "127.0.0.1", "admin"
 _SECONDS_TO_START = 300
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -70,19 +73,36 @@ def serve(
             components.run("db", "migrate")
             components.start("api-server")
             components.start("dag-processor")
+            # A task that found no API server would fail, and use up one of its tries.
+            _wait(components, started, lambda: _is_serving(address))
             components.start("scheduler", "--skip-serve-logs")
             components.start("triggerer", "--skip-serve-logs")
-            while not (found := _parsed(address, password, dag_ids, started)):
-                if (datetime.now(UTC) - started).total_seconds() > _SECONDS_TO_START:
-                    raise StepFailed(f"Airflow found no DAG, or did not start: see {home}/*.log")
-                components.check()
-                time.sleep(0.5)
+            found = _wait(components, started, lambda: _parsed(address, password, dag_ids, started))
             announce(Ready(address, password, *found, home))
             while True:
                 components.check()
                 time.sleep(0.5)
         finally:
             components.stop()
+
+
+def _wait(components: Components, started: datetime, find: Callable[[], T | None]) -> T:
+    while not (found := find()):
+        if (datetime.now(UTC) - started).total_seconds() > _SECONDS_TO_START:
+            logs = f"{components.logs}/*.log"
+            raise StepFailed(f"Airflow found no DAG, or did not start: see {logs}")
+        components.check()
+        time.sleep(0.5)
+    return found
+
+
+def _is_serving(address: str) -> bool:
+    with requests.Session() as session:
+        session.trust_env = False
+        try:
+            return session.get(f"{address}/execution/health", timeout=10).ok
+        except requests.RequestException:
+            return False
 
 
 def _check_free(port: int) -> None:

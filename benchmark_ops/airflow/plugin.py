@@ -14,12 +14,11 @@ from benchmark_ops.airflow.links import PREFIX, airflow_path, page_path
 
 @cache
 def _app() -> Any:
-    from airflow.api_fastapi.core_api.security import requires_authenticated
-
+    from benchmark_ops.airflow.access import AirflowVisitor
     from benchmark_ops.airflow.routes import trends_app
     from benchmark_ops.storage.store import open_store
 
-    return trends_app(open_store(), requires_authenticated(), f"{airflow_path()}/api/v2/auth/login")
+    return trends_app(open_store(), AirflowVisitor, f"{airflow_path()}/api/v2/auth/login")
 
 
 class _OnFirstRequest:

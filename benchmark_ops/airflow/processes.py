@@ -17,11 +17,11 @@ _SECONDS_TO_END = 3
 
 class Components:
     def __init__(self, variables: dict[str, str], logs: Path) -> None:
-        self._variables, self._logs = variables, logs
+        self._variables, self.logs = variables, logs
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, name: str, *arguments: str) -> None:
-        with (self._logs / f"{name}.log").open("wb") as log:
+        with (self.logs / f"{name}.log").open("wb") as log:
             self._running[name] = subprocess.Popen(
                 [sys.executable, "-P", "-m", "airflow", name, *arguments],
                 env=self._variables,
@@ -40,7 +40,7 @@ class Components:
     def check(self) -> None:
         for name, process in self._running.items():
             if process.poll() is not None:
-                log = self._logs / f"{name}.log"
+                log = self.logs / f"{name}.log"
                 ending = last_part(log.read_text(errors="replace"), 2000)
                 raise StepFailed(f"`airflow {name}` stopped. {log} ends:\n{ending}")
 

@@ -1,17 +1,19 @@
 """The DAG's tasks. They import the steps when they run, so that parsing a DAG file stays quick."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow.providers.common.compat.sdk import AirflowFailException
+from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSkipException
 from airflow.sdk import get_current_context
 
-from benchmark_ops.airflow.form import comparison_from, options_from
+from benchmark_ops.airflow.clearing import retry_failures, was_cleared
 from benchmark_ops.cluster.settings import Cluster
-from benchmark_ops.errors import BadInput, StepFailed, suggest
+from benchmark_ops.digests import short_digest
+from benchmark_ops.errors import BadInput, StepFailed
 from benchmark_ops.pipeline.steps import COMPARISON, NIGHT, STEPS, Step
 from benchmark_ops.records import Shard
 from benchmark_ops.storage.runs import Run
@@ -20,6 +22,8 @@ from benchmark_ops.storage.warehouse import open_warehouse
 
 if TYPE_CHECKING:
     from benchmark_ops.cluster.jobs import Job
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,17 @@ class Tasks:
         return COMPARISON if self.compares else NIGHT
 
     def start(self) -> Any:
+        from benchmark_ops.airflow.answers import checked_options
         from benchmark_ops.cluster.preflight import start_on_cluster
         from benchmark_ops.pipeline.place import take_place
         from benchmark_ops.pipeline.start import start
 
         with self._run() as run:
-            answers, fields = get_current_context()["params"], get_current_context()["dag"].params
-            for key in answers.keys() - set(fields):  # Airflow lets these through
-                raise BadInput(f"the form has no field {key!r}; {suggest(key, fields)}")
-            options = comparison_from(answers) if self.compares else options_from(answers)
+            context = get_current_context()
+            fields = context["dag"].params
+            defaults = {name: fields[name] for name in fields}
+            options = checked_options(self.suite_file, context["params"], defaults, self.compares)
+            _claim(run)
             begin = start_on_cluster if self.cluster else start
             started = begin(run.store, self.suite_file, options, run.id)
             if not self.compares:
@@ -63,6 +69,7 @@ class Tasks:
     def shards_with(self, shards: list[int] | None, gpus: int, counts: list[int]) -> list[int]:
         """An override can ask for a count that has no task, and then goes to the next larger."""
         with self._run() as run:
+            self._check_started(None)
             numbers = []
             for number in shards or []:
                 benchmark = run.suite.benchmark_of(run.plan.cases_of(number)[0])
@@ -81,9 +88,10 @@ class Tasks:
     def task(self, step: str, item: Any, is_resuming: bool = False) -> Iterator[Run]:
         """Clearing such a task retries what failed in it, and a failure turns it red."""
         with self._run() as run:
-            if not is_resuming and _was_cleared():
-                for failure in STEPS[step].failures_in(run, item):
-                    failure.attempts.ask_for_another()
+            if not is_resuming:
+                self._check_started(step)
+                if was_cleared():
+                    retry_failures(run, self.suite_file, STEPS[step], item)
             yield run
             if failures := STEPS[step].failures_in(run, item):
                 raise StepFailed(f"{len(failures)} failed; {failures[0].cause}")
@@ -98,6 +106,15 @@ class Tasks:
     def case_ids(self, run_id: str, shard: int) -> list[str]:
         plan = Run(open_store(self.store), self.suite_name, run_id).plan
         return [case.id for case in plan.cases_of(shard)]
+
+    def _check_started(self, step: str | None) -> None:
+        """Each task runs whatever became of the others, but without `start` there is no run."""
+        if get_current_context()["ti"].xcom_pull(task_ids="start") is not None:
+            return
+        cause = "nothing was run, since the task `start` failed: see its log"
+        if step == self.steps[-1].name:  # which decides the run's colour
+            raise AirflowFailException(cause)
+        raise AirflowSkipException(cause)
 
     def _for_later_steps(self, run: Run, name: str, returned: object) -> Any:
         """Return a task's value: the items that are known after it, or else its text."""
@@ -117,11 +134,21 @@ class Tasks:
             raise AirflowFailException(str(error)) from None  # trying again would not help
 
 
-def _was_cleared() -> bool:
-    """Whether this is the first try since someone cleared the task, as opposed to a retry.
-
-    Clearing sets `max_tries` to the tries so far plus the task's `retries`.
-    """
+def _claim(run: Run) -> None:
+    """Raise `BadInput` if the store has another run of this id, which would pass for ours."""
     context = get_current_context()
-    tries_before = (context["ti"].max_tries or 0) - (context["task"].retries or 0)
-    return tries_before > 0 and context["ti"].try_number == tries_before + 1
+    own = short_digest([context["dag"].dag_id, context["dag_run"].run_after.isoformat()])
+    mark = f"{run.folder}/dag_runs/{own}"
+    if not run.exists("request.json"):
+        run.store.create(mark, b"")
+    elif context["ti"].try_number == 1 or not run.store.exists(mark):
+        taken = f"{run.store.address} already has a run {run.id} of {run.suite_name}"
+        raise BadInput(f"{taken}, from another DAG run or a command: trigger one with a new run id")
+
+
+def repeat_cause(context: Any) -> None:
+    """A failed task's log opens at its end, where Airflow's traceback would else be."""
+    if error := context.get("exception"):
+        log.info("::endgroup::")  # Airflow folds away all that follows a task's own work
+        log.error("%s", error)
+        log.info("::group::Clean-up")

@@ -84,7 +84,12 @@ def bisect(
 
     def compare(baseline: Side, candidate: Side, followed: Followed | None) -> list[Comparison]:
         pairing = Pairing(
-            baseline=baseline, candidate=candidate, budget=seconds, is_rough=True, followed=followed
+            baseline=baseline,
+            candidate=candidate,
+            budget=seconds,
+            is_rough=True,
+            is_bisecting=True,
+            followed=followed,
         )
         only = (glob.escape(followed.benchmark),) if followed else options.only
         chosen = options.model_copy(update={"pairing": pairing, "only": only})

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import typer
 
 from benchmark_ops.cli import (
-    accept,
     aws,
     backfill,
     benchmarker,
@@ -32,6 +31,7 @@ from benchmark_ops.cli import (
     stage,
     step,
     trace,
+    triage,
 )
 from benchmark_ops.errors import BadInput, Regression, StepFailed
 
@@ -54,7 +54,11 @@ for command in (
     compare.compare,
     bisect.bisect,
     backfill.backfill,
-    accept.accept,
+    triage.accept,
+    triage.dismiss,
+    triage.exclude,
+    triage.note,
+    triage.undo,
     detect.detect,
     stage.stage,
     query.query,

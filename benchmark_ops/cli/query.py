@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from benchmark_ops.cli.arguments import StoreAddress, WarehouseAddress
+from benchmark_ops.errors import BadInput
 
 
 class Format(StrEnum):
@@ -20,8 +21,8 @@ def query(
         str,
         Argument(
             metavar="NAME_OR_SQL",
-            help="A ready query (trend, latest, movers, week-over-week, frameworks, flakiness, "
-            "machine-time), or BigQuery SQL over runs, results, metrics and kernels.",
+            help="A ready query (trend, latest, movers, week-over-week, periods, frameworks, "
+            "flakiness, machine-time), or BigQuery SQL over runs, results, metrics, decisions…",
         ),
     ],
     suite: Filter = None,
@@ -29,6 +30,12 @@ def query(
     metric: Filter = None,
     days: Annotated[
         int | None, Option(min=1, max=36_500, help="For a ready query: how far back to look.")
+    ] = None,
+    period: Annotated[
+        str | None, Option(metavar="DAY..DAY", help="For `periods`: the days to look at, in UTC.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="DAY..DAY", help="The other days. By default those just before.")
     ] = None,
     output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
     store: StoreAddress = None,
@@ -42,11 +49,16 @@ def query(
         print_table,
     )
     from benchmark_ops.storage.sql import build_query
+    from benchmark_ops.storage.sql.periods import given_periods
     from benchmark_ops.storage.store import open_store
     from benchmark_ops.storage.warehouse import open_warehouse
 
     filters = {"suite": suite, "benchmark": benchmark, "metric": metric}
-    built = build_query(name_or_sql, {key: value for key, value in filters.items() if value}, days)
+    if against and not period:
+        raise BadInput("--against needs --period")
+    periods = given_periods(period, against) if period else None
+    given = {key: value for key, value in filters.items() if value}
+    built = build_query(name_or_sql, given, days, periods)
     if output_format is Format.table and built.name:
         built = built.limited(MOST_TABLE_ROWS + 1)
     index = open_warehouse(open_store(store), warehouse)

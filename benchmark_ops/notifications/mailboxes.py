@@ -133,7 +133,7 @@ class Mailboxes:
         return Joined(not_owed=tuple(sorted(not_owed)), inherited=tuple(sorted(inherited)))
 
     def _is_worth_telling(self, publication: str, change: Change) -> bool:
-        if change.is_backfilled:
+        if change.is_backfilled or self._history.decisions.is_void(change):
             return False
         if change.found_in == self._run.id or change.id in self._open:
             return True

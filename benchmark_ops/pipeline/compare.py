@@ -1,21 +1,25 @@
 """Compares one shard's cases in the run's two environments."""
 
 from collections import Counter
+from datetime import UTC, datetime
 from typing import Any
 
 from benchmark_ops.errors import Regression, StepFailed, listed
 from benchmark_ops.measurement.bulk_comparison import BulkComparison
 from benchmark_ops.measurement.followed_comparison import FollowedComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
+from benchmark_ops.pipeline.execution.machine_lock import working_time
 from benchmark_ops.pipeline.execution.other_builds import beside
 from benchmark_ops.pipeline.execution.pairing import Build, Profiles, compare_builds
 from benchmark_ops.pipeline.execution.pools import pool_of
 from benchmark_ops.pipeline.start import selection_of
-from benchmark_ops.records import Case, Comparison, Comparisons, Pairing
+from benchmark_ops.records import Case, Comparison, Comparisons, ComparisonTime, Pairing, Spending
 from benchmark_ops.regressions.causes.comparisons import explained_rows
 from benchmark_ops.regressions.screening.budget import BUDGETS_IN_A_COMPARISON
 from benchmark_ops.report.comparisons import is_unjudged, subject_of
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
+from benchmark_ops.schema.placement import hosts_of
+from benchmark_ops.storage.ledgers import COMPARISON_TIMES
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import make_case
 
@@ -57,10 +61,35 @@ def compare(run: Run, shard: int, hosts: Hosts | None = None) -> None:
     hosts = hosts or MpiHosts(candidate.environment.machines)
     builds = [Build(baseline), Build(candidate)]
     profiles: Profiles = None if pairing.followed else "all"
+    started = working_time()
     with baseline, candidate:
         for comparison in compare_builds(run, comparisons, builds, hosts, profiles):
-            found = Comparisons(comparisons=tuple(explained_rows(comparison, candidate.name)))
-            attempts[comparison.case.id].add(found)
+            own_attempts, now = attempts[comparison.case.id], working_time()
+            before = own_attempts.latest.seconds if own_attempts.latest else 0
+            rows = tuple(explained_rows(comparison, candidate.name))
+            own_attempts.add(Comparisons(comparisons=rows, seconds=before + now - started))
+            started = now
+
+
+def record_time(run: Run) -> None:
+    """Add what each benchmark took to the suite's machine time."""
+    by_benchmark: dict[str, Spending] = {}
+    for shard in shards_to_compare(run):
+        for case in cases_to_compare(run, shard):
+            found, earlier = run.comparisons(case.id).latest, by_benchmark.get(case.benchmark)
+            by_benchmark[case.benchmark] = Spending(
+                benchmark=case.benchmark,
+                seconds=(found.seconds if found else 0) + (earlier.seconds if earlier else 0),
+                gpus=run.suite.benchmark_of(case).resources.gpus * hosts_of(case.params),
+                price_per_hour=run.suite.price_of(case),
+            )
+    entry = ComparisonTime(
+        at=datetime.now(UTC),
+        run_id=run.id,
+        is_bisecting=pairing_of(run).is_bisecting,
+        spent=tuple(by_benchmark.values()),
+    )
+    COMPARISON_TIMES.add(run.store, run.suite_name, entry)
 
 
 def _comparison_of(run: Run, case: Case, siblings: int) -> PairedComparison:

@@ -1,15 +1,18 @@
 """Ends a comparison in the DAG."""
 
-from benchmark_ops.pipeline.compare import comparisons_of, judge_comparisons
-from benchmark_ops.report.comparisons import as_markdown
+from benchmark_ops.pipeline.compare import comparisons_of, judge_comparisons, record_time
+from benchmark_ops.report.comparisons import as_markdown, print_comparisons
 from benchmark_ops.storage.runs import Run
 
 
 def conclude(run: Run) -> str:
-    """Print and store the comparison as Markdown, and return that if all is well."""
+    """Print the comparison. Store it as Markdown, and return that if all is well."""
     comparisons = comparisons_of(run)
-    markdown = as_markdown(comparisons)
-    print(markdown)
-    run.store.create(f"{run.folder}/comparison.md", markdown.encode())
+    print_comparisons(comparisons)
+    record_time(run)
+    markdown, key = as_markdown(comparisons), f"{run.folder}/comparison.md"
+    content = markdown.encode()
+    if not run.store.create(key, content) and run.store.read(key) != content:
+        run.store.replace(key, content)  # a task was cleared, and compared again
     judge_comparisons(comparisons)
     return markdown

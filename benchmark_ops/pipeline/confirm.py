@@ -1,9 +1,9 @@
 """Settles one shard's suspects by experiment."""
 
 import logging
-import time
 
 from benchmark_ops.pipeline.execution.confirmation import Confirmation, by_case_id
+from benchmark_ops.pipeline.execution.machine_lock import working_time
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.reference_build import References
 from benchmark_ops.records import ProfiledResult
@@ -67,9 +67,9 @@ def _confirm_shard(confirmation: Confirmation, shard: int, explainer: Explainer)
     for batch in batches_of(run.suite, [cases[case_id] for case_id in by_case]):
         log.info("confirm: %s", title_of(batch))
         attempts = {case.id: confirmations(run, case.id) for case in batch}
-        started = time.monotonic()
+        started = working_time()
         confirmation.gather([evidence for case in batch for evidence in by_case[case.id]])
-        seconds = (time.monotonic() - started) / len(batch)
+        seconds = (working_time() - started) / len(batch)
         for case in batch:
             result = confirmation.results[case.id]
             attempts[case.id].add(settle_case(by_case[case.id], result, explainer, seconds))

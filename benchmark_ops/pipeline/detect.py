@@ -6,6 +6,7 @@ from benchmark_ops.records import Summary
 from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.coverage import lost_cases
 from benchmark_ops.regressions.history import History, Night
+from benchmark_ops.regressions.new_series import new_series_notes
 from benchmark_ops.regressions.records import Detection, detection_of, detections, digest_of
 from benchmark_ops.regressions.screening.budget import shares_of_budget
 from benchmark_ops.regressions.screening.new_hardware import new_series_changes, predecessors_of
@@ -60,7 +61,7 @@ def detect(run: Run) -> None:
         open_changes=tuple(screening.open_changes),
         known_changes=tuple(known_ids),
         series_ids=_suffixed_ids(all_series),
-        new_series=_new_series(all_series),
+        new_series=new_series_notes(history, run.suite, all_series),
         other_changes=tuple(others),
         assessments=screening.assessments,
     )
@@ -70,14 +71,3 @@ def detect(run: Run) -> None:
 def _suffixed_ids(all_series: list[Series]) -> dict[str, str]:
     ids = [series.id for series in all_series]
     return {plain_id(id): id for id in ids if plain_id(id) != id}
-
-
-def _new_series(all_series: list[Series]) -> tuple[str, ...]:
-    notes = []
-    for series in all_series:
-        # Only a stored number begins a series, so a night without one leaves this to the next.
-        if series.former_unit and series.result.status == "ok" and series.metric.value is not None:
-            unit = series.metric.unit or "no unit"
-            cause = f"{series.former_unit} cannot be converted to {unit}"
-            notes.append(f"{series.result.title} {series.name}: {cause}")
-    return tuple(notes)

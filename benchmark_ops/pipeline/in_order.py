@@ -9,7 +9,7 @@ from benchmark_ops.digests import short_digest
 from benchmark_ops.disk.folders import locked
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.pipeline import steps
-from benchmark_ops.pipeline.compare import comparisons_of
+from benchmark_ops.pipeline.compare import comparisons_of, record_time
 from benchmark_ops.pipeline.confirm import confirm_together
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.measure import measure_on
@@ -51,6 +51,7 @@ def compare_steps(run: Run) -> list[Comparison]:
     log.info("run %s of %s, in %s", run.id, run.suite_name, run.store.address)
     for step in (*steps.PREPARING, steps.COMPARE):
         _take(step, run)
+    record_time(run)
     return comparisons_of(run)
 
 

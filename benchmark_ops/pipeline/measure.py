@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchmark_ops.disk.space import check_cause
 from benchmark_ops.measurement.replicated import replicate
-from benchmark_ops.pipeline.execution.machine_lock import machine_of
+from benchmark_ops.pipeline.execution.machine_lock import machine_of, working_time
 from benchmark_ops.pipeline.execution.pools import pool_for
 from benchmark_ops.pipeline.execution.runners import runner_for
 from benchmark_ops.pipeline.recording.measured import Recorder, failed_result
@@ -64,11 +64,16 @@ def _finish_batch(
         log.error("%s is left until the run resumes: %s", title_of(pending), cause)
         return results
     log.info("measure %s: %s", progress, title_of(pending))
-    for result in _measure_batch(run, pending, pool, hosts):
+    started, counted = working_time(), 0.0
+    for number, result in enumerate(_measure_batch(run, pending, pool, hosts), 1):
+        counted += result.seconds or 0
+        update: dict[str, float] = {}
+        if number == len(pending):  # the last one takes what the batch spent outside its trials
+            update["setup_seconds"] = max(0, working_time() - started - counted)
         if result.failed:
             check_cause(result.cause or "", pool.folder)
         own_attempts = attempts[result.id]
-        results.append(result.model_copy(update={"attempt": own_attempts.next}))
+        results.append(result.model_copy(update=update | {"attempt": own_attempts.next}))
         own_attempts.add(results[-1])
         if len(pending) == 1:
             log.info("  %s", outcome(result))

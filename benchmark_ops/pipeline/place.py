@@ -1,6 +1,6 @@
 """Gives a run its place among its suite's runs."""
 
-from benchmark_ops.storage.order import RunOrder, run_name
+from benchmark_ops.storage.order import Begun, RunOrder, run_name
 from benchmark_ops.storage.runs import Run
 
 
@@ -13,4 +13,11 @@ def take_place(run: Run) -> None:
     if backfill:
         order.mark_backfilled(name, may_lead=backfill.is_on_branch)
     else:
-        order.take_place(name)
+        request = run.request
+        begun = Begun(
+            run_id=run.id,
+            started=request.started,
+            ad_hoc=request.options.is_ad_hoc,
+            suite_file=request.suite_file,
+        )
+        order.take_place(name, begun)

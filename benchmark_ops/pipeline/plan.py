@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from benchmark_ops.pipeline.renaming import with_kept_ids
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Plan, Shard
 from benchmark_ops.schema.placement import hosts_of
@@ -30,6 +31,7 @@ def plan(run: Run) -> Plan:
     if not run.exists("plan.json"):
         pins = {name: run.pins(name).latest for name in selection_of(run).suite.environments}
         selection = with_listings(selection_of(run), pins, run.request.options.only)
+        selection = selection._replace(cases=with_kept_ids(run, selection.cases))
         run.write("plan.json", make_plan(run.store, selection))
     log.info("plan: cases %d, shards %d", len(run.plan.cases), len(run.plan.shards))
     return run.plan

@@ -30,6 +30,7 @@ def publish(store: Store, summary: Summary, warehouse: Warehouse | None = None) 
     write_tables(store, summary)
     try:
         if warehouse:
+            warehouse.load_ledgers()  # first, since they may give its cases their names
             warehouse.load(summary)
     except Unavailable as error:
         later = f"run {summary.run_id} is safe in the store; `benchmark-ops publish` finishes later"
@@ -92,6 +93,7 @@ def publish_stored(store: Store, warehouse: Warehouse, run_id: str | None) -> in
         keys = [key for key in keys if key.split("/")[2] == path_name(run_id)]
         if not keys:
             raise BadInput(f"{store.address} has no finished run {run_id}")
+    warehouse.load_ledgers()
     published, count, lost = warehouse.publications(), 0, []
     for key in keys:
         try:

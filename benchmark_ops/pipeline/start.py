@@ -50,6 +50,9 @@ def start(
     mark_format(store)
     if not run.write("request.json", request):
         remedy = "resume it as it was started, or use a new run id"
+        if bool(run.request.options.pairing) != bool(options.pairing):
+            other = "a comparison" if run.request.options.pairing else "a night"
+            raise BadInput(f"{other} of {suite.name} has the run id {run.id}: use a new one")
         if run.request.suite != request.suite:
             raise BadInput(f"{suite_file} has changed since run {run.id} started: {remedy}")
         if run.request.on_cluster != on_cluster:

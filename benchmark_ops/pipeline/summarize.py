@@ -10,7 +10,7 @@ from benchmark_ops.records import Profile, ProfiledResult, Summary
 from benchmark_ops.regressions.findings import findings_of
 from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.runs import Attempts, Run, intact_records
-from benchmark_ops.suite.cases import make_case
+from benchmark_ops.suite.cases import make_case, own_id
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def _results(run: Run) -> tuple[ProfiledResult, ...]:
         )
         profile = profiles.get(f"{result.artifacts}/profile.json")
         results.append(ProfiledResult(**dict(result), profile=profile))
-    by_id = {result.id: result for result in results}
+    by_id = {own_id(result): result for result in results if "hosts" in result.params}
     return tuple(_with_scaling(result, by_id) for result in results)
 
 

@@ -6,6 +6,7 @@ from benchmark_ops.notifications.notify import notify
 from benchmark_ops.pipeline.steps import NIGHT
 from benchmark_ops.pipeline.uploads import upload
 from benchmark_ops.records import Change
+from benchmark_ops.regressions.decisions import Decisions
 from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.rows import publication_id
 from benchmark_ops.storage.runs import Run
@@ -15,7 +16,9 @@ from benchmark_ops.storage.warehouse import Warehouse
 def verdict(run: Run, warehouse: Warehouse, outage: str | None = None) -> None:
     summary = run.summary()
     delivery = notify(run, summary)
+    decisions = Decisions(run.store, run.suite_name)
     own = [change for change in summary.changes if change.verdict == "regression"]
+    own = [change for change in own if not decisions.is_void(change)]
     found = [*own, *unreported_regressions(run, summary), *delivery.regressions]
     regressions = list({change.id: change for change in found}.values())
     causes = []

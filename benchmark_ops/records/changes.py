@@ -87,7 +87,7 @@ class Summary(Stored):
     confirm_seconds: float = 0
     # The id to store for each plain series id whose earlier rows are in another kind of unit.
     series_ids: dict[str, str] = {}
-    new_series: tuple[str, ...] = ()  # those that a change of unit began tonight, each in words
+    new_series: tuple[str, ...] = ()  # those that began tonight, each in words with why
     # How many of the benchmarks' own series were judged as finely as `smallest_change`, and the
     # others, each in words. There is no count if the run was not judged.
     judged_series: int | None = None

@@ -87,6 +87,8 @@ class Result(Case, Stored):
     flags: tuple[str, ...] = ()  # "shared", or "throttled: REASON"
     notes: tuple[str, ...] = ()
     seconds: float | None = None  # spent on its trials
+    setup_seconds: float = 0  # and on starting their parent, reading the control and the like
+    price_per_hour: float | None = None  # of all its hosts
     node: str | None = None
     control: Control | None = None
     gpus: int = 0
@@ -149,10 +151,14 @@ class Profile(Stored):
 
 class ProfiledResult(Result):
     profile: Profile | None = None
+    confirm_seconds: float = 0
+    bisect_seconds: float = 0
 
     @property
     def machine_seconds(self) -> float | None:
-        return self.seconds and self.seconds + (self.profile.seconds if self.profile else 0)
+        """What measuring and profiling it took."""
+        profiling = self.profile.seconds if self.profile else 0
+        return self.seconds and self.seconds + self.setup_seconds + profiling
 
 
 class Comparison(Explanation, Case):
@@ -186,3 +192,4 @@ class Comparison(Explanation, Case):
 
 class Comparisons(Stored):
     comparisons: tuple[Comparison, ...]
+    seconds: float = 0  # of machine time, in this attempt and all before it

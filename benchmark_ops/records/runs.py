@@ -51,6 +51,7 @@ class Pairing(Record):
     candidate: Side
     budget: float | None = None  # seconds for a case
     is_rough: bool = False  # a large difference need not be known as closely
+    is_bisecting: bool = False
     followed: Followed | None = None  # with this, nothing else is compared
 
     @property

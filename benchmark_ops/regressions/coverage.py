@@ -1,6 +1,7 @@
 """Cases that have begun to fail, and cases and metrics that are no longer measured."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from benchmark_ops.metrics.standard import USAGE
 from benchmark_ops.records import Change, ProfiledResult, Summary, Verdict
 from benchmark_ops.regressions.causes.explaining import Explainer
 from benchmark_ops.regressions.history import History, Night, is_judged
+from benchmark_ops.suite.cases import own_id
 
 # How far back to look for a run of the whole suite, since each summary is costly to read.
 _MOST_RUNS_BACK = 30
@@ -87,18 +89,20 @@ def _missing_cases(history: History, tonight: Summary) -> Iterator[_Loss]:
     if tonight.is_partial:
         return
     results = {result.id: result for result in tonight.results}
-    for run_id, before in _since_last_whole_run(history):
+    own_ids = cache(lambda: set(map(own_id, tonight.results)))
+    for run_id, before in since_last_whole_run(history):
         if before.status != "ok":
             continue
         result = results.get(before.id)
         if result is None:
-            if not before.quarantine:
+            # It may have run under an id of its own until it was given `formerly`.
+            if not before.quarantine and own_id(before) not in own_ids():
                 yield _Loss("missing", before, run_id, "it is no longer in the plan")
         elif result.status == "skipped" and not result.quarantine:
             yield _Loss("missing", result, run_id, f"skipped: {result.cause}")
 
 
-def _since_last_whole_run(history: History) -> list[tuple[str, ProfiledResult]]:
+def since_last_whole_run(history: History) -> list[tuple[str, ProfiledResult]]:
     """Return each case's latest result, with its run."""
     latest: dict[str, tuple[str, ProfiledResult]] = {}
     for summary in islice(history.summaries(), _MOST_RUNS_BACK):

@@ -52,9 +52,8 @@ def findings_of(run: Run, results: tuple[ProfiledResult, ...]) -> Findings:
     confirmed = _confirmed(run, detection)
     settled = _settled(detection, confirmed)
     changes, still_open = _changes(run, detection, settled)
-    seconds = sum(result.seconds for result in confirmed.values() if result)
-    if plan := search_plans(run).latest:
-        seconds += seconds_of_searches(run, plan.changes)
+    results = _with_extra_seconds(run, results, confirmed)
+    seconds = sum(result.confirm_seconds + result.bisect_seconds for result in results)
     moved = [(suspect.change, settlement) for suspect, settlement in settled if suspect.has_moved]
     judged_series = None
     coarse: list[str] = []
@@ -89,6 +88,20 @@ def changes_of(run: Run) -> tuple[list[Change], list[Change]]:
 
 def _confirmed(run: Run, detection: Detection) -> dict[str, ConfirmationResult | None]:
     return {case_id: confirmations(run, case_id).latest for case_id in detection.chosen}
+
+
+def _with_extra_seconds(
+    run: Run, results: tuple[ProfiledResult, ...], confirmed: dict[str, ConfirmationResult | None]
+) -> tuple[ProfiledResult, ...]:
+    """Return the results with what confirming each took, and searching for its culprits."""
+    spent: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for case_id, confirmation in confirmed.items():
+        if confirmation:
+            spent[case_id]["confirm_seconds"] = confirmation.seconds
+    plan = search_plans(run).latest
+    for change in plan.changes if plan else ():
+        spent[change.case_id]["bisect_seconds"] += seconds_of_searches(run, [change])
+    return tuple(it.model_copy(update=spent[it.id]) if it.id in spent else it for it in results)
 
 
 def _settled(

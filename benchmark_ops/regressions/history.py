@@ -9,11 +9,21 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmark_ops.records import Change, Control, Profile, ProfiledResult, Result, Status, Summary
+from benchmark_ops.records import (
+    Change,
+    Control,
+    Profile,
+    ProfiledResult,
+    Request,
+    Result,
+    Status,
+    Summary,
+)
+from benchmark_ops.regressions.decisions import Decisions
 from benchmark_ops.storage.damage import summary_of
 from benchmark_ops.storage.order import RunOrder, run_in, run_name
 from benchmark_ops.storage.parquet import read_table, table_files
-from benchmark_ops.storage.runs import Run, read_record
+from benchmark_ops.storage.runs import Run, intact_record, read_record
 from benchmark_ops.storage.store import Store
 
 MOST_RUNS = 1000  # a year of values for a series that only one run in three measures
@@ -41,7 +51,7 @@ def is_judged(result: Result) -> bool:
 
 
 class History:
-    """The published runs that came before a night, without the ad hoc ones.
+    """The published runs that came before a night, without the ad hoc and excluded ones.
 
     `among` chooses runs by their names. By default, all but the backfilled ones that stay apart.
     """
@@ -52,18 +62,29 @@ class History:
         suite: str,
         before: Night | None = None,
         among: Callable[[str], bool] | None = None,
+        has_excluded: bool = False,
     ) -> None:
         self._store, self._suite = store, suite
+        self._before, self._among = before, among
+        self.decisions = Decisions(store, suite)
         self.order = RunOrder(store, suite)
         self._publications = self.order.publications()
         self._keep(among or (lambda name: not self.order.is_apart(name)))
         if before:
             end = self.sort_key(before)
             self._keep(lambda name: self.order.sort_key(name) < end)
+        if not has_excluded:
+            excluded = set(self._names_of(self.decisions.excluded_runs))
+            self._keep(lambda name: name not in excluded)
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._missed_detection = cache(self._read_missed_detection)
         self.conditions = cache(self._read_conditions)
         self.summarized = lru_cache(_CACHED_SUMMARIES)(self._read_summarized)
+
+    def with_excluded(self) -> "History":
+        if not self.decisions.excluded_runs:
+            return self
+        return History(self._store, self._suite, self._before, self._among, has_excluded=True)
 
     def sort_key(self, night: Night) -> str:
         """Return a text that sorts nights as they came, whatever their clocks said."""
@@ -151,6 +172,13 @@ class History:
 
     def _keep(self, is_wanted: Callable[[str], bool]) -> None:
         self._publications = [name for name in self._publications if is_wanted(run_in(name))]
+
+    def _names_of(self, run_ids: set[str]) -> Iterator[str]:
+        for run in map(self.run, run_ids):
+            # A request is small, and only an imported run has none.
+            record = intact_record(self._store, f"{run.folder}/request.json", Request)
+            if first := record or run.summaries().latest:
+                yield run_name(self._suite, run.id, first.started)
 
     def _last_results(
         self,

@@ -1,56 +1,24 @@
-"""Which changes still stand: until they recover, or someone accepts the new level."""
+"""Which changes still stand: until they recover, or someone accepts or dismisses them."""
 
 import math
-import secrets
-from datetime import UTC, datetime
 
 from benchmark_ops.metrics.units import factor
-from benchmark_ops.records import Change, Stored
+from benchmark_ops.records import Change
 from benchmark_ops.regressions.causes.differences import PINNED
-from benchmark_ops.storage.damage import create_with_spare
-from benchmark_ops.storage.runs import read_records
+from benchmark_ops.regressions.decisions import Decisions
 from benchmark_ops.storage.store import Store
 
 # The share of a change that may be left once it has recovered, if that is within its error.
 MOST_LEFT = 0.25
 
 
-class Decision(Stored):
-    accepted: tuple[str, ...]  # the changes' ids
-    withdrawn: tuple[str, ...] = ()  # of those that were wrong, and so count for nothing
-    by: str
-    reason: str | None
-    at: datetime
-
-
 def open_changes(store: Store, suite: str, told: list[Change]) -> list[Change]:
     """Return the regressions and shifts of the machine in `told` that nothing has closed."""
-    decisions = _decisions(store, suite)
-    withdrawn = {id for decision in decisions for id in decision.withdrawn}
-    told = [change for change in told if change.id not in withdrawn]
-    closed = {id for decision in decisions for id in decision.accepted}
-    closed |= {id for change in told for id in change.closes}
+    decisions = Decisions(store, suite)
+    withdrawn = decisions.changes_with("withdraw")
+    told = [it for it in told if it.id not in withdrawn and not decisions.is_void(it)]
+    closed = decisions.changes_with("accept") | {id for change in told for id in change.closes}
     return [change for change in told if change.id not in closed and _stays_open(change)]
-
-
-def withdrawn_ids(store: Store, suite: str) -> set[str]:
-    return {id for decision in _decisions(store, suite) for id in decision.withdrawn}
-
-
-def accepted_ids(store: Store, suite: str) -> set[str]:
-    return {id for decision in _decisions(store, suite) for id in decision.accepted}
-
-
-def accept(store: Store, suite: str, changes: list[Change], by: str, reason: str | None) -> None:
-    ids = tuple(change.id for change in changes)
-    _record(store, suite, Decision(accepted=ids, by=by, reason=reason, at=datetime.now(UTC)))
-
-
-def withdraw(store: Store, suite: str, change: Change, reason: str) -> None:
-    decision = Decision(
-        accepted=(), withdrawn=(change.id,), by="benchmark-ops", reason=reason, at=datetime.now(UTC)
-    )
-    _record(store, suite, decision)
 
 
 def with_what_it_closes(change: Change, still_open: list[Change], smallest_share: float) -> Change:
@@ -102,16 +70,6 @@ def _reach_of(change: Change) -> float:
     if not change.ratio or change.low is None or change.high is None:
         return math.inf
     return (change.high - change.low) / 2 / abs(change.ratio)
-
-
-def _decisions(store: Store, suite: str) -> list[Decision]:
-    keys = [key for key in store.keys(f"decisions/{suite}") if key.endswith(".json")]
-    return read_records(store, keys, Decision)
-
-
-def _record(store: Store, suite: str, decision: Decision) -> None:
-    key = f"decisions/{suite}/{decision.at:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}.json"
-    create_with_spare(store, key, decision.model_dump_json().encode())
 
 
 def _stays_open(change: Change) -> bool:

@@ -16,16 +16,16 @@ _MOST_EXPLAINED = 5
 
 def print_comparisons(comparisons: list[Comparison]) -> None:
     table = new_table()
-    for heading in _headings(comparisons):
+    for heading in headings_of(comparisons):
         table.add_column(printable(heading), overflow="fold")
-    for cells in _rows(comparisons):
+    for cells in rows_of(comparisons):
         table.add_row(*map(printable, cells))
     out = console()
     out.print(table, "")
-    for row in _explained(comparisons):
+    for row in explained(comparisons):
         out.print(printable(f"{row.verdict}  {subject_of(row)}"), style="bold", soft_wrap=True)
         print_details(out, explanation_details(row))
-    out.print(printable(_conclusion(comparisons)))
+    out.print(printable(conclusion_of(comparisons)))
 
 
 def as_markdown(comparisons: list[Comparison]) -> str:
@@ -37,11 +37,11 @@ def as_markdown(comparisons: list[Comparison]) -> str:
             folded.append(comparison)
         else:
             shown.append(comparison)
-    headings = _headings(comparisons)
-    parts = [f"**{inert_in_markdown(_conclusion(comparisons))}**"]
+    headings = headings_of(comparisons)
+    parts = [f"**{inert_in_markdown(conclusion_of(comparisons))}**"]
     if shown:
         parts.append(_markdown_table(headings, shown))
-    for row in _explained(comparisons):
+    for row in explained(comparisons):
         lines = [f"{row.verdict.capitalize()} in {inert_in_markdown(subject_of(row))}:"]
         for label, text in explanation_details(row):
             lines.append(f"- {label}: {inert_in_markdown(text)}")
@@ -59,7 +59,7 @@ def is_unjudged(comparison: Comparison) -> bool:
     return comparison.verdict == "inconclusive" and not comparison.is_secondary
 
 
-def _explained(comparisons: list[Comparison]) -> list[Comparison]:
+def explained(comparisons: list[Comparison]) -> list[Comparison]:
     """Return the worst row of each case that has an explanation."""
     by_case: dict[str, Comparison] = {}
     for row in sorted(comparisons, key=lambda row: (row.is_secondary, _worst_first(row))):
@@ -70,19 +70,19 @@ def _explained(comparisons: list[Comparison]) -> list[Comparison]:
 
 def _markdown_table(headings: list[str], comparisons: list[Comparison]) -> str:
     rule = "|---" * len(headings) + "|"
-    return "\n".join([_markdown_row(headings), rule, *map(_markdown_row, _rows(comparisons))])
+    return "\n".join([_markdown_row(headings), rule, *map(_markdown_row, rows_of(comparisons))])
 
 
 def _markdown_row(cells: list[str]) -> str:
     return f"| {' | '.join(map(inert_in_markdown, cells))} |"
 
 
-def _headings(comparisons: list[Comparison]) -> list[str]:
+def headings_of(comparisons: list[Comparison]) -> list[str]:
     sides = [comparisons[0].environment, comparisons[0].candidate]
     return ["verdict", "case", "metric", *sides, "change (95% interval)"]
 
 
-def _rows(comparisons: list[Comparison]) -> list[list[str]]:
+def rows_of(comparisons: list[Comparison]) -> list[list[str]]:
     return [_row(comparison) for comparison in sorted(comparisons, key=_worst_first)]
 
 
@@ -122,7 +122,7 @@ def _row(comparison: Comparison) -> list[str]:
     return [comparison.verdict, _case_title(comparison), metric, *values, change]
 
 
-def _conclusion(comparisons: list[Comparison]) -> str:
+def conclusion_of(comparisons: list[Comparison]) -> str:
     counts = Counter(str(comparison.verdict) for comparison in comparisons)
     tally = ", ".join(_counted(counts[verdict], verdict) for verdict in _ORDER if counts[verdict])
     first = comparisons[0]

@@ -2,6 +2,7 @@
 
 import typing
 from collections import Counter
+from collections.abc import Mapping
 
 from benchmark_ops.records import Change, Comparison, Summary, Verdict
 from benchmark_ops.report.explanations import abridged, explanation_details, search_details
@@ -24,6 +25,8 @@ REASSURANCES: dict[Verdict, str] = {
     "machine": "This is neither a regression nor an improvement, and it does not fail the run.",
     "new_series": "Values on other hardware are kept apart. This does not fail the run.",
 }
+# A change in one of these states needs nobody's attention, and is not shown as if it did.
+SETTLED = ("accepted", "dismissed", "withdrawn", "excluded")
 _MOST_FINDINGS_SENT = 10  # so that a message can be read at a glance. The summary has it all
 # In Slack, angle brackets make a link, or call everyone.
 _HARMLESS_BRACKETS = str.maketrans("<>", "\u2039\u203a")
@@ -43,8 +46,24 @@ def tally(changes: typing.Sequence[Change]) -> str:
     return ", ".join(_counted_findings(changes).values())
 
 
-def sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
-    """Return a run's findings and failing cases in a sentence, or None if it has neither."""
+def sentence(
+    changes: typing.Sequence[Change], failed: int, states: Mapping[str, str], quarantined: int
+) -> str | None:
+    """Return a run's findings and failing cases in words, or None if it has neither.
+
+    `states` has what became of changes, by id. `quarantined` are among those that `failed`.
+    """
+    live = [change for change in changes if states.get(change.id) not in SETTLED]
+    sentences = [_live_sentence(live, failed - quarantined)]
+    for state in SETTLED:
+        if settled := [change for change in changes if states.get(change.id) == state]:
+            sentences.append(f"{state.capitalize()}: {tally(settled)}.")
+    if quarantined:
+        sentences.append(f"In quarantine: {counted(quarantined, 'failing case', 'failing cases')}.")
+    return " ".join(filter(None, sentences)) or None
+
+
+def _live_sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
     counts = _counted_findings(changes)
     counts.pop("new_failure", None)  # those are among the failing cases
     parts = []
@@ -63,12 +82,13 @@ def sentence(changes: typing.Sequence[Change], failed: int) -> str | None:
     return f"{last}."
 
 
-def headline(summary: Summary, tested: int | None = None) -> str:
+def headline(summary: Summary, tested: int | None = None, states: Mapping[str, str] = {}) -> str:
     """Return what a run comes to, and what it could not have seen.
 
     `tested` is the number of series that a run of 0.2.0 tested, which its summary does not say.
     """
-    outcome = sentence(summary.changes, len(summary.failures))
+    quarantined = sum(bool(result.quarantine) for result in summary.failures)
+    outcome = sentence(summary.changes, len(summary.failures), states, quarantined)
     if not outcome:
         outcome = _without_findings(summary, tested)
     return f"{outcome} {caveat(summary)}".rstrip()

@@ -140,7 +140,7 @@ def _exact(name: str, value: Any, row: Row) -> str:
 def _brief(name: str, value: Any, row: Row) -> str:
     if not isinstance(value, float):
         return _exact(name, value, row)
-    if name == "change":
+    if name.endswith("change"):
         return f"{value:+.1%}"
     if name.endswith("rate") or name.startswith("share"):
         return f"{value:.1%}"

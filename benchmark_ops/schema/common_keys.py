@@ -20,6 +20,7 @@ from benchmark_ops.schema.fields import (
     Text,
     as_text,
 )
+from benchmark_ops.schema.formerly import Formerly
 from benchmark_ops.schema.hooks import Hooks, Monitors
 from benchmark_ops.schema.log_metrics import LogMetrics
 from benchmark_ops.schema.matrix import Matrix
@@ -32,12 +33,16 @@ SMALLEST_CHANGE = 0.03
 BUDGET = 30  # seconds
 SETTINGS = ("trials", "steps", "tolerance", "budget", "timeout")  # `--set` may override these
 
+Price = Annotated[float, Field(ge=0, le=1e9)]
+
 
 class CommonKeys(Section):
     SHARES_TRIALS: ClassVar[bool] = False  # one process measures a whole batch of cases
 
     # Empty defaults are factories, since copying them would be a fifth of loading a long suite.
     name: Name
+    formerly: Formerly = Field(default_factory=list)
+    """An earlier name, or params that were added with the value they had. The history goes on."""
     shell: Literal["bash", "sh"] = "bash"
     """For the command, hooks and monitors. In `sh`, only a script's last command can fail it."""
     environment: Annotated[
@@ -73,6 +78,8 @@ class CommonKeys(Section):
     """A local folder for the whole output and exit status of a command, its hooks and monitors."""
     version: Text = "1"
     """Change it when the benchmark changes meaning, to start new series."""
+    price_per_hour: Price | None = None
+    """What an hour of one host costs. By default the suite's."""
     owner: Name | None = None
     quarantine: Quarantine | None = None
     labels: dict[Name, Text] = Field(default_factory=dict)

@@ -8,8 +8,7 @@ from google.api_core.exceptions import NotFound, PreconditionFailed
 from google.cloud import bigquery
 
 from benchmark_ops.storage import sql
-from benchmark_ops.storage.parquet import column_types
-from benchmark_ops.storage.rows import TABLES
+from benchmark_ops.storage.parquet import STORED_TABLES, column_types
 
 _TYPES = {str: "STRING", int: "INTEGER", float: "FLOAT", bool: "BOOLEAN", datetime: "TIMESTAMP"}
 _UPDATE_TRIES = 5  # a try fails only if another publisher changed the table just then
@@ -25,7 +24,7 @@ def ensure_schema(client: bigquery.Client, dataset: str, call: dict[str, Any]) -
         location = client.get_dataset(dataset, **call).location
     except NotFound:
         location = client.create_dataset(dataset, exists_ok=True, **call).location
-    for name in TABLES:
+    for name in STORED_TABLES:
         table = bigquery.Table(f"{dataset}.stored_{name}", schema_of(name))
         table.time_partitioning = bigquery.TimePartitioning("MONTH", "started")
         table.clustering_fields = ["series" if name == "metrics" else "suite"]

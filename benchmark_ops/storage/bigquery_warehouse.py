@@ -20,7 +20,8 @@ from benchmark_ops.records import Summary
 from benchmark_ops.storage import google_errors
 from benchmark_ops.storage.bigquery_schema import ensure_schema
 from benchmark_ops.storage.google_errors import as_unavailable
-from benchmark_ops.storage.parquet import table_key
+from benchmark_ops.storage.ledgers import LEDGERS
+from benchmark_ops.storage.parquet import encoded, table_key
 from benchmark_ops.storage.rows import TABLES, publication_id
 from benchmark_ops.storage.sql import Query
 from benchmark_ops.storage.store import Store
@@ -30,6 +31,9 @@ _PASSING_FAULTS = {
     *("backendError", "internalError", "rateLimitExceeded"),
     *("jobBackendError", "jobInternalError", "jobRateLimitExceeded"),
 }
+_APPENDING = bigquery.LoadJobConfig(
+    source_format="PARQUET", write_disposition="WRITE_APPEND", create_disposition="CREATE_NEVER"
+)
 _QUERY_TRIES = 4
 _PAUSES = (2, 5, 10, 30)  # seconds between loads that fail for a passing fault
 
@@ -68,6 +72,20 @@ class BigQueryWarehouse:
             with ThreadPoolExecutor() as pool:
                 list(pool.map(load, tables[:-1]))
             load(tables[-1])  # whose row commits the others
+
+    def load_ledgers(self) -> None:
+        """Two callers may load the same entry, which the views then show once."""
+        for table, ledger in LEDGERS.items():
+            if ledger.is_empty(self._store):
+                continue
+            with as_unavailable(self.address):
+                job = {"location": self._location, "job_config": _APPENDING}
+                loaded = self._rows(f"SELECT DISTINCT suite, id FROM stored_{table}")
+                rows = ledger.rows(self._store, known={(row[0], row[1]) for row in loaded})
+                if rows and (
+                    failure := self._wait_for(self._upload(encoded(table, rows), table, job))
+                ):
+                    raise failure
 
     def publications(self) -> set[str]:
         with as_unavailable(self.address):
@@ -120,17 +138,15 @@ class BigQueryWarehouse:
         return None
 
     def _submit(self, table: str, summary: Summary, job_id: str, location: str) -> Any:
-        key, target = table_key(table, summary), f"{self._dataset}.stored_{table}"
-        config = bigquery.LoadJobConfig(
-            source_format="PARQUET",
-            write_disposition="WRITE_APPEND",
-            create_disposition="CREATE_NEVER",
-        )
-        job: dict[str, Any] = {"job_id": job_id, "location": location, "job_config": config}
+        key = table_key(table, summary)
+        job: dict[str, Any] = {"job_id": job_id, "location": location, "job_config": _APPENDING}
         if self._store.address.startswith("gs://"):
-            uri = f"{self._store.address}/{key}"
+            uri, target = f"{self._store.address}/{key}", f"{self._dataset}.stored_{table}"
             return self._client.load_table_from_uri(uri, target, **job, **self._call)
-        content = self._store.read(key)
+        return self._upload(self._store.read(key), table, job)
+
+    def _upload(self, content: bytes, table: str, job: dict[str, Any]) -> Any:
+        target = f"{self._dataset}.stored_{table}"
         return self._client.load_table_from_file(
             io.BytesIO(content), target, size=len(content), timeout=self._call["timeout"], **job
         )

@@ -11,8 +11,9 @@ from sqlglot import exp
 
 from benchmark_ops.errors import BadInput, StepFailed, suggest
 from benchmark_ops.storage import sql
-from benchmark_ops.storage.parquet import arrow_schema, whole_files
-from benchmark_ops.storage.rows import TABLES, publication_in
+from benchmark_ops.storage.ledgers import LEDGERS
+from benchmark_ops.storage.parquet import STORED_TABLES, arrow_schema, whole_files
+from benchmark_ops.storage.rows import publication_in
 from benchmark_ops.storage.store import Store
 
 
@@ -36,6 +37,10 @@ class DuckDB:
         if name in sql.views():
             return _in_duckdb(sql.parse(sql.views()[name]))
         table = name.removeprefix("stored_")
+        if table in LEDGERS:
+            rows = LEDGERS[table].rows(self._store)
+            database.register(f"rows_of_{table}", pa.Table.from_pylist(rows, arrow_schema(table)))
+            return f"FROM rows_of_{table}"
         keys = self._store.keys(f"tables/{table}")
         if query.days:  # a publication's name begins with its run's start
             oldest = f"{datetime.now(UTC) - timedelta(query.days + 1):%Y%m%d}"
@@ -65,7 +70,7 @@ def _tables_read(query: exp.Expr) -> dict[str, None]:
     for name in (table.name.lower() for table in query.find_all(exp.Table)):
         if name in sql.views():
             names |= _tables_read(sql.parse(sql.views()[name]))
-        if name in sql.views() or name.removeprefix("stored_") in TABLES:
+        if name in sql.views() or name.removeprefix("stored_") in STORED_TABLES:
             names[name] = None
     return names
 

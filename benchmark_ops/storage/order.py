@@ -7,14 +7,27 @@ So is a backfilled run, whose start is its commit's date. Those that were made b
 night, and in their order, lead up to the nights as their history. Any other stays apart.
 """
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from benchmark_ops.records import Summary
+from pydantic import ValidationError
+
+from benchmark_ops.records import Stored, Summary
 from benchmark_ops.storage.rows import publication_id, publication_in
 from benchmark_ops.storage.store import Store
 
 _TIME = "%Y%m%dT%H%M%S%f"
 _LEADING, _APART = "leading", "apart"
+_MOST_UNPUBLISHED = 20
+
+
+class Begun(Stored):
+    """What a run's mark says, so that one which is never published can be named."""
+
+    run_id: str
+    started: datetime
+    ad_hoc: bool
+    suite_file: str
 
 
 def run_name(suite: str, run_id: str, started: datetime) -> str:
@@ -65,7 +78,18 @@ class RunOrder:
             latest[run_in(publication)] = publication
         return [latest[name] for name in sorted(latest, key=self.sort_key)]
 
-    def take_place(self, name: str) -> None:
+    def unpublished(self) -> list[Begun]:
+        """Return the runs that have begun and are not published, the latest last."""
+        published = set(map(run_in, self.publications()))
+        names = sorted(self._places.keys() - published, key=self.sort_key)[-_MOST_UNPUBLISHED:]
+        marks = self._store.read_all([f"order/{self._suite}/{self.sort_key(n)}" for n in names])
+        begun = []
+        for mark in marks:
+            with suppress(ValidationError):  # its place is in its name, so its content may be lost
+                begun.append(Begun.model_validate_json(mark))
+        return begun
+
+    def take_place(self, name: str, begun: Begun | None = None) -> None:
         """Put a run that has just started after all that the store knows of."""
         if self.has_taken_place(name):
             return
@@ -75,7 +99,10 @@ class RunOrder:
             last = self.place(max(earlier, key=self.sort_key))
             place = max(place, last + timedelta(microseconds=1))
         self._places[name] = f"{place:{_TIME}}"
-        self._store.create(f"order/{self._suite}/{self.sort_key(name)}", b"")
+        self._store.create(
+            f"order/{self._suite}/{self.sort_key(name)}",
+            begun.model_dump_json().encode() if begun else b"",
+        )
 
     def mark_backfilled(self, name: str, may_lead: bool) -> None:
         if self.is_backfilled(name):

@@ -16,6 +16,7 @@ from benchmark_ops.errors import StepFailed
 from benchmark_ops.records import FORMAT, Summary
 from benchmark_ops.storage.damage import put_back, summary_of
 from benchmark_ops.storage.folder_store import FolderStore
+from benchmark_ops.storage.ledgers import LEDGERS
 from benchmark_ops.storage.order import RunOrder
 from benchmark_ops.storage.rows import TABLES, publication_id, publication_in, rows_of
 from benchmark_ops.storage.store import Store, check_format
@@ -27,6 +28,7 @@ _ARROW_TYPES = {
     bool: pa.bool_(),
     datetime: pa.timestamp("us", tz="UTC"),
 }
+STORED_TABLES = TABLES | {table: ledger.row for table, ledger in LEDGERS.items()}
 _RUNS_OF_HISTORY = 5
 _END = b"PAR1"
 _SHORTEST = 12  # it begins with the same four bytes
@@ -35,7 +37,7 @@ _SHORTEST = 12  # it begins with the same four bytes
 def column_types(table: str) -> dict[str, type]:
     """Return each column's type, which for `str | None` is `str`."""
     types = {}
-    for name, hint in typing.get_type_hints(TABLES[table]).items():
+    for name, hint in typing.get_type_hints(STORED_TABLES[table]).items():
         alternatives = typing.get_args(hint) or (hint,)
         types[name] = alternatives[0]
     return types
@@ -56,9 +58,9 @@ def write_tables(store: Store, summary: Summary) -> None:
         if not rows:
             continue
         if not store.exists(key):
-            store.create(key, _encoded(table, rows))
+            store.create(key, encoded(table, rows))
         elif not _is_whole(io.BytesIO(store.read(key))):
-            store.replace(key, _encoded(table, rows))
+            store.replace(key, encoded(table, rows))
 
 
 def whole_files(store: Store, keys: list[str]) -> list[Path]:
@@ -76,14 +78,14 @@ def _rebuilt(store: Store, key: str) -> Path:
     if not (summary := summary_of(store, suite, publication_in(key))):
         remedy = "delete it, and run `benchmark-ops publish`"
         raise StepFailed(f"{store.address}/{key} is damaged, and so is its summary: {remedy}")
-    content = _encoded(table, rows_of(summary)[table])
+    content = encoded(table, rows_of(summary)[table])
     if not put_back(store, key, content):
         store = FolderStore(cache_folder() / "mended")
         store.replace(key, content)
     return store.local_files([key])[0]
 
 
-def _encoded(table: str, rows: list[Any]) -> bytes:
+def encoded(table: str, rows: list[Any]) -> bytes:
     content = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(rows, arrow_schema(table)), content, compression="zstd")
     return content.getvalue()

@@ -29,6 +29,7 @@ class RunRow(InRun):
     builds: str  # each environment's packages, commits, image and driver
     commits: str | None  # each environment's, as in `metrics`
     backfilled: bool | None
+    partial: bool | None  # it was not meant to cover its whole suite
 
 
 class OfCase(InRun):
@@ -63,6 +64,10 @@ class ResultRow(OfCase):
     shared: bool
     control: str | None
     noise: float | None  # the least among the metrics that it is measured for
+    quarantine: str | None
+    confirm_seconds: float | None
+    bisect_seconds: float | None
+    price_per_hour: float | None
 
 
 class MetricRow(OfCase):
@@ -176,6 +181,7 @@ def _run_row(run: InRun, summary: Summary) -> RunRow:
         builds=canonical_json(_builds(summary)),
         commits=canonical_json(commits),
         backfilled=summary.is_backfilled,
+        partial=summary.is_partial,
         cases=len(summary.results),
         failed=len(summary.failures),
         skipped=sum(result.status == "skipped" for result in summary.results),
@@ -244,6 +250,10 @@ def _result_row(case: OfCase, result: ProfiledResult) -> ResultRow:
         shared=any(flag.startswith("shared") for flag in result.flags),
         control=result.control.model_dump_json() if result.control else None,
         noise=_least_noise(result),
+        quarantine=result.quarantine,
+        confirm_seconds=result.confirm_seconds,
+        bisect_seconds=result.bisect_seconds,
+        price_per_hour=result.price_per_hour,
     )
 
 

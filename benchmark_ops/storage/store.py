@@ -19,7 +19,7 @@ class Store(Protocol):
         """Write a new file. Return false, and change nothing, if `key` exists."""
 
     def replace(self, key: str, content: bytes) -> None:
-        """Write over a damaged file, leaving no moment without one."""
+        """Write over a damaged or outdated file, leaving no moment without one."""
 
     def read(self, key: str) -> bytes:
         """Return the file's content, or raise `FileNotFoundError`."""

@@ -19,6 +19,9 @@ class Warehouse(Protocol):
     def load(self, summary: Summary) -> None:
         """Take in the summary's tables from the store, exactly once however often it is called."""
 
+    def load_ledgers(self) -> None:
+        """Take in the decisions and the other entries that it lacks."""
+
     def publications(self) -> set[str]:
         """Return the ids of the publications that are committed."""
 
@@ -32,6 +35,9 @@ class LocalWarehouse:
         self._store, self.address = store, store.address
 
     def load(self, summary: Summary) -> None:
+        pass
+
+    def load_ledgers(self) -> None:
         pass
 
     def publications(self) -> set[str]:

@@ -85,6 +85,11 @@ def make_case(benchmark: str, environment: str, params: Params) -> Case:
     )
 
 
+def own_id(case: Case) -> str:
+    """Return the id that its name and params give it. With `formerly`, it has an earlier one."""
+    return make_case(case.benchmark, case.environment, case.params).id
+
+
 @lru_cache(maxsize=1)
 def _slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "case"

@@ -15,7 +15,7 @@ from benchmark_ops.errors import suggest
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.kinds.registry import FIELDS, AnyBenchmark
 from benchmark_ops.records import Case
-from benchmark_ops.schema.common_keys import SMALLEST_CHANGE, CommonKeys
+from benchmark_ops.schema.common_keys import SMALLEST_CHANGE, CommonKeys, Price
 from benchmark_ops.schema.datasets import DatasetSource
 from benchmark_ops.schema.environment import DEFAULT_ENVIRONMENT, Environment
 from benchmark_ops.schema.fields import (
@@ -29,6 +29,7 @@ from benchmark_ops.schema.fields import (
     Section,
     Text,
 )
+from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.schema.pods import Pod
 
 
@@ -49,6 +50,8 @@ class Suite(Section):
     """Machine time for pairing builds and measuring suspects again. The default fits the run."""
     culprit_budget: Duration | Literal[0] | None = None
     """Machine time for finding regressions' culprits. By default 30 minutes, or half the run."""
+    price_per_hour: Price | None = None
+    """What an hour of one host costs, in any currency, for the query `machine_time`."""
     uploads: Annotated[list[Function], ONE_OR_MORE] = []
     """Functions, as module.function, that get each run's summary."""
 
@@ -73,6 +76,13 @@ class Suite(Section):
     def benchmark_of(self, case: Case) -> Benchmark:
         return self.benchmarks_by_name[case.benchmark]
 
+    def price_of(self, case: Case) -> float | None:
+        """Return what an hour of all the case's hosts costs."""
+        price = self.benchmark_of(case).price_per_hour
+        if price is None:
+            price = self.price_per_hour
+        return price and price * hosts_of(case.params)
+
     @model_validator(mode="after")
     def _hand_down_smallest_change(self) -> Self:
         if "smallest_change" in self.model_fields_set:
@@ -85,11 +95,20 @@ class Suite(Section):
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         seen = set()
+        heirs: dict[str, Benchmark] = {}
         for position, benchmark in enumerate(self.benchmarks):
             here = ("benchmarks", position)
             if benchmark.name in seen:
                 raise Invalid([*here, "name"], f"duplicate benchmark name {benchmark.name!r}")
             seen.add(benchmark.name)
+            for former in benchmark.formerly:
+                is_other = former.name != benchmark.name or not former.params
+                if former.name in self.benchmarks_by_name and is_other:
+                    cause = f"the suite still has a benchmark {former.name!r}"
+                    raise Invalid([*here, "formerly"], cause)
+                if former.name and heirs.setdefault(former.name, benchmark) is not benchmark:
+                    cause = f"{heirs[former.name].name!r} was formerly {former.name!r} too"
+                    raise Invalid([*here, "formerly"], cause)
             for name in benchmark.environment:
                 if name not in self.available_environments:
                     cause = f"unknown environment {name!r}; {suggest(name, self.environments)}"

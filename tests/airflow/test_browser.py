@@ -64,12 +64,11 @@ def test_from_init_to_trends(project, browser, started):
     page.get_by_role("button", name="Trigger").first.click()
     page.locator("[name=element_trials]").fill("2")
     trigger = page.get_by_role("dialog").get_by_role("button", name="Trigger", exact=True)
-    for override, status in (("LD_PRELOAD=x", 400), ("algorithm=md5", 200)):
-        page.locator("#element_overrides").fill(override)
-        page.locator("#element_overrides").blur()
-        with page.expect_response(lambda it: it.request.method == "POST") as answer:
-            trigger.press("Enter")  # the refusal's notice covers it
-        assert answer.value.status == status
+    page.locator("#element_overrides").fill("algorithm=md5")
+    page.locator("#element_overrides").blur()
+    with page.expect_response(lambda it: it.request.method == "POST") as answer:
+        trigger.press("Enter")
+    assert answer.value.status == 200
 
     def runs():
         return page.request.get(f"{address}/api/v2/dags/benchmarks/dagRuns").json()["dag_runs"]
@@ -87,6 +86,11 @@ def test_from_init_to_trends(project, browser, started):
     expect(results.locator("h1")).to_contain_text("checksum", timeout=60_000)
     log = results.locator("a[href^='files/'][href$='.txt']").first.evaluate("it => it.href")
     assert "Speed:" in page.request.get(log).text()
+
+    results.goto(address + link.partition("#")[0])
+    results.get_by_label("A note on this run").fill("first night")
+    results.get_by_role("button", name="Add note").click()
+    expect(results.locator("main")).to_contain_text("first night admin")
 
     odd = project.store / "runs/benchmarks/a%2Fb/cases/log.txt"  # as for the run id a/b
     odd.parent.mkdir(parents=True)

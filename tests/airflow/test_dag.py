@@ -69,9 +69,38 @@ def test_the_forms_answers_shape_the_run(project, airflow):
 
 def test_an_answer_beyond_the_suite_fails_the_run_before_anything_is_measured(project, airflow):
     project.write(command("a", "touch ran"))
-    outcome = airflow.run(benchmark=["misspelt field"])
-    assert (outcome.state, outcome.states[("start", None)]) == ("failed", "failed")
+    outcome = airflow.run(overrides=["LD_PRELOAD=x"])
+    assert outcome.state == "failed"
+    red = {task for (task, _), state in outcome.states.items() if state == "failed"}
+    assert (red, "success" in outcome.states.values()) == ({"start", "verdict"}, False)
+    said = "in the form's field `overrides`: LD_PRELOAD: no chosen benchmark has this param"
+    assert said in (airflow.home / "output.log").read_text()
     assert not (project.folder / "ran").exists()
+
+
+def test_a_mistyped_answer_is_blamed_on_its_field(project, airflow):
+    torch = {"framework": "pytorch", "packages": ["torch"]}
+    model = {"name": "a", "model": "gemm", "environment": "torch"}
+    project.write(model, environments={"torch": torch})
+    answers = [
+        ({"labels": ["why"]}, "field `labels`: takes KEY=VALUE, not 'why'"),
+        ({"overrides": ["precision=fp12"], "trials": 2}, "field `overrides`: precision: "),
+        ({"framework_version": "latest"}, "field `framework_version`: 'latest' is not a version"),
+        ({"benchmark": ["a"]}, "the form has no field 'benchmark'; did you mean 'benchmarks'"),
+    ]
+    script = f"""
+import pytest
+from pathlib import Path
+from benchmark_ops.airflow.answers import checked_options
+from benchmark_ops.airflow.dag import benchmark_dag
+file = Path({str(project.file)!r})
+defaults = benchmark_dag(file).params.dump()
+for answer, said in {answers!r}:
+    with pytest.raises(Exception) as caught:
+        checked_options(file, defaults | answer, defaults, False)
+    assert said in str(caught.value), caught.value
+"""
+    airflow.python("-c", script)
 
 
 def test_the_forms_refuse_what_cannot_run(project, airflow):
@@ -81,8 +110,6 @@ def test_the_forms_refuse_what_cannot_run(project, airflow):
         (False, "benchmarks", ["a (b)"], True),
         (False, "benchmarks", ["a"], False),
         (False, "overrides", ["size=2", "", "budget=1s"], True),
-        (False, "overrides", ["LD_PRELOAD=size=2"], False),
-        (False, "overrides", ["size"], False),
         (False, "trials", 0, False),
         (False, "baseline", "nope", False),
         *((pods, "framework_version", "2.13.0", not pods) for pods in (False, True)),

@@ -6,16 +6,26 @@ import pytest
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.testclient import TestClient
 
+from benchmark_ops.airflow import pages
 from benchmark_ops.airflow.routes import trends_app
-from benchmark_ops.report.page import document
 from benchmark_ops.storage.folder_store import FolderStore
 
 CASE = "runs/demo/a:b+c/cases/one/1"
 
 
-def logged_in(request: Request):
-    if "user" not in request.headers:
-        raise HTTPException(401)
+class Visitor:
+    """Ada may do anything, and others may only read the suite `demo`."""
+
+    def __init__(self, request: Request):
+        if "user" not in request.headers:
+            raise HTTPException(401)
+        self.name = request.headers["user"]
+
+    def may_read(self, dag_id):
+        return self.name == "ada" or dag_id == "demo"
+
+    def may_edit(self, dag_id):
+        return self.name == "ada"
 
 
 @pytest.fixture
@@ -31,7 +41,7 @@ def store(tmp_path):
 @pytest.fixture
 def client(store):
     app = FastAPI()
-    app.mount("/trends", trends_app(store, logged_in, "/login"))
+    app.mount("/trends", trends_app(store, Visitor, "/login"))
     return TestClient(app, "http://testserver/trends/", headers={"user": "ada"})
 
 
@@ -45,7 +55,7 @@ def test_nothing_is_served_without_a_login(client):
 
 def test_a_page_is_built_again_only_when_the_store_has_news(client, store, monkeypatch):
     builds = []
-    monkeypatch.setattr(document, "build_report", lambda *it, **_: builds.append(it[1:]) or "é")
+    monkeypatch.setattr(pages, "build_report", lambda *it: builds.append(it[1:3]) or "é")
     assert client.get("").headers["Content-Encoding"] == "gzip"
     assert client.get("", headers={"Accept-Encoding": "identity"}).text == "é"
     for key in ("runs/demo/r/plan.json", "tables/runs/demo/1", "decisions/demo/1"):
@@ -53,6 +63,26 @@ def test_a_page_is_built_again_only_when_the_store_has_news(client, store, monke
         client.get("")
     client.get("?suite=demo&run=a%2Bb")
     assert builds == [(None, None)] * 3 + [("demo", "a+b")]
+
+
+def test_nothing_is_kept_for_back_to_show_after_a_logout(client):
+    for path in ("", f"files/{quote(CASE)}/log.txt", "?suite=demo&run=r"):
+        assert client.get(path).headers["Cache-Control"] == "no-store"
+
+
+def test_only_the_page_itself_decides_and_only_for_an_editor(client, store):
+    wish = {"suite": "demo", "kind": "note", "about": ["r"], "reason": "hello"}
+    assert client.post("decisions", json=wish).status_code == 422
+    client.headers["X-Requested-With"] = "a test"
+    assert client.post("decisions", json=wish, headers={"user": "bob"}).status_code == 403
+    assert client.post("decisions", json=wish | {"suite": "../demo"}).status_code == 403
+    refusal = client.post("decisions", json=wish | {"reason": ""})
+    assert refusal.json() == {"error": "a note's text cannot be empty"}
+    assert store.keys("decisions") == []
+
+
+def test_a_comparison_is_for_the_readers_of_its_own_dag(client):
+    assert client.get("comparison?suite=demo&run=r", headers={"user": "bob"}).status_code == 403
 
 
 def test_a_run_that_is_not_published_gets_a_notice(client):

@@ -37,7 +37,7 @@ def details(*changes):
     ],
 )
 def test_a_sentence_counts_findings_with_the_worst_first(changes, failed, expected):
-    assert sentence(changes, failed) == expected
+    assert sentence(changes, failed, {}, 0) == expected
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 import pytest
 
+from benchmark_ops.pipeline.triage import Triage
+from benchmark_ops.records import Decision
 from benchmark_ops.regressions.open_regressions import (
-    accept,
     open_changes,
     with_what_it_closes,
-    withdraw,
 )
+from benchmark_ops.storage.ledgers import DECISIONS
 from tests.regressions.changes import change, differing
 
 
@@ -77,7 +78,8 @@ def test_a_regression_or_the_machines_shift_is_open_until_it_is_closed_accepted_
         change("recovered", id="recovery", after=50, closes=("first",)),
     ]
     assert open_ids() == ["second", "slower", "faster"]
-    accept(nights.store, "demo", [told[1]], "ana", None)
+    Triage(nights.store, "demo", "ana").accept([told[1]], None)
     assert open_ids() == ["slower", "faster"]
-    withdraw(nights.store, "demo", told[-1], "it was wrong")
+    withdrawal = Decision(kind="withdraw", changes=[told[-1].id], by="x", reason="", at=nights.now)
+    DECISIONS.add(nights.store, "demo", withdrawal)
     assert open_ids() == ["first", "slower", "faster"]

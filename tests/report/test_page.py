@@ -14,31 +14,10 @@ from benchmark_ops.storage.runs import Run
 from tests.history import night, result
 from tests.project import command
 from tests.report import judged
-from tests.report.season import HOSTILE, write_season
+from tests.report.season import HOSTILE
 from tests.storage.test_stored_versions import unpack
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("page")]
-
-
-@pytest.fixture(scope="module")
-def season(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("season")
-    write_season(store := FolderStore(folder), nights=35)
-    (folder / "report.html").write_text(build_report(store))
-    return (folder / "report.html").as_uri()
-
-
-@pytest.fixture
-def page(browser):
-    """Any console error, and any request for more than the file itself, fails the test."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda it: it.url.startswith(("file:", "blob:")) or faults.append(it.url))
-    yield page
-    expect(page.locator("main[aria-busy]")).to_have_count(0)
-    page.close()
-    assert faults == []
 
 
 def report_of(folder, *summaries):
@@ -57,7 +36,9 @@ def timed(value, unit, environment="torch", **others):
 
 def test_one_click_from_the_verdict_says_why(page, season):
     page.goto(season)
-    expect(page.locator("h1")).to_have_text("✖ 1 regression and 2 failing cases (1 new).")
+    expect(page.locator("h1")).to_have_text(
+        "✖ 1 regression and 2 failing cases (1 new). 1 earlier regression is still open."
+    )
     expect(page.locator(".finding")).to_contain_text("2 more changes with the same cause")
     expect(page.locator("main")).to_contain_text("CUDA out of memory")
     page.locator(".finding h3 a").click()
@@ -183,7 +164,7 @@ def test_the_role_and_the_smallest_change_decide_what_is_judged(page, tmp_path):
 
     report = report_of(tmp_path, night(1, case(100, 100)), night(0, case(110, 200)))
     page.goto(report)
-    expect(page.locator("td:nth-child(2)")).to_have_text(["time"])
+    expect(page.locator("td:nth-child(2)")).to_have_text(["time", "errors"])
     page.goto(f"{report}#view=trends")
     expect(page.locator(".tile")).to_contain_text(["time, lower"])
     page.goto(f"{report}#view=runs")

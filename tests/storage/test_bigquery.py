@@ -11,7 +11,9 @@ from google.cloud.storage.exceptions import DataCorruption
 
 from benchmark_ops.errors import Unavailable
 from benchmark_ops.pipeline.publish import publish
+from benchmark_ops.pipeline.triage import Triage
 from benchmark_ops.storage import bigquery_schema, bigquery_warehouse, google_errors
+from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.sql import build_query
 from benchmark_ops.storage.store import open_store
 from benchmark_ops.storage.warehouse import open_warehouse
@@ -116,6 +118,21 @@ def test_a_failed_load_is_tried_again_only_if_its_fault_may_pass(
     with pytest.raises(Unavailable) if is_lasting else contextlib.nullcontext():
         publish(store, summary, warehouse)
     assert counts(warehouse, summary.run_id) == [0 if is_lasting else 1] * 4
+
+
+def test_decisions_reach_the_warehouse_once_and_take_a_run_out_of_its_nights(store, warehouse):
+    summary = night(0, result("a", 1))
+    Run(store, "demo", summary.run_id).summaries().add(summary)
+    triage = Triage(store, "demo", "ada")
+    id = triage.exclude(summary.run_id, "cold")
+    publish(store, summary, warehouse)
+    counts = (
+        "SELECT (SELECT COUNT(*) FROM nights) AS n, (SELECT COUNT(*) FROM stored_decisions) AS d"
+    )
+    assert warehouse.query(build_query(counts, {})).to_pylist() == [{"n": 0, "d": 1}]
+    triage.undo(id, None)
+    warehouse.load_ledgers()
+    assert warehouse.query(build_query(counts, {})).to_pylist() == [{"n": 1, "d": 2}]
 
 
 def test_a_new_revision_replaces_the_old_one_for_readers(store, warehouse):

@@ -4,7 +4,7 @@ import pytest
 
 from benchmark_ops.storage import sql
 from benchmark_ops.storage.bigquery_schema import schema_of
-from benchmark_ops.storage.rows import TABLES
+from benchmark_ops.storage.parquet import STORED_TABLES
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,7 @@ def test_every_view_and_query_is_valid_against_the_real_schema(monkeypatch):
             field.name: TypeKind[f"TYPE_{kinds.get(field.field_type, field.field_type)}"]
             for field in schema_of(table)
         }
-        for table in TABLES
+        for table in STORED_TABLES
     }
 
     def columns_of(query):

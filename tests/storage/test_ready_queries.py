@@ -1,7 +1,9 @@
 import pytest
 
+from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.publish import publish
 from benchmark_ops.storage import sql
+from benchmark_ops.storage.sql.periods import given_periods
 from benchmark_ops.storage.store import open_store
 from benchmark_ops.storage.warehouse import open_warehouse
 from tests.history import night, result
@@ -22,6 +24,7 @@ EXPECTED = {
     "latest": ("value baseline change", [(51, 102, -0.5)]),
     "movers": ("change moved", [(-0.5, "worse")]),
     "week_over_week": ("this_week last_week", [(76.5, 110)]),
+    "periods": ("value baseline runs", [(93.25, None, 4)]),
     "frameworks": ("environment share_of_best", [("torch", 0.25)]),
     "flakiness": ("runs failure_rate flip_rate", [(4, 0.25, 0.5)]),
     "machine_time": ("runs total_seconds gpu_seconds share", [(5, 50, 60, 0.5)]),
@@ -57,6 +60,21 @@ def test_the_right_values(store, name):
     )
 
 
+def test_any_period_against_another(store):
+    def day(number):
+        return f"{HISTORY[number].started:%Y-%m-%d}"
+
+    periods = given_periods(f"{day(3)}..{day(5)}", day(0))
+    query = sql.build_query("periods", {"benchmark": "net"}, periods=periods)
+    [row] = open_warehouse(store).query(query).to_pylist()
+    assert (row["value"], row["runs"], row["baseline"], row["change"]) == (76.5, 2, 1, 75.5)
+    [row] = rows(open_warehouse(store), "periods", days=7, benchmark="net")
+    assert (row["value"], row["baseline"]) == (76.5, 110)
+    for text in ("last week", "2027-01-02..2027-01-01", "2027-01-01..", "9999-12-31"):
+        with pytest.raises(BadInput, match="--period"):
+            given_periods(text, None)
+
+
 def test_days_moves_the_window(store):
     assert [row["value"] for row in rows(open_warehouse(store), "trend", 500, benchmark="net")][
         :2
@@ -68,11 +86,18 @@ def test_days_moves_the_window(store):
 @pytest.mark.parametrize("name", sql.ready_queries())
 def test_the_same_rows_on_both_engines_and_as_a_view(store, bigquery, name):
     expected = rows(open_warehouse(store), name)
-    assert rows(bigquery, name) == expected
+    assert rows(bigquery, name) == _nearly(expected)
     for warehouse in (bigquery, open_warehouse(store)):
-        assert sorted(rows(warehouse, f"SELECT * FROM {name}"), key=_key) == sorted(
-            expected, key=_key
-        )
+        found = rows(warehouse, f"SELECT * FROM {name}")
+        assert sorted(found, key=_key) == _nearly(sorted(expected, key=_key))
+
+
+def _nearly(found):
+    """An engine adds floats in any order."""
+    return [
+        {k: pytest.approx(v, rel=1e-12) if isinstance(v, float) else v for k, v in row.items()}
+        for row in found
+    ]
 
 
 def _key(row):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmark_ops import records
-from benchmark_ops.regressions.open_regressions import Decision
+from benchmark_ops.records import Decision
 from benchmark_ops.regressions.records import ConfirmationResult, Detection
 from benchmark_ops.storage.parquet import read_table, table_key
 from benchmark_ops.storage.rows import rows_of
@@ -49,8 +49,16 @@ def test_every_field_of_every_file_is_read(project, version):
     for key in keys:
         kind = next(KINDS[part] for part in key.removesuffix(".json").split("/") if part in KINDS)
         read = read_record(store, key, kind).model_dump(mode="json")
+        if kind is Decision:
+            read["accepted"] = read["changes"]
         assert holds(read, json.loads(store.read(key))), key
     assert Run(store, "demo", "night-1").suite.benchmarks[0].name == "speed"
+
+
+def test_an_accept_of_0_2_0_is_among_the_decisions(project):
+    unpack(project, "0.2.0")
+    [accept] = project.query("SELECT kind, decided_by, reason FROM decisions")
+    assert accept == {"kind": "accept", "decided_by": "root", "reason": "example"}
 
 
 @pytest.mark.slow

@@ -84,6 +84,8 @@ def entries_of(
             update={"benchmark": own.benchmark, "environment": own.environment}
         )
         result = _without_secrets(named, given.params, labels, file)
+        if live and result.id in live.renamed:
+            result = result.model_copy(update={"id": live.renamed[result.id].id})
         kind = hardware_for(old, given.hardware, _gpus_of(result, live))
         commit = (old.origin and old.origin.commit) or given.commit
         if has_broken_unicode(f"{kind}{old.run}{commit}"):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from benchmark_ops.errors import BadInput
+from benchmark_ops.pipeline.renaming import renamed_cases
 from benchmark_ops.records import Case
 from benchmark_ops.regressions.history import History
 from benchmark_ops.schema.fields import Identifier, explain
@@ -19,6 +20,7 @@ class LiveSuite(NamedTuple):
     name: str
     suite: Suite | None = None  # unless only its name is known
     cases: tuple[Case, ...] = ()  # of its last run
+    renamed: dict[str, Case] = {}
 
 
 def find_live_suite(given: str, store: Store) -> LiveSuite:
@@ -28,7 +30,7 @@ def find_live_suite(given: str, store: Store) -> LiveSuite:
     history = History(store, name)
     for run in map(history.run, history.run_ids()):
         if run.exists("plan.json"):  # an imported one has none
-            return LiveSuite(name, suite or run.suite, run.plan.cases)
+            return LiveSuite(name, suite or run.suite, run.plan.cases, renamed_cases(store, name))
     return LiveSuite(name, suite or _in_current_folder(name))
 
 

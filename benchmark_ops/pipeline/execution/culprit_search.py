@@ -1,7 +1,6 @@
 """Searches for the culprits of regressions that lie between the same two builds."""
 
 import logging
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from benchmark_ops.errors import listed
 from benchmark_ops.measurement.followed_comparison import FollowedComparison
 from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.pipeline.execution.build_range import BuildRange
+from benchmark_ops.pipeline.execution.machine_lock import working_time
 from benchmark_ops.pipeline.execution.pairing import compare_builds
 from benchmark_ops.pipeline.start import selection_of
 from benchmark_ops.records import Case, Change, Comparison, Followed, Search
@@ -43,7 +43,7 @@ class CulpritSearch:
         self._names = builds.names
         self._cases = {case.id: case for case in run.plan.cases}
         self._states = {change.id: state_of(run, change) for change in changes}
-        self._last_stored = time.monotonic()
+        self._last_stored = working_time()
         self._deadline = self._last_stored + seconds
         self._is_first = seconds > 0
 
@@ -117,7 +117,7 @@ class CulpritSearch:
             if key not in self._states[change.id].tried:
                 unknown[change.case_id].append(change)
         if unknown:
-            if time.monotonic() > self._deadline and not self._is_first:
+            if working_time() > self._deadline and not self._is_first:
                 raise _BudgetEnded
             self._is_first = False
             comparisons = [
@@ -158,7 +158,7 @@ class CulpritSearch:
         self._store(change, search=search, bounds=names)
 
     def _store(self, change: Change, **update: object) -> None:
-        state, now = self._states[change.id], time.monotonic()
+        state, now = self._states[change.id], working_time()
         spent = state.seconds.get(self._run.id, 0) + now - self._last_stored
         update["seconds"] = state.seconds | {self._run.id: spent}
         self._states[change.id], self._last_stored = state.model_copy(update=update), now

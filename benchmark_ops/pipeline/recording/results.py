@@ -16,6 +16,7 @@ def new_result(run: Run, case: Case, **findings: Any) -> Result:
         framework=run.suite.available_environments[case.environment].framework,
         model=benchmark.network,
         gpus=benchmark.resources.gpus * hosts_of(case.params),
+        price_per_hour=run.suite.price_of(case),
         version=benchmark.version,
         owner=benchmark.owner,
         quarantine=benchmark.quarantine

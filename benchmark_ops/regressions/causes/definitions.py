@@ -11,7 +11,7 @@ from benchmark_ops.schema.common_keys import SETTINGS
 _CHOOSING_CASES = {"name", "formerly", "version", "environment", "params", "matrix", "spellings"}
 _BECOMING_PARAMS = {"operators", "inputs", "cases"}
 _ABOUT_PEOPLE = {"owner", "labels", "quarantine", "transcripts"}
-_ABOUT_THE_MACHINE = {"resources", "pod"}
+_ABOUT_THE_MACHINE = {"resources", "pod", "price_per_hour"}
 _NO_PART_OF_A_BUILD = {
     *SETTINGS,
     "smallest_change",

@@ -28,6 +28,7 @@ PINNED = ("package", "commit", "build", "image", "python", "variable")
 # These name tonight's card, which is no setting.
 CARD_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 _ABOUT_PEOPLE = ("owner", "labels", "quarantine", "matrix", "spellings", "environment")
+_NO_EDITS = (*_ABOUT_PEOPLE, "name", "formerly", "price_per_hour")
 # These keep a change small enough to store with every later night, and to read.
 _MOST_KERNELS = 5
 _MOST_FILES = 20
@@ -58,9 +59,9 @@ def build_differences(good: Provenance, bad: Provenance) -> list[Difference]:
     return found
 
 
-def definition_edits(good: Request, bad: Request, benchmark: str) -> list[Difference]:
-    """Return the edits to the benchmark in its suite."""
-    return between("code", _definition(good, benchmark), _definition(bad, benchmark))
+def definition_edits(good: Request, bad: Request, names: tuple[str, str]) -> list[Difference]:
+    """Return the edits to the benchmark in its suite. `names` are its name in each run."""
+    return between("code", _definition(good, names[0]), _definition(bad, names[1]))
 
 
 def file_edits(good: Run, bad: Run, environment: str) -> list[Difference]:
@@ -126,7 +127,7 @@ def _definition(request: Request, name: str) -> dict[str, Any]:
     benchmarks: Any = request.suite["benchmarks"]
     for benchmark in benchmarks:
         if benchmark["name"] == name:
-            own = {key: value for key, value in benchmark.items() if key not in _ABOUT_PEOPLE}
+            own = {key: value for key, value in benchmark.items() if key not in _NO_EDITS}
             # An earlier version may have stored a secret that tonight's has withheld.
             return dict(in_each_text(own, lambda _, text: without_credentials(text)))
     return {}

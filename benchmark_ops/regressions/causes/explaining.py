@@ -53,7 +53,7 @@ class Explainer:
         bad = case if bad_run == self._tonight.run_id else self._result(bad_run, case.id)
         found = differences(good, bad)
         if change.verdict != "missing":
-            found += self._edits(case, good_run, bad_run)
+            found += self._edits(good, bad, good_run, bad_run)
         facts: dict[str, Any] = {"differences": tuple(found), "flags": bad.flags}
         # Times say nothing of memory.
         if change.unit != "B" and good.profile and bad.profile:
@@ -69,14 +69,16 @@ class Explainer:
             return None
         return intact_record(self._history.run(run_id).store, calls_key(result), CallProfile)
 
-    def _edits(self, case: ProfiledResult, good_run: str, bad_run: str) -> list[Difference]:
+    def _edits(
+        self, good: ProfiledResult, bad: ProfiledResult, good_run: str, bad_run: str
+    ) -> list[Difference]:
         """Return the edits to the benchmark's definition, and to its files."""
         before, after = self._request(good_run), self._request(bad_run)
         if not before or not after:
             return []
-        edits = definition_edits(before, after, case.benchmark)
-        if has_own_code(after, case.benchmark):
-            edits += self._file_edits(good_run, bad_run, case.environment)
+        edits = definition_edits(before, after, (good.benchmark, bad.benchmark))
+        if has_own_code(after, bad.benchmark):
+            edits += self._file_edits(good_run, bad_run, bad.environment)
         return edits
 
     def _find_file_edits(self, good_run: str, bad_run: str, environment: str) -> list[Difference]:

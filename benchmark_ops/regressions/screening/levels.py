@@ -24,12 +24,13 @@ class Levels(NamedTuple):
 
 
 class ToldChanges:
-    def __init__(self, history: History, accepted_ids: set[str]) -> None:
-        self._history, self._accepted_ids = history, accepted_ids
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._accepted_ids = history.decisions.changes_with("accept")
         self._by_series: dict[str, list[Change]] = defaultdict(list)
         self._by_case: dict[str, list[Change]] = defaultdict(list)
         for change in history.changes:
-            if change.series:
+            if change.series and not history.decisions.is_void(change):
                 self._by_series[plain_id(change.series)].append(change)
                 self._by_case[change.case_id].append(change)
 

@@ -9,7 +9,7 @@ from benchmark_ops.records.metrics import FIRST_RUN
 from benchmark_ops.regressions.causes.builds import BuildChanges
 from benchmark_ops.regressions.causes.explaining import draft_change
 from benchmark_ops.regressions.history import History, Night, is_judged
-from benchmark_ops.regressions.open_regressions import MOST_LEFT, accepted_ids, open_changes
+from benchmark_ops.regressions.open_regressions import MOST_LEFT, open_changes
 from benchmark_ops.regressions.references import (
     builds_to_try,
     first_reference,
@@ -17,6 +17,7 @@ from benchmark_ops.regressions.references import (
     with_last_good,
 )
 from benchmark_ops.regressions.screening.departures import departure_of
+from benchmark_ops.regressions.screening.left_out import LeftOutNights
 from benchmark_ops.regressions.screening.levels import ToldChanges
 from benchmark_ops.regressions.screening.new_hardware import Predecessor
 from benchmark_ops.regressions.screening.trend import Trend
@@ -44,7 +45,8 @@ class Screening:
         self._history, self._tonight, self._nights = history, tonight, nights
         self._night = Night(tonight.run_id, tonight.started)
         self._sort_keys = [history.sort_key(night) for night in nights]
-        self._told = ToldChanges(history, accepted_ids(run.store, run.suite_name))
+        self._told = ToldChanges(history)
+        self._left_out = LeftOutNights(history, nights)
         self._builds = BuildChanges(history, run)
         self.open_changes = open_changes(run.store, run.suite_name, history.changes)
         self._open_ids = {change.id for change in self.open_changes}
@@ -67,7 +69,9 @@ class Screening:
             assessments[series.name] = Assessment(interval=interval, judgement=judgement)
 
     def _trend_of(self, series: Series) -> Trend | None:
-        indices = np.flatnonzero(~np.isnan(series.values()))[-MOST_POINTS:]
+        has_value = ~np.isnan(series.values())
+        has_value[self._left_out.of(series)] = False
+        indices = np.flatnonzero(has_value)[-MOST_POINTS:]
         if not len(indices):
             return None
         positions = indices.tolist()

@@ -7,11 +7,12 @@ import zlib
 from datetime import UTC, datetime
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from benchmark_ops.disk.locations import cache_folder
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.metrics.drift import MACHINE_DRIFT
-from benchmark_ops.report.findings import NOUNS, REASSURANCES
+from benchmark_ops.report.findings import NOUNS, REASSURANCES, SETTLED
 from benchmark_ops.report.numbers import SCALES
 from benchmark_ops.report.page.chunks import SERIES_IN_A_CHUNK
 from benchmark_ops.report.page.data import suite_data
@@ -27,18 +28,29 @@ _ZLIB_LEVEL = 3  # higher levels cost much time for little room
 _ASSETS = Path(__file__).parent / "assets"
 
 
+class Rights(NamedTuple):
+    """The suites that the visitor of a served page may see, and may decide about."""
+
+    readable: tuple[str, ...]
+    editable: tuple[str, ...]
+
+
+def suites_in(store: Store) -> list[str]:
+    return sorted({key.split("/")[2] for key in store.keys("tables/runs")})
+
+
 def build_report(
     store: Store,
     suite: str | None = None,
     run_id: str | None = None,
-    is_served: bool = False,
+    rights: Rights | None = None,
     runs: int = RUNS,
 ) -> str:
     """Return the page of one suite or all. It opens on `run_id`, or else on the last night.
 
-    A page that is served finds the store's files at `files/KEY`, and another run at `?suite=&run=`.
+    A page with `rights` is served. It finds a file at `files/KEY`, and a run at `?suite=&run=`.
     """
-    suites = sorted({key.split("/")[2] for key in store.keys("tables/runs")})
+    suites = [name for name in suites_in(store) if not rights or name in rights.readable]
     if suite and suite not in suites:
         raise BadInput(f"{store.address} has no run of {suite!r}; {suggest(suite, suites)}")
     headers, blobs = [], dict[str, bytes]()
@@ -52,7 +64,9 @@ def build_report(
     settings = {
         "suites": sorted(headers, key=lambda header: -header["started"]),
         "store": store.address,
-        "is_served": is_served,
+        "is_served": bool(rights),
+        "editable": rights.editable if rights else (),
+        "settled": SETTLED,
         "machine_drift": MACHINE_DRIFT,
         "built": datetime.now(UTC).timestamp() * 1000,
         "scales": SCALES,

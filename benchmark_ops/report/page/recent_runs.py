@@ -17,7 +17,7 @@ from benchmark_ops.storage.store import Store
 STATUSES = ["", "ok", "skipped", "failed", "timeout", "out_of_memory", "gpu_out_of_memory", "lost"]
 METHODS = [None, "pairs", "history"]
 _RUN = ["run_id", "started", "ad_hoc", "labels", "cases", "failed", "skipped", "seconds"]
-_RUN += ["builds", "commits", "backfilled"]
+_RUN += ["builds", "commits", "backfilled", "partial"]
 _CASE = ["benchmark", "environment", "params", "framework", "model", "owner", "generated_data"]
 _SPEC = ["better", "role", "is_positive", "smallest_share", "smallest_amount"]
 _SERIES = ["case_id", "name", "hardware", *_SPEC]
@@ -70,6 +70,7 @@ class RecentRuns:
         self.runs = [read_table(file, _RUN).to_pylist()[0] for _, file in oldest_first]
         self.causes: dict[str, int] = {}
         self.failures: list[tuple[int, int, int]] = []  # a run, a case and a cause
+        self.quarantined: list[tuple[int, int]] = []  # a run and a case that failed in it
         self.cases, self.statuses = self._read_results()
         self._read_metrics()
 
@@ -100,7 +101,7 @@ class RecentRuns:
     def _read_results(self) -> tuple[list[dict[str, Any]], NDArray[np.uint8]]:
         rows, columns = Rows("case_id", _CASE), []
         for run, file in self._files("results"):
-            numbers, table = rows.read(file, ["status", "cause"])
+            numbers, table = rows.read(file, ["status", "cause", "quarantine"])
             codes = pc.index_in(table["status"], pa.array(STATUSES)).to_numpy()
             columns.append((run, numbers, codes))
             not_ok = np.flatnonzero(codes > STATUSES.index("ok"))
@@ -109,6 +110,10 @@ class RecentRuns:
             ):
                 known = self.causes.setdefault((cause or "")[:_LONGEST_CAUSE], len(self.causes))
                 self.failures.append((run, int(numbers[position]), known))
+            if "quarantine" in table.column_names:
+                is_aside = pc.is_valid(table["quarantine"]).to_numpy()
+                has_failed = codes > STATUSES.index("skipped")
+                self.quarantined += [(run, int(case)) for case in numbers[is_aside & has_failed]]
         statuses = np.zeros((len(rows.found), len(self.runs)), np.uint8)
         for run, numbers, codes in columns:
             statuses[numbers, run] = codes

@@ -11,8 +11,10 @@ from sqlglot import exp
 from benchmark_ops.errors import BadInput, suggest
 from benchmark_ops.metrics.drift import MACHINE_DRIFT
 from benchmark_ops.metrics.units import PARTS
+from benchmark_ops.storage.ledgers import LEDGERS
 from benchmark_ops.storage.parquet import column_types
 from benchmark_ops.storage.rows import TABLES
+from benchmark_ops.storage.sql.periods import Periods, latest_periods
 from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 # A run that is dated further ahead than this had a wrong clock.
@@ -35,7 +37,13 @@ class Query(NamedTuple):
 @cache
 def ready_queries() -> dict[str, str]:
     """Return each ready query's SQL, with the parts that they share filled in."""
+    return _queries(latest_periods())
+
+
+def _queries(periods: Periods) -> dict[str, str]:
     parts = {
+        **periods._asdict(),
+        "is_night": "publication IN (SELECT publication FROM nights)",
         "points": (_FOLDER / "parts/points.sql").read_text(),
         "has_begun": _HAS_BEGUN,
         "machine_drift": MACHINE_DRIFT,
@@ -52,6 +60,9 @@ def views() -> dict[str, str]:
     for table in reversed(TABLES):
         template = _FOLDER / "views" / ("runs.sql" if table == "runs" else "committed.sql")
         tables[table] = template.read_text().format(columns=_columns(table), table=table)
+    for table in LEDGERS:
+        tables[table] = (_FOLDER / f"views/{table}.sql").read_text()
+    tables["nights"] = (_FOLDER / "views/nights.sql").read_text().format(columns=_columns("runs"))
     convertible = (_FOLDER / "views/convertible_metrics.sql").read_text()
     tables["convertible_metrics"] = convertible.format(
         columns=_columns("metrics"), unit_parts=_unit_parts()
@@ -98,18 +109,27 @@ def parse(sql: str) -> exp.Expr:
     return statements[0]
 
 
-def build_query(name_or_sql: str, filters: dict[str, str], days: int | None = None) -> Query:
+def build_query(
+    name_or_sql: str,
+    filters: dict[str, str],
+    days: int | None = None,
+    periods: Periods | None = None,
+) -> Query:
     """A ready query with only the rows whose columns equal `filters`, or else the user's SQL."""
     if not re.fullmatch(r"[\w-]+", name_or_sql):
-        if filters or days:
+        if filters or days or periods:
             raise BadInput("filters and --days are for ready queries; in SQL, use WHERE")
         return Query(parse(name_or_sql))
     name = name_or_sql.lower().replace("-", "_")
     if name not in ready_queries():
         raise BadInput(f"no ready query {name_or_sql!r}; {suggest(name, ready_queries())}")
+    if periods and (name != "periods" or days):
+        raise BadInput("--period is for the query `periods`, and takes the place of --days")
     # Written out, not read as a view, so that its window can be seen and changed.
     text = ready_queries()[name].replace("FROM latest", f"FROM ({ready_queries()['latest']})")
-    if days:
+    if name == "periods" and (periods or days):
+        text = _queries(periods or latest_periods(days or 0))[name]
+    elif days:
         text = _WINDOW.sub(rf"\g<1>{days}", text)
     view = parse(text)
     assert isinstance(view, exp.Select)
@@ -120,4 +140,6 @@ def build_query(name_or_sql: str, filters: dict[str, str], days: int | None = No
         if column not in view.named_selects:
             raise BadInput(f"the query {name!r} has no {column} to filter by")
         query = query.where(exp.column(column).eq(exp.Literal.string(value)))
-    return Query(query, name, max(int(window) for _, window in _WINDOW.findall(text)))
+    return Query(
+        query, name, max((int(window) for _, window in _WINDOW.findall(text)), default=None)
+    )

@@ -1,5 +1,8 @@
 // Vega-Lite charts in the page's colours.
 
+const NARROW_WIDTH = 700; // as in page.css
+const CURVE_SHAPES = { circle: "●", square: "■", "triangle-up": "▲", diamond: "◆", "triangle-down": "▼", cross: "✚", "triangle-right": "▶" };
+const MOST_CURVES = Object.keys(CURVE_SHAPES).length;
 let pendingCharts = [], drawnCharts = [];
 
 function colour(name) {
@@ -9,7 +12,18 @@ function colour(name) {
   return resolved;
 }
 
-// `onPick` gets the datum that was clicked.
+const curveColours = () => [colour("accent"), "#e07b1a", "#1a9e8f", "#b05fc9", "#d0527e", "#8a8f3a", colour("quiet")];
+const inGroupsOf = (size, items) => [...Map.groupBy(items, (_, index) => Math.floor(index / size)).values()];
+
+// The encodings of curves that are named in `case`, and a legend whose long names wrap.
+function curveStyles(names) {
+  const colours = curveColours(), signs = Object.values(CURVE_SHAPES);
+  const by = (range) => ({ field: "case", type: "nominal", scale: { domain: names, range }, legend: null });
+  const entries = names.map((name, index) => h("span", h("b", { style: `color: ${colours[index]}` }, signs[index]), ` ${name}`));
+  return { color: by(colours), shape: by(Object.keys(CURVE_SHAPES)), legend: h("p.legend.small", entries) };
+}
+
+// `onPick` gets the datum that was clicked, and the x value under the pointer.
 function chart(title, spec, { note, legend, onPick, height = 220 } = {}) {
   const element = h("div.chart", { role: "img", "aria-label": title, style: `min-height: ${height}px` });
   pendingCharts.push({ element, onPick, spec: { width: "container", height, autosize: { type: "fit", contains: "padding" }, ...spec } });
@@ -32,12 +46,17 @@ async function drawCharts() {
     axis: { ...text, gridColor: line, domainColor: line, tickColor: line, labelOverlap: true, labelSeparation: 10 },
     axisX: { grid: false },
     axisY: { tickCount: 5 },
-    legend: { ...text, orient: "bottom", title: null, labelLimit: 330, columns: 2 },
-    range: { category: [colour("accent"), "#e07b1a", "#1a9e8f", "#b05fc9", "#d0527e", "#8a8f3a", quietly] },
+    legend: { ...text, orient: "bottom", title: null, labelLimit: 330, columns: innerWidth < NARROW_WIDTH ? 1 : 2 },
+    range: { category: curveColours() },
   };
   for (const { element, spec, onPick } of charts) {
     const drawn = await vegaEmbed(element, spec, { actions: false, renderer: "svg", config });
-    drawn.view.addEventListener("click", (_, item) => item?.datum && onPick?.(item.datum.datum ?? item.datum));
+    const xAt = (event) => drawn.view.scale("x").invert(event.clientX - element.querySelector(".role-frame > g").getScreenCTM().e);
+    drawn.view.addEventListener("click", (event, item) => {
+      // A line or a band is one item, whose datum is its first point.
+      const isCurve = ["line", "area"].includes(item?.mark.marktype);
+      if (item?.datum && onPick) onPick(isCurve ? null : item.datum.datum ?? item.datum, xAt(event));
+    });
     drawnCharts.push(drawn);
   }
 }
@@ -70,9 +89,11 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
     .map((run) => ({ ...placeOf(run), cause: suite.cause(series.case, run) }));
   const builds = [...buildsOf(suite, series.case)].filter(([run]) => within(run)).map(([run, changed]) => ({ ...placeOf(run), changed }));
   const changes = series.changes.filter((change) => within(suite.runById.get(change.first_bad_run))).map((change) => ({
-    x: suite.runById.get(change.first_bad_run).started, change: change.id, tone: colour(VERDICTS[change.verdict][0]),
-    label: `${VERDICTS[change.verdict][1]} ${change.ratio == null ? "" : percentChange(change.ratio)}`, verdict: verdictName(change.verdict),
+    x: suite.runById.get(change.first_bad_run).started, change: change.id, tone: colour(toneOf(change)), verdict: verdictName(change.verdict),
+    label: [isSettled(change) ? change.state : VERDICTS[change.verdict][1], change.ratio && percentChange(signedRatio(change.ratio, change.before))].filter(Boolean).join(" "),
   }));
+  const notes = suite.nights.filter(within).map((run) => ({ run, texts: decisionsOn(suite, run).map((decision) => decision.reason) }))
+    .filter(({ texts }) => texts.length).map(({ run, texts }) => ({ ...placeOf(run), note: texts.join("; ") }));
   const days = (shown.at(-1).run.started - shown[0].run.started) / DAY_MS;
   const format = days > 3 ? "%-d %b" : days > 0.01 ? "%-d %b %H:%M" : "%H:%M:%S";
   const x = { field: "x", type: "temporal", title: null, scale: { type: "utc", padding: 16 }, axis: { format, tickCount: 8 } };
@@ -89,18 +110,21 @@ function trendChart(suite, series, points, { from = -Infinity, to = Infinity, he
     { data: { values }, mark: { type: "circle", size: values.length > 120 ? 12 : 40, opacity: 1, stroke: "transparent", strokeWidth: 10, cursor }, encoding: { x, y, tooltip } },
     { data: { values: changes }, mark: { type: "text", y: -8, fontSize: 12, fontWeight: 600, cursor }, encoding: { x, text: { field: "label" }, color: tone, tooltip: tooltips("verdict") } },
     { data: { values: builds }, mark: { type: "point", shape: "triangle-up", filled: true, y: { expr: "height - 4" }, size: 50, color: colour("quiet"), cursor }, encoding: { x, tooltip: tooltips("run", "changed") } },
+    { data: { values: notes }, mark: { type: "text", text: "✎", y: 8, fontSize: 16, color: colour("text"), cursor }, encoding: { x, tooltip: tooltips("run", "note") } },
     { data: { values: failures }, mark: { type: "point", shape: "cross", angle: 45, filled: true, y: { expr: "height - 16" }, size: 90, opacity: 1, color: colour("bad"), cursor }, encoding: { x, tooltip: tooltips("run", "cause") } },
   ].filter((part) => part.data.values.length);
-  const key = ["The band is the 95% interval", changes.length && "a dashed line is a confirmed change", failures.length && "✖ at the foot is a failed night", builds.length && "▲ is a new build"];
+  const key = ["The band is the 95% interval", changes.length && "a dashed line is a confirmed change", failures.length && "✖ at the foot is a failed night", builds.length && "▲ is a new build", notes.length && "✎ is a note"];
   return chart(`${series.name}, ${direction(series.better)}`, { layer }, {
     height,
     legend: hasCurve && h("p.legend.small",
       h("span", h("b.measured", "● Measured")),
       h("span", h("b.software", "■ Software"), quiet(": what the first night would have measured with each night's build"))),
-    note: `${key.filter(Boolean).join("; ")}. A point leads to its run.`,
-    onPick: (datum) => (location.hash = datum.change
-      ? address("change", suite, { id: datum.change })
-      : address("case", suite, { id: series.case.id, run: datum.id })),
+    note: `${key.filter(Boolean).join("; ")}. A click leads to the nearest run.`,
+    onPick: (datum, time) => {
+      const nearest = values.reduce((a, b) => (Math.abs(a.x - time) <= Math.abs(b.x - time) ? a : b));
+      const { change, id } = datum?.change || datum?.id ? datum : nearest;
+      location.hash = change ? address("change", suite, { id: change }) : address("case", suite, { id: series.case.id, run: id });
+    },
   });
 }
 

@@ -27,7 +27,7 @@ const openSuite = (name) => once(`suite ${name}`, async () => {
     const isCrowded = [-1, 1].some((step) => Math.abs(suite.runs[number + step]?.started - run.started) < MINUTE_MS);
     Object.assign(run, { number, isCrowded });
   });
-  suite.nights = suite.runs.filter((run) => !run.ad_hoc);
+  suite.nights = suite.runs.filter((run) => !run.ad_hoc && !run.excluded);
   suite.runById = new Map(suite.runs.map((run) => [run.id, run]));
   suite.caseById = new Map(suite.cases.map((aCase) => [aCase.id, aCase]));
   suite.seriesById = new Map(suite.series.map((series) => [series.series, series]));
@@ -42,10 +42,13 @@ const openSuite = (name) => once(`suite ${name}`, async () => {
   suite.status = (aCase, run) => settings.statuses[statuses[aCase.number * suite.runs.length + run.number]];
   const causes = new Map(suite.failures.map(([run, caseNumber, cause]) => [`${run} ${caseNumber}`, suite.causes[cause]]));
   suite.cause = (aCase, run) => causes.get(`${run.number} ${aCase.number}`);
+  const quarantined = new Set(suite.quarantined.map(String));
+  suite.isQuarantined = (aCase, run) => quarantined.has(`${run.number},${aCase.number}`);
   return suite;
 });
 
 const isMain = (series) => series.role === "primary";
+const isSettled = (change) => settings.settled.includes(change.state);
 const isJudged = (series) => series.role !== "informational";
 const hasFailed = (status) => !["", "ok", "skipped"].includes(status);
 
@@ -97,7 +100,7 @@ const hasSoftware = (point) => point?.software != null;
 function trendOf(suite, series, pointAt) {
   const among = (runs) => runs.map((run) => pointAt(series, run)).filter((point) => point?.isOk);
   const nightly = among(suite.nights);
-  return nightly.length ? nightly : among(suite.runs);
+  return nightly.length ? nightly : among(suite.runs.filter((run) => !run.excluded));
 }
 
 // Whether two points differ by the metric's smallest change, and their intervals do not overlap.

@@ -25,6 +25,8 @@ const caseLink = (suite, aCase, run) => link(address("case", suite, { id: aCase.
 const seriesLink = (suite, series, ...children) => link(address("series", suite, { id: series.series }), children);
 const runLink = (suite, id) =>
   suite.runById.has(id) ? link(address("night", suite, { run: id }), runName(suite.runById.get(id))) : id;
+const shellWord = (text) => (/^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+const command = (...words) => h("code", ["benchmark-ops", ...words, "--store", settings.store].map(shellWord).join(" "));
 const tile = (name, value, note) => h("div.card", h("span.quiet.small", name), h("b", value), h("span.quiet.small", note));
 const facts = (entries) =>
   h("dl", Object.entries(entries).filter(([, value]) => value?.length ?? value).map(([name, value]) => [h("dt", name), h("dd", value)]));
@@ -37,6 +39,11 @@ const VERDICTS = {
 const badge = (tone, text) => h(`span.badge.${tone}`, text);
 const verdictName = (verdict) => capitalized(settings.nouns[verdict][0]);
 const verdictBadge = (verdict) => badge(VERDICTS[verdict][0], `${VERDICTS[verdict][1]} ${verdictName(verdict)}`);
+const toneOf = (change) => (isSettled(change) ? "quiet" : VERDICTS[change.verdict][0]);
+// With what has become of it, if it needs no more attention.
+const changeBadge = (change) => (isSettled(change) ? badge("quiet", `${verdictName(change.verdict)}, ${change.state}`) : verdictBadge(change.verdict));
+const caseBadge = (suite, aCase, run) =>
+  (suite.isQuarantined(aCase, run) ? badge("quiet", `${statusName(suite.status(aCase, run))}, in quarantine`) : statusBadge(suite.status(aCase, run)));
 const statusBadge = (status) =>
   badge(status === "ok" ? "good" : hasFailed(status) ? "bad" : "warn", statusName(status || "not planned"));
 
@@ -51,36 +58,51 @@ function movement(ratio, better, { isConfirmed = false, isRise = ratio > 1 } = {
 // The movement from one point to another. It is called better or worse only if they are apart.
 function difference(series, from, to) {
   const hasMoved = isJudged(series) && areApart(series, from, to);
-  return movement(to.value / from.value, hasMoved ? series.better : null, { isRise: to.value > from.value });
+  return movement(signedRatio(to.value / from.value, from.value), hasMoved ? series.better : null, { isRise: to.value > from.value });
 }
 
 // A shift of the machine is neither better nor worse.
 function changeSize(change) {
   const better = change.verdict === "machine" ? null : change.better;
-  return movement(change.before < 0 ? 2 - change.ratio : change.ratio, better, { isConfirmed: true, isRise: change.after > change.before });
+  return movement(change.ratio && signedRatio(change.ratio, change.before), better, { isConfirmed: !isSettled(change), isRise: change.after > change.before });
+}
+
+function changeInterval({ low, high, before }) {
+  const ends = [low, high].map((end) => signedRatio(end, before)).sort((a, b) => a - b);
+  return ends.map(percentChange).join(" to ");
 }
 
 // Shows the items a page at a time, so that thousands cost no more than a few.
-async function inPages(container, items, draw, size) {
+// The history keeps how many were shown under `name`, so that Back finds them again.
+async function inPages(container, items, draw, size, name) {
   let shown = 0;
-  const button = h("button", { click: () => more(true) });
-  async function more(isAsked) {
-    const added = await draw(items.slice(shown, (shown += size)));
+  const button = h("button", { click: () => more(size, true) });
+  async function more(count, isAsked) {
+    const added = await draw(items.slice(shown, (shown += count)));
     container.append(...added);
-    if (isAsked) (added[0].closest("a") ?? added[0].querySelector("a"))?.focus({ preventScroll: true });
+    if (isAsked) {
+      (added[0].closest("a") ?? added[0].querySelector("a"))?.focus({ preventScroll: true });
+      remember({ [name]: shown });
+    }
     button.textContent = `Show more (${wholeNumber(items.length - shown)} left)`;
     button.hidden = shown >= items.length;
   }
-  await more(false);
+  await more(history.state?.[name] ?? size, false);
   return button;
 }
 
-// A heading that starts with # is that of a column of numbers.
+// A heading that starts with # is that of a column of numbers. `cells` may give several `rows`.
 async function table(headings, items, cells, size = 50) {
   const cell = (tag, column) => (headings[column].startsWith("#") ? `${tag}.number` : tag);
   const body = h("tbody");
-  const row = async (item) => h("tr", (await cells(item)).map((content, column) => h(cell("td", column), content)));
-  const more = await inPages(body, items, (some) => Promise.all(some.map(row)), size);
+  const row = (contents) => h("tr", contents.map((content, column) =>
+    h(cell("td", column), { "data-label": headings[column].replace("#", "") }, h("span", content))));
+  const rowsOf = async (item) => {
+    const found = await cells(item);
+    return (found.rows ?? [found]).map(row);
+  };
+  const draw = async (some) => (await Promise.all(some.map(rowsOf))).flat();
+  const more = await inPages(body, items, draw, size, `${headings} ${items.length}`);
   const head = h("thead", h("tr", headings.map((text, column) => h(cell("th", column), { scope: "col" }, text.replace("#", "")))));
   return h("div.card.scroll", h("table", head, body), more);
 }
@@ -108,7 +130,7 @@ function sparkline(points, changes) {
   const marks = changes.map((change) => [change, points.findIndex((point) => point.run.id === change.first_bad_run)]);
   return h("svg.spark", { viewBox: "0 0 100 40", preserveAspectRatio: "none", "aria-hidden": "true" },
     marks.filter(([, index]) => index > 0).map(([change, index]) =>
-      h(`line.${VERDICTS[change.verdict][0]}`, { x1: x(index - 0.5), x2: x(index - 0.5), y1: 0, y2: 40 })),
+      h(`line.${toneOf(change)}`, { x1: x(index - 0.5), x2: x(index - 0.5), y1: 0, y2: 40 })),
     software && h("path.software", { d: software }),
     points.length && [h("path", { d: `M${points.map((_, index) => place(index)).join("L")}` }), h("path.last", { d: `M${place(points.length - 1)}h0` })]);
 }

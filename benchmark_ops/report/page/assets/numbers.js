@@ -82,6 +82,9 @@ function percentChange(ratio) {
   return (ratio < 1 ? "−" : "+") + size;
 }
 
+// Twice a negative value is a fall, so its ratio is mirrored.
+const signedRatio = (ratio, from) => (from < 0 ? 2 - ratio : ratio);
+
 function roundsToNoChange(ratio) {
   return percentage(Math.abs(ratio - 1)) === percentage(0);
 }

@@ -1,6 +1,6 @@
 // The address after # says all that is shown, so every view can be shared.
 
-const TABS = { night: "Last night", trends: "Trends", side: "Side by side", runs: "Two runs" };
+const TABS = { night: "Last night", trends: "Trends", side: "Side by side", runs: "Two runs", decisions: "Decisions" };
 const TAB_OF = { series: "trends", change: "night", case: "night" };
 const THEMES = ["light dark", "light", "dark"];
 let latestRender = 0, whenShown = [];
@@ -9,14 +9,21 @@ const currentQuery = () => Object.fromEntries(new URLSearchParams(location.hash.
 
 // Changes part of the address, and stays in place.
 function go(changes) {
-  const kept = Object.entries({ ...currentQuery(), ...changes }).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(kept)}`);
+  amendAddress(changes, null);
   return render(false);
 }
 
+function amendAddress(changes, state = history.state) {
+  const kept = Object.entries({ ...currentQuery(), ...changes }).filter(([, value]) => value);
+  history.replaceState(state, "", `#${new URLSearchParams(kept)}`);
+}
+
+// Keeps something with this place in the browser's history.
+const remember = (facts) => history.replaceState({ ...history.state, ...facts }, "");
+
 async function render(isNewPlace) {
   const turn = ++latestRender, query = currentQuery(), main = document.querySelector("main");
-  const views = { night: nightView, trends: trendsView, series: seriesView, change: changeView, case: caseView, side: sideView, runs: runsView };
+  const views = { night: nightView, trends: trendsView, series: seriesView, change: changeView, case: caseView, side: sideView, runs: runsView, decisions: decisionsView };
   const view = Object.hasOwn(views, query.view ?? "") ? query.view : "night";
   const chosen = settings.suites.find((other) => other.name === (query.suite ?? other.name));
   const suite = settings.suites.length ? await openSuite((chosen ?? settings.suites[0]).name) : null;
@@ -29,7 +36,7 @@ async function render(isNewPlace) {
   whenShown.splice(0).forEach((action) => action());
   document.title = [main.querySelector("h1").textContent, suite?.name, "benchmark-ops"].filter(Boolean).join(" · ");
   if (isNewPlace) {
-    scrollTo(0, 0);
+    scrollTo(0, history.state?.scrolled ?? 0);
     main.focus({ preventScroll: true });
   } else document.getElementById(focused.id)?.focus();
   await drawCharts();
@@ -56,7 +63,7 @@ function headerOf(suite, tab) {
 const emptyView = () => [
   h("h1", "No runs yet"),
   h("p.quiet", "This page fills in after the first run. To see one now:"),
-  h("pre.card", "benchmark-ops run smoke"),
+  h("p.card", command("run", "smoke")),
 ];
 
 const absentView = () => [
@@ -67,6 +74,9 @@ const absentView = () => [
 async function start() {
   settings = await jsonOf("settings");
   document.querySelector("footer").append(`Built ${when(settings.built)} from ${settings.store}`);
+  addEventListener("click", (event) => event.target.closest("a, .chart") && remember({ scrolled: scrollY }), true);
+  // Or Back could show a page from memory after a logout.
+  addEventListener("pageshow", (event) => event.persisted && settings.is_served && location.reload());
   addEventListener("hashchange", () => render(true));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => render(false));
   await render(false);

@@ -24,7 +24,8 @@ const statusName = (status) => status.replaceAll("_", " ").replace("gpu", "GPU")
 
 const [toMinutes, toSeconds] = ["short", "medium"].map((timeStyle) => new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle, timeZone: "UTC" }));
 const when = (time, format = toMinutes) => `${format.format(time)} UTC`;
-const runName = (run) => `${when(run.started, run.isCrowded ? toSeconds : toMinutes)}${run.ad_hoc ? " (ad hoc)" : ""}`;
+const runKind = (run) => (run.excluded ? " (excluded)" : run.ad_hoc ? " (ad hoc)" : run.partial && !run.backfilled ? " (partial)" : "");
+const runName = (run) => `${when(run.started, run.isCrowded ? toSeconds : toMinutes)}${runKind(run)}`;
 
 const median = (values) => {
   const sorted = values.toSorted((a, b) => a - b), middle = (sorted.length - 1) / 2;

@@ -8,7 +8,7 @@ WITH outcomes AS (
   FROM results
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
     AND status != 'skipped'
-    AND NOT ad_hoc
+    AND {is_night}
 )
 SELECT
   suite,

@@ -10,8 +10,8 @@ WITH chosen AS (
     AND NOT (name = 'peak_gpu_memory' AND COALESCE(framework, '') IN ({whole_card_frameworks}))
     AND publication IN (
       SELECT publication
-      FROM runs
-      WHERE NOT ad_hoc AND {has_begun}
+      FROM nights
+      WHERE {has_begun}
       QUALIFY ROW_NUMBER() OVER (PARTITION BY suite ORDER BY started DESC) = 1
     )
 ),

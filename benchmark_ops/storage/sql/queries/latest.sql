@@ -1,9 +1,8 @@
 -- Each suite's latest run against its baseline: the median of up to 7 runs before it.
 WITH recent AS (
   SELECT publication, ROW_NUMBER() OVER (PARTITION BY suite ORDER BY started DESC) AS age
-  FROM runs
+  FROM nights
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
-    AND NOT ad_hoc
 ),
 chosen AS (
   SELECT *

@@ -3,7 +3,7 @@ WITH chosen AS (
   SELECT *
   FROM convertible_metrics
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 90 DAY) AND {has_begun}
-    AND NOT ad_hoc
+    AND {is_night}
 ),
 points AS ({points})
 SELECT

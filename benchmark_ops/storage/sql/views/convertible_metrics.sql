@@ -1,11 +1,18 @@
 -- The metrics, with what converts them: values with one `base_unit` compare as `value * unit_size`.
+-- Each case has its latest name.
 -- It is apart from `metrics` because an engine does these joins even if nobody reads their columns.
 WITH parts AS (
   SELECT spelling, base, size FROM UNNEST([{unit_parts}])
 ),
 written AS (
-  SELECT *, REPLACE(COALESCE(unit, ''), ' ', '') AS spelled
-  FROM metrics
+  SELECT
+    measured.* EXCEPT (benchmark, params),
+    COALESCE(renamed.benchmark, measured.benchmark) AS benchmark,
+    COALESCE(renamed.params, measured.params) AS params,
+    REPLACE(COALESCE(unit, ''), ' ', '') AS spelled
+  FROM metrics AS measured
+  LEFT JOIN renamings AS renamed
+    ON renamed.suite = measured.suite AND renamed.case_id = measured.case_id
 ),
 parted AS (
   SELECT

@@ -19,15 +19,16 @@ async function caseView(suite, query) {
   const log = details?.log && section("The end of the log", h("pre.card", details.log));
   const kernels = details?.profile?.kernels ?? [], functions = details?.profile?.functions ?? [];
   return [
-    h("p", statusBadge(status), " ", changes.map((change) => [changeLink(suite, change, verdictBadge(change.verdict), ` ${change.metric ?? ""}`), " "])),
+    h("p", caseBadge(suite, aCase, run), " ", changes.map((change) => [changeLink(suite, change, changeBadge(change), ` ${change.metric ?? ""}`), " "])),
     h("h1", caseName(aCase)),
     h("p.quiet", "In the run of ", runLink(suite, run.id), aCase.owner && ` · owner ${aCase.owner}`, aCase.generated_data && " · generated stand-in data"),
-    status && status !== "ok" && h(`p.card.${hasFailed(status) ? "bad" : "quiet"}`, details?.cause ?? suite.cause(aCase, run)),
+    status && status !== "ok" && h(`p.card.${hasFailed(status) && !suite.isQuarantined(aCase, run) ? "bad" : "quiet"}`, details?.cause ?? suite.cause(aCase, run)),
     details && [...details.flags, ...details.notes, details.quarantine && `quarantined: ${details.quarantine}`].filter(Boolean).map((text) => h("p.warn", `⚠ ${text}`)),
     main && h("div.tiles",
       tile(`${main.name}, ${direction(main.better)}`, quantity(point.value, main.unit), point.low != null && `95% interval ${interval(point, main.unit)}`),
       details && tile("Trials", wholeNumber(details.trials), STOPS[details.stopped_by]),
       details?.seconds && tile("Machine time", machineTime(details.seconds), main.hardware)),
+    decisionsOn(suite, run).map(runDecision),
     status && !details && elsewhere(suite, aCase, run),
     hasFailed(status) && log,
     main && details?.samples?.length && section("Samples", h("div.columns", sampleCharts(details, main))),
@@ -68,7 +69,7 @@ function elsewhere(suite, aCase, run) {
     const page = `?${new URLSearchParams({ suite: suite.name, run: run.id })}`;
     return h("p.card", link(page + address("case", suite, { id: aCase.id, run: run.id }), "Load this run's samples, telemetry and log"));
   }
-  return h("p.card.quiet", "For this run's samples, telemetry and log: ", h("code", `benchmark-ops report --suite ${suite.name} --run-id ${shellWord(run.id)}`));
+  return h("p.card.quiet", "For this run's samples, telemetry and log: ", command("report", "--suite", suite.name, "--run-id", run.id));
 }
 
 function sampleCharts({ samples: trials, unit_sizes }, main) {

@@ -12,7 +12,6 @@ const versionText = (differing, text) => (text == null ? "none" : differing.kind
 const differenceText = (differing) =>
   differing.kind === "code" ? `${differing.name} was edited` : `${differing.name} ${versionText(differing, differing.before).slice(-40)} → ${versionText(differing, differing.after).slice(-40)}`;
 const kernelText = (kernel) => `${kernel.name.slice(0, 80)} ${kernelTime(kernel.before)} → ${kernelTime(kernel.after)}`;
-const shellWord = (text) => (/^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 async function changeView(suite, query) {
   const change = suite.changes.find((other) => other.id === query.id);
@@ -22,23 +21,24 @@ async function changeView(suite, query) {
   const began = Date.parse(change.first_bad_started), firstBad = points.findIndex((point) => point.run.started >= began - 1);
   const others = suite.changes.filter((other) => other.finding === change.finding && other !== change);
   const inRun = (id) => (aCase && suite.runById.has(id) ? link(address("case", suite, { id: aCase.id, run: id }), runName(suite.runById.get(id))) : id);
-  const isAccepted = change.verdict === "regression" && !change.state;
+  const triage = triageOf(suite, change, others);
   return [
-    h("p", verdictBadge(change.verdict), " ", (change.state || isAccepted) && badge("quiet", change.state ?? "accepted")),
+    h("p", changeBadge(change), " ", change.state && !isSettled(change) && badge("quiet", change.state)),
     h("h1", caseName(change)),
     h("p", change.explanation),
     reassurance(change),
     change.metric && h("div.tiles",
-      tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${percentChange(change.low)} to ${percentChange(change.high)}`),
+      tile(`Change in ${change.metric}`, changeSize(change) || "from zero", change.low != null && `95% interval ${changeInterval(change)}`),
       tile("Before", quantity(change.before, change.unit), direction(change.better)),
       tile("After", quantity(change.after, change.unit), SHAPES[change.shape])),
+    triage.card && section("What to do about it", triage.card),
+    triage.decisions.length && section("Decisions", await decisionTable(suite, triage.decisions)),
     change.search && section("Which change did it", h("div.card", facts(searchFacts(change.search)))),
     section("What differs", h("div.card", facts({
       [isCreep(change) ? "Added up since" : "Last before"]: inRun(change.last_good_run),
       [isCreep(change) ? "Told in" : "First after"]: inRun(change.first_bad_run),
       Flagged: change.flags.join("; "),
       Owner: change.owner,
-      "To accept": change.state === "open" && h("code", `benchmark-ops accept ${suite.name} ${change.id}`),
     })),
       change.differences.length
         ? await table(["Kind", "Name", "Before", "After"], change.differences, (differing) => [quiet(differing.kind), differing.name, versionText(differing, differing.before), h("b", versionText(differing, differing.after))], 12)
@@ -76,7 +76,7 @@ function confirmationChart(change, earlier) {
     data: { values },
     mark: { type: "circle", size: 50, opacity: 0.8 },
     encoding: {
-      x: { field: "group", type: "nominal", sort: null, title: null, axis: { labelAngle: 0, labelOverlap: false } },
+      x: { field: "group", type: "nominal", sort: null, title: null, axis: { labelAngle: 0, labelOverlap: false, labelExpr: "width < 480 ? split(datum.label, ' ') : datum.label" } },
       xOffset: { field: "offset", type: "quantitative", scale: { domain: [-0.5, 1.5] } },
       y, tooltip: tooltips("value"),
     },

@@ -29,14 +29,14 @@ function loadChart(name, loads) {
     [name]: quantity(timeOf(load), time.unit), throughput: quantity(speedOf(load), speed.unit),
   }));
   const x = { field: "x", type: "quantitative", title: speed.unit ?? "throughput", scale: { zero: true, padding: 16 } };
-  const color = { field: "case", type: "nominal" };
+  const { color, shape, legend } = curveStyles([...new Set(loads.map((load) => load.curve))]);
   return chart(`${LOAD_TIMES[name]} against throughput`, {
     data: { values },
     layer: [
       // In the order of the load, since past saturation the throughput stands still or falls.
       { mark: "line", encoding: { x, y, color, order: { field: "amount", type: "quantitative" } } },
-      { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, tooltip: tooltips("case", "load", name, "throughput") } },
+      { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, shape, tooltip: tooltips("case", "load", name, "throughput") } },
       { mark: { type: "text", dx: -7, dy: -9, align: "right", fontSize: 12 }, encoding: { x, y, color, text: { field: "amount" } } },
     ],
-  }, { height: 300, note: "Lower and further right is better. Each number is a point's load." });
+  }, { height: 300, legend, note: "Lower and further right is better. Each number is a point's load." });
 }

@@ -1,7 +1,4 @@
-// The cases of one model or operator side by side, and any two runs.
-
-const MOST_CURVES = 7; // one for each colour of a chart
-const inGroupsOf = (size, items) => [...Map.groupBy(items, (_, index) => Math.floor(index / size)).values()];
+// The cases of one model or operator side by side.
 
 const subjectOf = (aCase) => aCase.model ?? (aCase.params.operator ? `operator ${aCase.params.operator}` : aCase.benchmark);
 const settingsOf = (aCase) => ({ benchmark: aCase.benchmark, environment: aCase.environment, ...aCase.params });
@@ -9,8 +6,10 @@ const settingsOf = (aCase) => ({ benchmark: aCase.benchmark, environment: aCase.
 async function sideView(suite, query) {
   const run = runOf(suite, query.run);
   if (!run) return null;
-  const subjects = Map.groupBy(suite.cases.filter((aCase) => suite.status(aCase, run) === "ok"), subjectOf);
-  const names = [...subjects.keys()].sort((a, b) => (subjects.get(b).length > 1) - (subjects.get(a).length > 1));
+  amendAddress({ suite: suite.name, run: run.id });
+  const subjects = Map.groupBy(suite.cases.filter((aCase) => suite.status(aCase, run)), subjectOf);
+  const measuredIn = (name) => Math.min(2, subjects.get(name).filter((aCase) => suite.status(aCase, run) === "ok").length);
+  const names = [...subjects.keys()].sort((a, b) => measuredIn(b) - measuredIn(a));
   const subject = subjects.has(query.subject) ? query.subject : names[0];
   const all = (await judgedPoints(suite, subjects.get(subject) ?? [], run)).sort((a, b) => isMain(b.series) - isMain(a.series));
   const kinds = [...new Map(all.map(({ series }) => [`${series.name} ${series.base_unit}`, series])).values()];
@@ -21,26 +20,41 @@ async function sideView(suite, query) {
   const varying = [...new Set(points.flatMap((point) => Object.keys(point.settings)))]
     .filter((key) => new Set(points.map((point) => asText(point.settings[key]))).size > 1);
   // What tells a case from the others, without the key that is on the axis.
-  const labelOf = (point, without) => varying.filter((key) => key !== without && key in point.settings)
+  const labelOf = (point, ...without) => varying.filter((key) => !without.includes(key) && key in point.settings)
     .map((key) => (["benchmark", "environment"].includes(key) ? point.settings[key] : `${key}=${asText(point.settings[key])}`)).join(" · ") || subject;
   const along = (key) => [...Map.groupBy(points.filter((point) => key in point.settings), (point) => labelOf(point, key))].filter(([, own]) => own.length > 1);
   const curves = [["batch_size", "By batch size"], ["hosts", "Scaling across hosts"], ["processes_per_host", "Scaling within a host"]]
-    .map(([key, title]) => curveChart(title, key, along(key))).filter(Boolean);
+    .flatMap(([key, title]) => curveCharts(title, key, along(key)));
   curves.push(...await loadCharts(suite, subjects.get(subject) ?? [], run, labelOf));
-  const caches = along("cache").map(([label, own]) => [label, ...["cold", "warm"].map((cache) => own.find((point) => point.settings.cache === cache))]).filter((row) => row.every(Boolean));
+  const caches = coldAndWarm(points, labelOf);
+  const absent = (subjects.get(subject) ?? []).filter((aCase) => suite.status(aCase, run) !== "ok");
   return [
     h("h1", "Side by side"),
     h("div.controls",
       chooser("Model or operator", "subject", subject, names.map((name) => [name, `${name} (${plural(subjects.get(name).length, "case")})`])),
       metrics.length > 1 && chooser("Metric", "metric", metric, metrics.map((name) => [name, name])),
       runChooser(suite, "Run", "run", run)),
-    !points.length && h("p.card.quiet", "This run measured nothing."),
+    !points.length && h("p.card.quiet", "This run measured none of these cases."),
+    absent.length && section("Not measured, and so in no chart or ranking", await table(["Case", "Status", "Cause"], absent, (aCase) => [
+      caseLink(suite, aCase, run), caseBadge(suite, aCase, run), suite.cause(aCase, run),
+    ], 5)),
     curves.length && h("div.columns", curves),
     caches.length && section("Cold against warm", await table(["Case", "#Cold", "#Warm", "#Cold against warm"], caches, ([label, cold, warm]) => [
       label, quantity(cold.value, cold.series.unit), quantity(warm.value, warm.series.unit), againstRival(warm, cold),
     ])),
     points.length && await rankings(suite, run, points, labelOf),
   ];
+}
+
+// A study may give each of the two its own data set, so those are paired too if no other fits.
+function coldAndWarm(points, labelOf) {
+  const cached = points.filter((point) => "cache" in point.settings);
+  return [...Map.groupBy(cached, (point) => labelOf(point, "cache", "data"))].flatMap(([label, own]) => {
+    const [cold, warm] = ["cold", "warm"].map((cache) => own.filter((point) => point.settings.cache === cache));
+    const alike = cold.map((point) => [labelOf(point, "cache"), point, warm.find((other) => other.settings.data === point.settings.data)]);
+    if (alike.some((row) => row[2]) || cold.length !== 1 || warm.length !== 1) return alike.filter((row) => row[2]);
+    return [[`${label} · cold on ${cold[0].settings.data}, warm on ${warm[0].settings.data}`, cold[0], warm[0]]];
+  });
 }
 
 // Two cases are not measured at the same time, so the machine's drift counts as noise too.
@@ -64,10 +78,22 @@ async function rankings(suite, run, points, labelOf) {
   }));
 }
 
-function curveChart(title, key, lines) {
-  lines = lines.map(([label, own]) => [label, own.filter((point) => typeof point.settings[key] === "number" && point.settings[key] > 0)]).filter(([, own]) => own.length > 1);
-  if (!lines.length) return null;
-  const { name, unit, better } = lines[0][1][0].series, shown = lines.slice(0, MOST_CURVES);
+function curveCharts(title, key, lines) {
+  const isNumbered = (point) => typeof point.settings[key] === "number" && point.settings[key] > 0;
+  const curves = lines.map(([label, own]) => [label, own.filter(isNumbered)]).filter(([, own]) => own.length > 1);
+  const groups = inGroupsOf(MOST_CURVES, curves);
+  return groups.map((some, index) => curveChart(groups.length > 1 ? `${title}, ${index + 1} of ${groups.length}` : title, key, some));
+}
+
+// The ideal grows from a curve's first point, which is not always that of one host.
+function idealNote(key, curves) {
+  const starts = curves.map(([label, own]) => [label, Math.min(...own.map((point) => point.settings[key]))]);
+  const later = starts.filter(([, least]) => least > 1).map(([label, least]) => `${key}=${least} for ${label}`);
+  return later.length ? ` Dashed: the ideal, from ${later.join("; from ")}, since no fewer were measured.` : " Dashed: the ideal.";
+}
+
+function curveChart(title, key, shown) {
+  const { name, unit, better } = shown[0][1][0].series;
   const { size, y } = axisFor(shown.flatMap(([, own]) => own.map((point) => point.value)), name, unit, { scale: { zero: true } });
   const hasIdeal = key !== "batch_size" && better === "higher";
   const values = shown.flatMap(([label, own]) => {
@@ -79,41 +105,13 @@ function curveChart(title, key, lines) {
   });
   const ticks = [...new Set(values.map((point) => point.x))];
   const x = { field: "x", type: "quantitative", title: key.replaceAll("_", " "), axis: { values: ticks, format: "d" }, scale: { type: hasIdeal ? "linear" : "log", nice: false, padding: 12, ...(hasIdeal && { zero: false }) } };
-  const color = { field: "case", type: "nominal" };
+  const { color, shape, legend } = curveStyles(shown.map(([label]) => label));
   return chart(title, {
     data: { values },
     layer: [
-      hasIdeal && { mark: { type: "line", strokeDash: [3, 4], strokeWidth: 1.2, opacity: 0.7 }, encoding: { x, y: { ...y, field: "ideal" }, color: { ...color, legend: null } } },
-      { mark: "line", encoding: { x, y, color: { ...color, legend: null } } },
-      { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, shape: color, tooltip: tooltips("case", "value", ...(hasIdeal ? ["efficiency"] : [])) } },
+      hasIdeal && { mark: { type: "line", strokeDash: [3, 4], strokeWidth: 1.2, opacity: 0.7 }, encoding: { x, y: { ...y, field: "ideal" }, color } },
+      { mark: "line", encoding: { x, y, color } },
+      { mark: { type: "point", filled: true, size: 70, opacity: 1 }, encoding: { x, y, color, shape, tooltip: tooltips("case", "value", ...(hasIdeal ? ["efficiency"] : [])) } },
     ].filter(Boolean),
-    resolve: { scale: { color: "independent", shape: "independent" } },
-  }, { height: 320, note: [`${name}, ${direction(better)}.`, hasIdeal && " Dashed: the ideal.", lines.length > MOST_CURVES && ` The first ${MOST_CURVES} of ${lines.length} curves.`] });
-}
-
-async function runsView(suite, query) {
-  const b = runOf(suite, query.b);
-  const a = query.a ? suite.runById.get(query.a) : (suite.nights.findLast((run) => run.number < b?.number) ?? b);
-  if (!a || !b) return null;
-  const before = new Map((await judgedPoints(suite, suite.cases, a)).map((point) => [point.series, point]));
-  const rows = (await judgedPoints(suite, suite.cases, b)).filter((to) => before.has(to.series)).map((to) => {
-    const from = before.get(to.series);
-    return { series: to.series, from, to, hasMoved: areApart(to.series, from, to), size: Math.abs(Math.log(to.value / from.value)) || 0 };
-  });
-  rows.sort((x, y) => y.hasMoved - x.hasMoved || y.size - x.size);
-  const unlike = suite.cases.filter((aCase) => suite.status(aCase, a) !== suite.status(aCase, b));
-  return [
-    h("h1", "Two runs"),
-    h("div.controls", runChooser(suite, "From", "a", a), runChooser(suite, "To", "b", b)),
-    a === b ? h("p.card.quiet", suite.runs.length > 1 ? "Choose two different runs." : "There is only one run so far.") : [
-      h("p.quiet", "Those that moved come first, the largest at the top. Two runs differ by their noise too: only a confirmed change is a verdict."),
-      await table(["Case", "Metric", "#From", "#To", "#Difference"], rows, ({ series, from, to }) => [
-        caseLink(suite, series.case, b), seriesLink(suite, series, series.name), quantity(from.value, series.unit), quantity(to.value, series.unit),
-        difference(series, from, to),
-      ], 25),
-      unlike.length && section("With another status", await table(["Case", "From", "To"], unlike, (aCase) => [
-        caseLink(suite, aCase, suite.status(aCase, b) ? b : a), statusBadge(suite.status(aCase, a)), statusBadge(suite.status(aCase, b)),
-      ], 15)),
-    ],
-  ];
+  }, { height: 320, legend, note: [`${name}, ${direction(better)}.`, hasIdeal && idealNote(key, shown)] });
 }

@@ -2,30 +2,39 @@
 
 const distinct = (values) => [...new Set(values)].filter(Boolean).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 
-const isFailing = (suite, series) => hasFailed(suite.status(series.case, suite.runs[suite.focus]));
+const isFailing = (suite, { case: aCase }, run = suite.runs[suite.focus]) => hasFailed(suite.status(aCase, run)) && !suite.isQuarantined(aCase, run);
+
+// A whole KEY=VALUE is that param exactly, so that batch_size=1 does not find 16.
+function isFoundBy(series, word) {
+  const params = (series.case.words ??= paramsOf(series.case).join(" ").toLowerCase().split(" "));
+  if (/=./.test(word)) return params.includes(word);
+  const { benchmark, model, framework, owner } = series.case;
+  series.text ??= [benchmark, detailOf(series.case), series.name, series.hardware, model, framework, owner].join(" ").toLowerCase();
+  return series.text.includes(word);
+}
 
 async function trendsView(suite, query) {
   const words = (query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const textOf = (series) => (series.text ??= [series.case.benchmark, detailOf(series.case), series.name, series.hardware, series.case.model, series.case.owner].join(" ").toLowerCase());
+  const isNamed = (series) => words.some((word) => series.name.toLowerCase().includes(word));
   const tests = {
-    metric: (series) => (query.metric ? query.metric === "*" || series.name === query.metric : isMain(series) || series.changes.length),
+    metric: (series) => (query.metric ? query.metric === "*" || series.name === query.metric : isMain(series) || series.changes.length || isNamed(series)),
     framework: (series) => !query.framework || series.case.framework === query.framework,
     hardware: (series) => !query.hardware || series.hardware === query.hardware,
     param: (series) => !query.param || paramsOf(series.case).includes(query.param),
-    words: (series) => words.every((word) => textOf(series).includes(word)),
+    words: (series) => words.every((word) => isFoundBy(series, word)),
   };
   const urgency = (series) => 2 * series.changes.some((change) => change.state === "open") + isFailing(suite, series);
   const found = suite.series.filter((series) => Object.values(tests).every((test) => test(series))).sort((a, b) => urgency(b) - urgency(a));
   const filter = (label, key, values, first = [["", "All"]]) =>
     (values.length > 1 || query[key]) && chooser(label, key, query[key] ?? "", [...first, ...values.slice(0, 1000).map((value) => [value, value])]);
   // One element throughout, so that typing is not cut off by a redraw.
-  const search = once("search", () => h("input", { id: "search", type: "search", placeholder: "Benchmark, param, owner…", input: (event) => go({ q: event.target.value }) }));
+  const search = once("search", () => h("input", { id: "search", type: "search", placeholder: "Benchmark, metric, framework, param, owner…", input: (event) => go({ q: event.target.value }) }));
   if (document.activeElement !== search) search.value = query.q ?? "";
   const grid = h("div.grid");
   const more = await inPages(grid, found, async (some) => {
     const pointAt = await pointsFor(suite, some);
     return some.map((series) => seriesTile(suite, series, trendOf(suite, series, pointAt)));
-  }, 48);
+  }, 48, "trends");
   const controls = h("div.controls",
     h("label.wide", "Search"),
     filter("Metric", "metric", distinct(suite.series.map((series) => series.name)), [["", "Main metrics"], ["*", "All"]]),
@@ -44,7 +53,7 @@ function seriesTile(suite, series, points) {
     h("div.quiet.small", detailOf(series.case)),
     h("div.quiet.small", `${metricName(series, series.case.series)}, ${direction(series.better)}`),
     h("div.spread", sparkline(points, series.changes), h("span",
-      isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percentChange(open.ratio) : "open"}`))));
+      isFailing(suite, series) ? badge("bad", "✖ failing") : open && badge(VERDICTS[open.verdict][0], `${VERDICTS[open.verdict][1]} ${open.ratio ? percentChange(signedRatio(open.ratio, open.before)) : "open"}`))));
 }
 
 async function seriesView(suite, query) {
@@ -69,7 +78,7 @@ async function seriesView(suite, query) {
         ...(hasCommits ? [[h("code", commitOf(run, aCase)), run.backfilled && quiet(" backfilled")]] : []),
         quantity(point?.value, series.unit), point && quiet(interval(point, series.unit)),
         ...(hasCurve ? [quantity(point?.software, series.unit)] : []),
-        hasFailed(status) ? [statusBadge(status), " ", suite.cause(aCase, run)] : builds.get(run),
+        [hasFailed(status) ? [caseBadge(suite, aCase, run), " ", suite.cause(aCase, run)] : builds.get(run), decisionsOn(suite, run).map(runDecision)],
       ];
     }, 14)),
   ];
