@@ -21,6 +21,7 @@ SETTINGS: dict[str, Any] = {
     "slots": 100_000,  # requests that it works on at once
     "fail_every": 0,
     "short_every": 0,
+    "missing_tokens": 1,  # in a short reply
     "refuses": "",  # a key of the request
     "keep_alive": 1,
     "usage": 1,
@@ -82,7 +83,7 @@ async def complete(request: dict[str, Any], writer: Connection) -> None:
         return
     is_chat = "messages" in request
     prompt = request["messages"][0]["content"] if is_chat else request["prompt"]
-    tokens = request["max_tokens"] - is_due("short_every", number)
+    tokens = request["max_tokens"] - SETTINGS["missing_tokens"] * is_due("short_every", number)
     framing = b"Transfer-Encoding: chunked" if SETTINGS["keep_alive"] else b"Connection: close"
     writer.write(b"HTTP/1.1 200 OK\r\n%s\r\n\r\n" % framing)
     writer.write(event({"choices": [{"delta": {"role": "assistant", "content": ""}}]}))

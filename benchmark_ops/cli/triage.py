@@ -69,7 +69,7 @@ def exclude(
     store: StoreAddress = None,
     warehouse: WarehouseAddress = None,
 ) -> None:
-    """Leave a run out of trends and baselines, with the changes that it told."""
+    """Leave a run out of trends and baselines, with the changes that rest on it."""
     desk = _Desk(suite, store, warehouse)
     id = desk.triage.exclude(run_id, reason)
     print(f"excluded run {run_id}")

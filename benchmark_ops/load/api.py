@@ -19,6 +19,7 @@ _WORDS = """
 """.split()  # noqa: SIM905
 # Ways to keep a reply from stopping early, the surest first. A server may refuse what it lacks.
 _WAYS_TO_GO_ON = ("ignore_eos", "generation_config", None)
+_FEWEST_OWN_WORDS = 5  # which make a thousand million prompts
 _BAD_REQUEST = ("status 400", "status 422")
 
 
@@ -37,8 +38,11 @@ class Api:
 
     def exchange(self, due: float | None = None) -> Exchange:
         job, dialect = self._job, self.dialect
-        own_words = max(1, dialect["words"] - len(self._prefix))
-        prompt = " ".join([*self._prefix, *self._draw.choices(_WORDS, k=own_words)])
+        own_words = max(
+            min(_FEWEST_OWN_WORDS, dialect["words"]), dialect["words"] - len(self._prefix)
+        )
+        prefix = self._prefix[: dialect["words"] - own_words]
+        prompt = " ".join([*prefix, *self._draw.choices(_WORDS, k=own_words)])
         body: Job = {"model": dialect["model"], "max_tokens": job["output_tokens"]}
         body |= {"stream": True, "stream_options": {"include_usage": True}, "temperature": 0}
         if job["api"] == "chat":
@@ -59,21 +63,28 @@ class Api:
             reply = self._ask()
             if not (reply.error or "").startswith(_BAD_REQUEST):
                 break
-        self._fit_prompt(_sound(reply))
-        warm = _sound(self._ask())
+        follows_words = self._fit_prompt(_sound(reply))
+        warm, wanted = _sound(self._ask()), self._job["prompt_tokens"]
+        if follows_words and not is_near(warm.prompt_tokens, wanted):
+            raise Refused(
+                f"the nearest prompt has {warm.prompt_tokens} tokens with the server's template, "
+                f"not {wanted}: give more `prompt_tokens`"
+            )
         self.dialect["latency"] = warm.ended - warm.due
 
-    def _fit_prompt(self, first: Reply) -> None:
-        """The server's count includes its chat template, and a word may be several tokens."""
+    def _fit_prompt(self, first: Reply) -> bool:
+        """Return whether the server's count follows the words. It includes its chat template."""
         wanted, words = self._job["prompt_tokens"], self.dialect["words"]
         if not first.prompt_tokens or first.prompt_tokens == wanted:
-            return
-        self.dialect["words"] = fewer = max(len(self._prefix) + 1, words // 2)
-        tokens_less = first.prompt_tokens - _sound(self._ask()).prompt_tokens
+            return False
+        self.dialect["words"] = other = words // 2 or 2
+        tokens_a_word = (first.prompt_tokens - _sound(self._ask()).prompt_tokens) / (words - other)
         self.dialect["words"] = words
-        if tokens_less > 0 and fewer < words:
-            excess = (first.prompt_tokens - wanted) * (words - fewer) / tokens_less
-            self.dialect["words"] = max(1, round(words - excess))
+        if tokens_a_word <= 0:
+            return False
+        fitting = round(words - (first.prompt_tokens - wanted) / tokens_a_word)
+        self.dialect["words"] = max(1, fitting)
+        return True
 
     def _ask(self) -> Reply:
         return reply_in(self._complete(self.exchange()))
@@ -92,6 +103,11 @@ class Api:
         while not self._connections.wait():
             pass
         return exchange
+
+
+def is_near(counted: float, wanted: int) -> bool:
+    """Words differ in their tokens, so a prompt has only about as many as were asked for."""
+    return abs(counted - wanted) <= max(3, 0.2 * wanted)
 
 
 def _sound(reply: Reply) -> Reply:

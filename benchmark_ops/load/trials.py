@@ -78,6 +78,7 @@ class _Load:
 
     def _outcome(self, replies: list[Reply], seconds: float, untimed: int = 0) -> Job:
         wanted, bounds = self._job["output_tokens"], self._job["bounds"]
+        replies = [_unless_too_long(reply, wanted) for reply in replies]
         answered = [reply for reply in replies if not reply.error]
         timed = replies[untimed:]
         whole = [reply.times for reply in timed if not reply.error and reply.tokens >= wanted]
@@ -99,6 +100,12 @@ class _Load:
                 for name in ("ttft", "tpot", "latency")
             },
         }
+
+
+def _unless_too_long(reply: Reply, wanted: int) -> Reply:
+    if reply.tokens > wanted + 1:  # some servers count an end token too
+        return reply._replace(error=f"it has more tokens than the {wanted} that were asked for")
+    return reply
 
 
 def _growth_of_queue(replies: list[Reply]) -> float:

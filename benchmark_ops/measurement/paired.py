@@ -105,6 +105,7 @@ class PairedTrials:
         if any(comparison.has_other_metrics_open() for comparison in comparisons):
             for side in self._sides:
                 side.restart()
+            self._servers.renew_to_time(comparisons)
         for comparison, pair in self._whole_trials(comparisons):
             with comparison.keeping_failure():
                 comparison.add(comparison.read(pair, self._names), "trials")

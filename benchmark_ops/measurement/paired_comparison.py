@@ -148,6 +148,9 @@ class PairedComparison:
         ]
         return sorted(unknown, key=self._tries.__getitem__)
 
+    def is_open(self, name: str) -> bool:
+        return name in self.judged() and not self._is_known(name)
+
     def has_other_metrics_open(self) -> bool:
         """Return whether a metric that the case is not measured for needs another pair."""
         primary = self.definitions.primary

@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from benchmark_ops.measurement.paired_comparison import PairedComparison
 from benchmark_ops.measurement.parents import Need
 from benchmark_ops.runtime.processes.failures import CaseFailed, named
 from benchmark_ops.runtime.runner import Runner
+from benchmark_ops.runtime.server_usage import STARTUP_METRICS
 
 
 class PairedServers:
@@ -42,6 +44,13 @@ class PairedServers:
         if served >= sum(server.startup_time for server in servers):
             for server in servers:
                 server.stop()
+
+    def renew_to_time(self, comparisons: list[PairedComparison]) -> None:
+        """A start that was slow may only have found the caches cold, so it is timed again."""
+        if any(it.is_open(name) for it in comparisons for name in STARTUP_METRICS):
+            for side in self._sides:
+                if side.server:
+                    side.server.stop()
 
     def _start(self, side: Runner) -> None:
         others = [it.server for it in self._sides if it.server and it.server.is_running]

@@ -3,6 +3,7 @@
 The store remembers each such case, so the key can later be removed, or name only the last name.
 """
 
+import itertools
 import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from datetime import UTC, datetime
 from benchmark_ops.kinds.base import Benchmark
 from benchmark_ops.records import Case, Renaming
 from benchmark_ops.schema.fields import identity
-from benchmark_ops.storage.ledgers import RENAMINGS
+from benchmark_ops.storage.ledgers import RENAMINGS, latest_names
 from benchmark_ops.storage.parquet import publications_of, read_table, table_files
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.store import Store
@@ -22,13 +23,18 @@ log = logging.getLogger(__name__)
 def with_kept_ids(run: Run, cases: list[Case]) -> list[Case]:
     if run.request.options.pairing:  # a comparison has no history
         return cases
-    renamed = renamed_cases(run.store, run.suite_name)
-    if not renamed and not any(benchmark.formerly for benchmark in run.suite.benchmarks):
+    holders = latest_names(run.store, run.suite_name)
+    if not holders and not any(benchmark.formerly for benchmark in run.suite.benchmarks):
         return cases
+    renamed = _by_own_id(holders)
     kept_ids = {case.id: renamed[case.id].id for case in cases if case.id in renamed}
-    kept_ids |= _former_ids(run, [case for case in cases if case.id not in kept_ids], renamed)
-    holders = {case.id: case for case in renamed.values()}
-    kept_ids |= _ids_for_reused_names(run, cases, kept_ids, holders)
+    kept_ids |= _former_ids(run, cases, renamed, holders)
+    taken = {*holders, *kept_ids.values()}
+    for case in cases:
+        # A name that was given up may come back, and must not get the other's history.
+        if case.id in taken and case.id not in kept_ids:
+            numbered = (f"{case.id}-{number}" for number in itertools.count(2))
+            kept_ids[case.id] = next(id for id in numbered if id not in taken)
     kept = {case.id: _with_id(case, kept_ids[case.id]) for case in cases if case.id in kept_ids}
     news = tuple(case for case in kept.values() if holders.get(case.id) != case)
     if news and not run.request.options.is_ad_hoc:
@@ -38,45 +44,44 @@ def with_kept_ids(run: Run, cases: list[Case]) -> list[Case]:
 
 def renamed_cases(store: Store, suite: str) -> dict[str, Case]:
     """Return each with the id that it keeps, by the id that its name and params would give it."""
-    renamed: dict[str, Case] = {}
-    for renaming in RENAMINGS.entries(store, suite).values():
-        for case in renaming.cases:
-            renamed.pop(own_id(case), None)  # so that the latest comes last
-            renamed[own_id(case)] = case
-    return renamed
+    return _by_own_id(latest_names(store, suite))
 
 
-def _ids_for_reused_names(
-    run: Run, cases: list[Case], kept_ids: dict[str, str], holders: dict[str, Case]
+def _by_own_id(holders: dict[str, Case]) -> dict[str, Case]:
+    return {own_id(case): case for case in holders.values()}
+
+
+def _former_ids(
+    run: Run, cases: list[Case], renamed: dict[str, Case], holders: dict[str, Case]
 ) -> dict[str, str]:
-    """A name that was given up may come back, for a case that must not get the other's history."""
-    taken = set(kept_ids.values())
-    planned = {case.benchmark for case in cases}
-    unplanned = run.suite.benchmarks_by_name.keys() - planned
-    taken |= {id for id, holder in holders.items() if holder.benchmark in unplanned}
-    others = [case.id for case in cases if case.id not in kept_ids]
-    return {id: f"{id}-again" for id in others if id in taken}
-
-
-def _former_ids(run: Run, cases: list[Case], renamed: dict[str, Case]) -> dict[str, str]:
     """Return, for each case that has a past, the id under which that was last measured."""
-    heirs: dict[str, str] = {}
+    choices: dict[str, list[str]] = {}  # by the case's own id
     for case in cases:
-        for former in _former_cases(run.suite.benchmark_of(case), case):
-            heirs.setdefault(renamed.get(former.id, former).id, case.id)
+        formers = _former_cases(run.suite.benchmark_of(case), case)
+        ids = [renamed.get(former.id, former).id for former in formers]
+        ids = [id for id in ids if not _is_anothers(holders.get(id), case, run)]
+        if ids and case.id in renamed:  # so that a `formerly` that is left in place changes nothing
+            ids.append(renamed[case.id].id)
+        if ids:
+            choices[case.id] = ids
     found: dict[str, str] = {}
-    wanted = len(set(heirs.values()))
-    for stored_ids in _stored_ids(run) if heirs else ():
-        for former_id in stored_ids & heirs.keys():
-            found.setdefault(heirs[former_id], former_id)
-        if len(found) == wanted:
+    for stored_ids in _stored_ids(run) if choices else ():
+        for case_id, ids in choices.items():
+            if case_id not in found and (measured := [id for id in ids if id in stored_ids]):
+                found[case_id] = measured[0]
+        if len(found) == len(choices):
             break
-    for benchmark in {case.benchmark for case in cases if run.suite.benchmark_of(case).formerly}:
-        own = {case.id for case in cases if case.benchmark == benchmark}
-        is_known = any(case.benchmark == benchmark for case in renamed.values())
-        if not is_known and not own & found.keys():
-            log.warning("%s: `formerly` fits no case that this store has measured", benchmark)
+    with_past = {case.benchmark for case in cases if case.id in found or case.id in renamed}
+    for name in {case.benchmark for case in cases} - with_past:
+        if run.suite.benchmarks_by_name[name].formerly:
+            log.warning("%s: `formerly` fits no case that this store has measured", name)
     return found
+
+
+def _is_anothers(holder: Case | None, case: Case, run: Run) -> bool:
+    if not holder or holder.benchmark == case.benchmark:
+        return False
+    return holder.benchmark in run.suite.benchmarks_by_name
 
 
 def _former_cases(benchmark: Benchmark, case: Case) -> Iterator[Case]:

@@ -8,9 +8,9 @@ from typing import Any
 from benchmark_ops.errors import BadInput, listed, suggest
 from benchmark_ops.records import Change, Decision, DecisionKind
 from benchmark_ops.redaction import scrub, shortened
-from benchmark_ops.regressions.decisions import Decisions
 from benchmark_ops.regressions.history import History
 from benchmark_ops.regressions.open_regressions import open_changes
+from benchmark_ops.regressions.superseding import resting_on, superseded
 from benchmark_ops.report.findings import change_line
 from benchmark_ops.storage.ledgers import DECISIONS
 from benchmark_ops.storage.runs import Run
@@ -50,16 +50,19 @@ class Triage:
 
     def exclude(self, run_id: str, reason: str) -> str:
         self._check_run(run_id)
-        if run_id in Decisions(self._store, self.suite).excluded_runs:
+        history = History(self._store, self.suite)
+        if run_id in history.decisions.excluded_runs:
             raise BadInput(f"run {run_id} of {self.suite} is already excluded")
-        return self._record("exclude", _needed(reason, "a reason"), run_id=run_id)
+        void = tuple(change.id for change in resting_on(history, run_id))
+        return self._record("exclude", _needed(reason, "a reason"), run_id=run_id, changes=void)
 
     def note(self, run_id: str, text: str) -> str:
         self._check_run(run_id)
         return self._record("note", _needed(text, "a note's text"), run_id=run_id)
 
     def undo(self, id: str, reason: str | None) -> str:
-        decisions = Decisions(self._store, self.suite)
+        history = History(self._store, self.suite)
+        decisions = history.decisions
         if id in decisions.undoings:
             raise BadInput(f"{decisions.undoings[id].by} has already undone {id}")
         if id not in decisions.by_id:
@@ -67,7 +70,8 @@ class Triage:
             latest = [f"{id} ({decision.kind})" for id, decision in standing[::-1][:_MOST_LISTED]]
             hint = f"the latest are {', '.join(latest)}" if latest else "it has none to undo"
             raise BadInput(f"{self.suite} has no decision {id!r}; {hint}")
-        return self._record("undo", reason, undoes=id)
+        closed = tuple(change.id for change in superseded(history, decisions.by_id[id]))
+        return self._record("undo", reason, undoes=id, changes=closed)
 
     def _about_changes(self, kind: DecisionKind, changes: list[Change], reason: str | None) -> str:
         subject = shortened(listed(list(map(change_line, changes))), _LONGEST_SUBJECT)

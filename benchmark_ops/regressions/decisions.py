@@ -8,6 +8,8 @@ from benchmark_ops.records import Change, Decision, DecisionKind
 from benchmark_ops.storage.ledgers import DECISIONS
 from benchmark_ops.storage.store import Store
 
+_VOIDING: tuple[DecisionKind, ...] = ("dismiss", "exclude")
+
 
 class Decisions:
     def __init__(self, store: Store, suite: str) -> None:
@@ -18,21 +20,23 @@ class Decisions:
             if entry.undoes:
                 self.undoings.setdefault(entry.undoes, entry)
 
-    def standing(self, kind: DecisionKind) -> Iterator[Decision]:
+    def changes_with(self, *kinds: DecisionKind) -> set[str]:
+        """Return the ids of the changes on which such a decision still has its effect."""
+        ids: set[str] = set()
         for id, decision in self.by_id.items():
-            if decision.kind == kind and id not in self.undoings:
-                yield decision
-
-    def changes_with(self, kind: DecisionKind) -> set[str]:
-        return {id for decision in self.standing(kind) for id in decision.changes}
+            if decision.kind in kinds:
+                # An undoing names the changes that it leaves as they were.
+                ids.update(self.undoings.get(id, decision).changes)
+        return ids
 
     @cached_property
     def excluded_runs(self) -> set[str]:
-        return {decision.run_id for decision in self.standing("exclude") if decision.run_id}
+        standing = [decision for id, decision in self.by_id.items() if id not in self.undoings]
+        return {it.run_id for it in standing if it.kind == "exclude" and it.run_id}
 
     def is_void(self, change: Change) -> bool:
-        """Return whether the change counts for nothing: it was dismissed, or its run excluded."""
-        return change.id in self._dismissed or change.found_in in self.excluded_runs
+        """Return whether the change was dismissed, or rested on a run that is excluded."""
+        return change.id in self._void
 
     def misjudged_times(self, change: Change) -> Iterator[tuple[datetime, datetime]]:
         """Yield the times between which its series was judged against what is not its baseline.
@@ -40,13 +44,13 @@ class Decisions:
         That is from a void change until that was decided; or, once that is undone, in between.
         """
         for id, decision in self.by_id.items():
-            is_dismissal = decision.kind == "dismiss" and change.id in decision.changes
-            if is_dismissal or (decision.kind == "exclude" and decision.run_id == change.found_in):
-                if id in self.undoings:
-                    yield decision.at, self.undoings[id].at
+            if decision.kind in _VOIDING and change.id in decision.changes:
+                undoing = self.undoings.get(id)
+                if undoing and change.id not in undoing.changes:
+                    yield decision.at, undoing.at
                 else:
                     yield change.first_bad_started, decision.at
 
     @cached_property
-    def _dismissed(self) -> set[str]:
-        return self.changes_with("dismiss")
+    def _void(self) -> set[str]:
+        return self.changes_with(*_VOIDING)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmark_ops.records import (
+    Case,
     Change,
     Control,
     Profile,
@@ -21,6 +22,7 @@ from benchmark_ops.records import (
 )
 from benchmark_ops.regressions.decisions import Decisions
 from benchmark_ops.storage.damage import summary_of
+from benchmark_ops.storage.ledgers import latest_names
 from benchmark_ops.storage.order import RunOrder, run_in, run_name
 from benchmark_ops.storage.parquet import read_table, table_files
 from benchmark_ops.storage.runs import Run, intact_record, read_record
@@ -50,6 +52,13 @@ def is_judged(result: Result) -> bool:
     return result.status == "ok" and not result.quarantine
 
 
+def _named(change: Change, renamed: dict[str, Case]) -> Change:
+    case = renamed.get(change.case_id)
+    if not case:
+        return change
+    return change.model_copy(update=case.model_dump(include={"benchmark", "params", "spellings"}))
+
+
 class History:
     """The published runs that came before a night, without the ad hoc and excluded ones.
 
@@ -62,10 +71,8 @@ class History:
         suite: str,
         before: Night | None = None,
         among: Callable[[str], bool] | None = None,
-        has_excluded: bool = False,
     ) -> None:
         self._store, self._suite = store, suite
-        self._before, self._among = before, among
         self.decisions = Decisions(store, suite)
         self.order = RunOrder(store, suite)
         self._publications = self.order.publications()
@@ -73,18 +80,13 @@ class History:
         if before:
             end = self.sort_key(before)
             self._keep(lambda name: self.order.sort_key(name) < end)
-        if not has_excluded:
-            excluded = set(self._names_of(self.decisions.excluded_runs))
-            self._keep(lambda name: name not in excluded)
+        self._telling = self._publications  # an excluded run's change may stand
+        excluded = set(self._names_of(self.decisions.excluded_runs))
+        self._keep(lambda name: name not in excluded)
         self._summary = lru_cache(1)(lambda run_id: self.run(run_id).summary())
         self._missed_detection = cache(self._read_missed_detection)
         self.conditions = cache(self._read_conditions)
         self.summarized = lru_cache(_CACHED_SUMMARIES)(self._read_summarized)
-
-    def with_excluded(self) -> "History":
-        if not self.decisions.excluded_runs:
-            return self
-        return History(self._store, self._suite, self._before, self._among, has_excluded=True)
 
     def sort_key(self, night: Night) -> str:
         """Return a text that sorts nights as they came, whatever their clocks said."""
@@ -109,11 +111,14 @@ class History:
 
     @cached_property
     def changes_by_publication(self) -> dict[str, list[Change]]:
-        changes = {}
-        files = table_files(self._store, "changes", self._suite, self._publications)
+        """Each is under its case's latest name."""
+        changes, renamed = {}, latest_names(self._store, self._suite)
+        files = table_files(self._store, "changes", self._suite, self._telling)
         for publication, file in files.items():
             rows = read_table(file, ["detail"])["detail"].to_pylist()
-            changes[publication] = [Change.model_validate_json(row) for row in rows]
+            changes[publication] = [
+                _named(Change.model_validate_json(row), renamed) for row in rows
+            ]
         return changes
 
     @cached_property

@@ -32,7 +32,7 @@ def with_what_it_closes(change: Change, still_open: list[Change], smallest_share
     for earlier in still_open:
         if earlier.verdict == "machine":
             overtaken.append(earlier.id)
-        elif _undoes(change, earlier, smallest_share):
+        elif undoes(change, earlier, smallest_share):
             undone.append(earlier.id)
     verdict = "recovered" if undone else change.verdict
     return change.model_copy(update={"verdict": verdict, "closes": (*undone, *overtaken)})
@@ -46,7 +46,7 @@ def is_worse(change: Change) -> bool:
     return change.after >= change.before
 
 
-def _undoes(later: Change, earlier: Change, smallest_share: float) -> bool:
+def undoes(later: Change, earlier: Change, smallest_share: float) -> bool:
     # What a build was shown to cause, only another build can undo.
     is_of_another_build = any(d.kind in (*PINNED, "code") for d in later.differences)
     if is_worse(later) or (earlier.evidence == "interleaved" and not is_of_another_build):

@@ -74,6 +74,7 @@ class Runner:
             self.server.start()
             with self.server.serving():
                 self.warm_server()
+            self.server.count_start()
 
     def warm_server(self) -> None:
         """Do what a server that has just started needs before it is measured."""

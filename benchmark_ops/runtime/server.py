@@ -40,6 +40,7 @@ class RunningServer:
         self._output = context.scratch / "server-output"
         self.startup_time = 0.0
         self.ready_since = 0.0
+        self._is_new = False
 
     @property
     def is_running(self) -> bool:
@@ -74,6 +75,10 @@ class RunningServer:
         self.ready_since = time.monotonic()
         self.startup_time = self.ready_since - started
 
+    def count_start(self) -> None:
+        """Have the next trial report how long the start took."""
+        self._is_new = True
+
     def stop(self) -> None:
         if self._trial:
             self._trial.resume()
@@ -106,7 +111,8 @@ class RunningServer:
         self._sample()
         usage["cpu_time"] = max(0, cpu_time_so_far(self._parent_pid) - cpu_time)
         usage["peak_memory"] = self._peak_memory
-        usage["startup_time"] = self.startup_time
+        if self._is_new:  # one start is one sample, however many trials it serves
+            usage["startup_time"], self._is_new = self.startup_time, False
 
     def _wait_until_ready(self, started: float) -> None:
         self._answer = "its port is not open"

@@ -11,6 +11,7 @@ _SPECS = {
     "peak_memory": standard.PEAK_MEMORY,
     "startup_time": standard.STARTUP_TIME,
 }
+STARTUP_METRICS = ("startup_time", "server_startup_time")
 
 
 def with_server_usage(observation: Observation, usage: dict[str, float]) -> Observation:

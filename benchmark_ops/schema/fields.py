@@ -65,11 +65,15 @@ class Section(BaseModel):
         return {key: value for key, value in data.items() if value is not None or key not in known}
 
 
+# What pydantic puts into a place besides keys, such as which member of a union it tried.
+_OWN_STEP = re.compile(r"\[key\]|(function-\w+|literal)\[.*\]|constrained-(float|int|str)")
+
+
 def explain(error: ValidationError) -> list[Invalid]:
     """Pydantic's findings in a suite writer's words."""
     faults = []
     for finding in error.errors():
-        place = [step for step in finding["loc"] if step != "[key]"]
+        place = [step for step in finding["loc"] if not _OWN_STEP.fullmatch(str(step))]
         raised = finding.get("ctx", {}).get("error")
         if raised:
             fault = Invalid([*place, *getattr(raised, "place", ())], str(raised))

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
 
 from benchmark_ops.digests import canonical_json
-from benchmark_ops.records import ComparisonTime, Decision, Entry, Renaming
+from benchmark_ops.records import Case, ComparisonTime, Decision, Entry, Renaming
 from benchmark_ops.storage.damage import create_with_spare
 from benchmark_ops.storage.runs import read_records
 from benchmark_ops.storage.store import Store
@@ -118,3 +118,16 @@ LEDGERS: dict[str, Ledger[Any]] = {
     RENAMINGS.table: RENAMINGS,
     COMPARISON_TIMES.table: COMPARISON_TIMES,
 }
+
+
+def latest_names(store: Store, suite: str) -> dict[str, Case]:
+    """Return each case that was ever renamed as it is now called, by the id that it keeps.
+
+    The latest come last, so of two that have had one name, the later has it now.
+    """
+    renamings = RENAMINGS.entries(store, suite).values()
+    latest: dict[str, Case] = {}
+    for case in (case for renaming in renamings for case in renaming.cases):
+        latest.pop(case.id, None)
+        latest[case.id] = case
+    return latest

@@ -104,7 +104,7 @@ class Suite(Section):
             for former in benchmark.formerly:
                 is_other = former.name != benchmark.name or not former.params
                 if former.name in self.benchmarks_by_name and is_other:
-                    cause = f"the suite still has a benchmark {former.name!r}"
+                    cause = f"the suite still has a benchmark {former.name!r}; free it a run before"
                     raise Invalid([*here, "formerly"], cause)
                 if former.name and heirs.setdefault(former.name, benchmark) is not benchmark:
                     cause = f"{heirs[former.name].name!r} was formerly {former.name!r} too"

@@ -11,6 +11,7 @@ from benchmark_ops.load.loops import poisson_arrivals
 from benchmark_ops.load.rate_search import highest_rate
 from benchmark_ops.load.replies import reply_in
 from perf.serving import PROGRAM
+from tests.pipeline.test_compare import compare
 
 
 def load(name, settings="", api="chat", **params):
@@ -26,6 +27,30 @@ def values_of(result):
 
 def given_by(project, name):
     return list(map(json.loads, project.lines(f"{name}.log")))
+
+
+@pytest.mark.slow
+def test_a_load_that_is_not_the_one_asked_for_fails(project):
+    project.write(
+        load("long", "short_every=1 missing_tokens=-9"),
+        load("template", prompt_tokens=4),
+        load("prefix", "ttft=0 tpot=0", prompt_tokens=40, prefix_tokens=39, requests=100),
+    )
+    results = project.run(exit_status=1)
+    assert "it has more tokens than the 5 that were asked for" in results["long"]["cause"]
+    assert "the nearest prompt has 9 tokens" in results["template"]["cause"]
+    prompts = [reply["prompt"] for reply in given_by(project, "prefix")]
+    assert len(set(prompts)) == len(prompts) > 200
+
+
+@pytest.mark.slow
+def test_a_comparison_sees_errors_and_is_not_misled_by_one_cold_start(project):
+    benchmark = load("chat", "fail_every=$EVERY ttft=0.01 tpot=0", requests=8, max_failed="60%")
+    benchmark["server"]["command"] = f"mkdir ../warm && sleep 2; {benchmark['server']['command']}"
+    sides = {"old": {"env": {"EVERY": "0"}}, "new": {"env": {"EVERY": "7"}}}
+    project.write(benchmark | {"trials": None, "budget": 8}, environments=sides)
+    rows = {row["metric"]: row["verdict"] for row in compare(project, exit_status=3)}
+    assert (rows["error_rate"], rows.get("startup_time", "same")) == ("regression", "same")
 
 
 @pytest.mark.slow

@@ -47,6 +47,24 @@ def test_a_renamed_benchmark_keeps_its_series_and_its_reference_build(project):
     assert len({point["series"] for point in points}) == len(trend(project, "parse")) == 1
 
 
+def test_a_name_that_comes_back_has_only_the_history_that_formerly_gives_it(project):
+    other = command("a", "echo speed 5", metrics=SPEED)
+    write(project, speedy("a"))
+    night(project)
+    write(project, speedy("b", formerly="a"))
+    night(project)
+    write(project, other)
+    assert verdicts(night(project)) == ["missing"]
+    write(project, speedy("b"), other, factor=80)
+    assert verdicts(night(project, exit_status=3)) == ["regression"]
+    write(project, speedy("a", formerly="b"), factor=80)
+    for _ in range(2):
+        back = night(project)
+        assert verdicts(back) == []
+        assert [change["benchmark"] for change in back["open_changes"]] == ["a"]
+    assert {row["benchmark"] for row in project.query("flakiness")} == {"a"}
+
+
 def test_new_series_say_why_and_suggest_what_keeps_the_history(project):
     write(project, speedy("parse"), speedy("sized", params={"n": 1}), speedy("versioned"))
     assert night(project)["new_series"] == []

@@ -8,6 +8,7 @@ import pytest
 from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline import triage as triage_module
 from benchmark_ops.pipeline.triage import Triage
+from benchmark_ops.regressions.history import History
 from benchmark_ops.storage import sql
 from benchmark_ops.storage.warehouse import open_warehouse
 from tests.regressions.nights import Nights, build, on, timed, verdicts
@@ -96,6 +97,45 @@ def test_an_excluded_run_leaves_the_trends_and_the_baseline_with_its_changes(nig
     assert {row["value"] for row in rows(nights, "trend", 36_000)} == {100}
     nights.triage.undo(id, None)
     assert {row["value"] for row in rows(nights, "trend", 36_000)} == {50, 100}
+
+
+def test_a_level_that_later_nights_bore_out_outlasts_the_night_that_told_it(nights):
+    told = nights.publish(timed(50))
+    again = nights.publish(timed(50))
+    nights.triage.exclude(told.run_id, "a cold room")
+    assert len(rows(nights, "SELECT id FROM decisions WHERE changes = '[]'")) == 1
+    id = nights.triage.exclude(again.run_id, "a cold room too")
+    assert verdicts(nights.publish(timed(100))) == []
+    nights.triage.undo(id, None)
+    [change] = nights.publish(timed(100)).changes
+    assert (change.verdict, change.ratio) == ("regression", pytest.approx(2))
+
+
+def test_what_was_measured_against_an_excluded_night_goes_with_it(nights):
+    spike = nights.publish(timed(150))
+    [half_back] = nights.publish(timed(120)).changes
+    nights.triage.exclude(spike.run_id, "a backup ran")
+    assert History(nights.store, "demo").decisions.is_void(half_back)
+    [change] = nights.publish(timed(120)).changes
+    assert (change.verdict, change.ratio) == ("regression", pytest.approx(1.2))
+
+
+def test_excluding_the_last_good_night_keeps_a_regression_open(nights):
+    [change] = nights.publish(timed(120)).changes
+    nights.triage.exclude(change.last_good_run, "a cold room")
+    assert nights.still_open() == [change]
+
+
+def test_an_undoing_reopens_nothing_that_has_recovered_or_was_told_anew(nights):
+    nights.publish(timed(120))
+    dismissal = dismiss(nights)
+    [anew] = nights.publish(timed(120)).changes
+    nights.triage.undo(dismissal, None)
+    assert nights.still_open() == [anew]
+    acceptance = nights.triage.accept([anew], None)
+    assert verdicts(nights.publish(timed(100))) == ["improvement"]
+    nights.triage.undo(acceptance, None)
+    assert nights.still_open() == []
 
 
 def test_the_table_has_who_when_and_why_for_each_decision(nights):

@@ -262,7 +262,8 @@ class ModelRunner(SteppingRunner):
         if self._is_first:  # later trials share its import, and find its compiled code
             import_time = self.context.worker.import_time + ready["import_time"]
             values["startup_time"] = import_time + ready["build_time"]
-            if self.params["compile"] and not self._is_largest:
+            is_compiled = self.params["compile"] and self._given.mode != "input"
+            if is_compiled and not self._is_largest:
                 excess = steps.times[0] - statistics.fmean(steps.steady)
                 values["compile_time"] = max(0.0, excess)
         return values

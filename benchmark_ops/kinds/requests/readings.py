@@ -4,6 +4,7 @@ from collections.abc import Container
 from statistics import fmean
 
 from benchmark_ops.kinds.requests.benchmark import LoadParams
+from benchmark_ops.load.api import is_near
 from benchmark_ops.metrics import standard
 from benchmark_ops.records import MetricSpec, TrialSamples
 from benchmark_ops.runtime.observation import Observation
@@ -17,6 +18,9 @@ _TIME = MetricSpec(unit="s", better="lower", min=0)
 _TTFT = standard.MAIN_TIME.model_copy(update={"smallest_amount": 0.001})
 _THROUGHPUT = MetricSpec(unit="tokens/s", better="higher", role="primary", is_reciprocal=True)
 _RATE = MetricSpec(unit="requests/s", better="higher")
+# Times are of the whole replies only, so either of these can make a worse server look faster.
+_ERROR_RATE = MetricSpec(better="lower", min=0, smallest_amount=0.02)
+_PROMPT_TOKENS = MetricSpec(better=None, smallest_amount=2)
 _LATE_SHARE = 0.05  # of `ttft`
 
 
@@ -43,23 +47,30 @@ def observation_of(load: Message, params: LoadParams, judged: Container[str]) ->
     metrics["requests"] = load["count"], _COUNT
     metrics["errors"] = sum(load["errors"].values()), _COUNT
     metrics["short_replies"] = len(load["short"]), _COUNT
-    metrics["prompt_tokens"] = fmean(load["prompt_tokens"]), _COUNT
+    metrics["error_rate"] = _failed(load) / load["count"], _ERROR_RATE
+    metrics["prompt_tokens"] = fmean(load["prompt_tokens"]), _PROMPT_TOKENS
 
     unmeasured = {}
     specs = {name: spec for name, (_, spec) in metrics.items()}
     if "tpot" not in times:
         specs["tpot"] = standard.RESTATED_TIME
         unmeasured["tpot"] = "each reply's text came all at once"
-    note = None
+    note, counted = None, metrics["prompt_tokens"][0]
+    if counted and not is_near(counted, params.prompt_tokens):
+        note = f"the server counts {counted:.0f} tokens in a prompt, however long that is"
     if load.get("lateness", 0) > max(_TTFT.smallest_amount, _LATE_SHARE * metrics["ttft"][0]):
         note = "the client was short of a core, so it sent requests late, which `ttft` includes"
     values = {name: value for name, (value, _) in metrics.items()}
     return Observation(TrialSamples(values=values), specs, unmeasured, note=note)
 
 
+def _failed(load: Message) -> int:
+    return int(sum(load["errors"].values())) + len(load["short"])
+
+
 def _check_failures(load: Message, params: LoadParams) -> None:
     errors, short = load["errors"], load["short"]
-    failed = sum(errors.values()) + len(short)
+    failed = _failed(load)
     if failed <= params.max_failed * load["count"]:
         return
     causes = []

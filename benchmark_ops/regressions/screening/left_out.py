@@ -13,9 +13,8 @@ class LeftOutNights:
     def __init__(self, history: History, nights: list[Night]) -> None:
         self._nights, self._decisions = nights, history.decisions
         self._by_series: dict[str, list[Change]] = defaultdict(list)
-        if self._decisions.by_id:
-            for change in history.with_excluded().changes:
-                self._by_series[plain_id(change.series or "")].append(change)
+        for change in history.changes:
+            self._by_series[plain_id(change.series or "")].append(change)
 
     def of(self, series: Series) -> list[int]:
         """Return their indices among the nights."""

@@ -29,7 +29,7 @@ def suite_data(
     """Return what the header shows of the suite, and its blobs by name."""
     history = RecentRuns(store, suite, publications)
     ids = [run["run_id"] for run in history.runs]
-    whole = History(store, suite, among=lambda _: True, has_excluded=True)
+    whole = History(store, suite, among=lambda _: True)
     excluded = whole.decisions.excluded_runs
     focus = ids.index(run_id) if run_id else _last_night(history.runs, excluded)
     run = Run(store, suite, ids[focus])

@@ -12,7 +12,7 @@ def states_of(changes: list[Change], open_ids: set[str], decisions: Decisions) -
     states = {closed: "recovered" for change in counted for closed in change.closes}
     states |= dict.fromkeys(open_ids, "open")
     states |= {change.id: "backfilled" for change in changes if change.is_backfilled}
-    states |= {it.id: "excluded" for it in changes if it.found_in in decisions.excluded_runs}
+    states |= dict.fromkeys(decisions.changes_with("exclude"), "excluded")
     states |= dict.fromkeys(decisions.changes_with("withdraw"), "withdrawn")
     states |= dict.fromkeys(decisions.changes_with("accept"), "accepted")
     states |= dict.fromkeys(decisions.changes_with("dismiss"), "dismissed")

@@ -45,6 +45,7 @@ def _queries(periods: Periods) -> dict[str, str]:
         **periods._asdict(),
         "is_night": "publication IN (SELECT publication FROM nights)",
         "points": (_FOLDER / "parts/points.sql").read_text(),
+        "named_results": (_FOLDER / "parts/named_results.sql").read_text(),
         "has_begun": _HAS_BEGUN,
         "machine_drift": MACHINE_DRIFT,
         "whole_card_frameworks": _whole_card_frameworks(),

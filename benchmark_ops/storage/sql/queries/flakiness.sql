@@ -1,11 +1,12 @@
 -- How often each case failed in 30 days, and how often it flipped: its outcome differed from the
 -- run before, or it passed only when retried.
-WITH outcomes AS (
+WITH named_results AS ({named_results}),
+outcomes AS (
   SELECT
     suite, case_id, benchmark, environment, params, attempt,
     status != 'ok' AS failed,
     LAG(status != 'ok') OVER (PARTITION BY suite, case_id ORDER BY started) AS failed_before
-  FROM results
+  FROM named_results
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
     AND status != 'skipped'
     AND {is_night}

@@ -1,12 +1,13 @@
 -- What each benchmark took of the machines in 30 days, in every run and every comparison.
-WITH spent AS (
+WITH named_results AS ({named_results}),
+spent AS (
   SELECT
     suite, benchmark, run_id, gpus, price_per_hour,
     COALESCE(seconds, 0) AS measuring,
     COALESCE(confirm_seconds, 0) AS confirming,
     COALESCE(bisect_seconds, 0) AS bisecting,
     0 AS comparing
-  FROM results
+  FROM named_results
   WHERE started >= TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 30 DAY) AND {has_begun}
     AND seconds IS NOT NULL
   UNION ALL

@@ -21,6 +21,7 @@ def start(device: str, precision: str, rank: dict[str, Any] = _ALONE) -> dict[st
         os.environ.setdefault("XLA_CLIENT_MEM_FRACTION", _MEMORY_SHARE)
     jax.config.update("jax_platforms", "cuda" if is_gpu else "cpu")
     jax.config.update("jax_cuda_visible_devices", str(rank["local"]))
+    jax.config.update("jax_disable_jit", False)  # the param `compile` decides
     jax.config.update("jax_num_cpu_devices", 1)
     jax.config.update("jax_enable_x64", precision == "fp64")
     if is_gpu and precision in ("fp32", "fp64"):  # its default is TF32

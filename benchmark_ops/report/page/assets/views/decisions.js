@@ -20,7 +20,7 @@ const decisionTable = (suite, decisions) => table(["Decision", "About", "Why", "
 ], 25);
 
 function subjectOfDecision(suite, { run_id, changes, subject }) {
-  if (run_id) return runLink(suite, run_id);
+  if (run_id) return [runLink(suite, run_id), suite.runById.has(run_id) && quiet(` ${run_id}`)];
   const first = suite.changes.find((change) => changes.includes(change.id));
   const text = subject ?? plural(changes.length, "change");
   return first ? changeLink(suite, first, text) : text;

@@ -125,7 +125,7 @@ const changeTable = (suite, changes) => table(["Verdict", "Case", "Metric", "#Ch
 
 function resultTable(suite, cases, run) {
   const earlier = suite.nights.filter((night) => night.number < run.number).slice(-7);
-  const headings = ["Case", "Metric", "#Value", "#95% interval", ...(earlier.length ? [`#Against ${plural(earlier.length, "run")} before`] : [])];
+  const headings = ["Case", "Metric", "#Value", "#95% interval", ...(earlier.length ? [`#Against up to ${plural(earlier.length, "run")} before`] : [])];
   return table(headings, cases, async (aCase) => {
     const pointAt = await pointsFor(suite, aCase.series);
     const own = aCase.series.filter((series) => pointAt(series, run)), main = own.find(isMain) ?? own[0];
