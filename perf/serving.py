@@ -32,8 +32,8 @@ def figures(scratch: Path) -> Iterator[Figure]:
         ttft, tpot = (fmean(reply[name] for reply in given) for name in ("ttft", "tpot"))
         yield Figure(
             f"ttft at {load}",
-            f"{(ours['ttft'] - ttft) * 1e3:+.2f} ms",
-            f"from the server's own, which was {(ttft - TTFT) * 1e3:+.2f} ms past its setting",
+            f"{(ours['ttft'] - TTFT) * 1e3:+.2f} ms",
+            f"the server itself was {(ttft - TTFT) * 1e3:+.2f} ms late",
             "2 ms",
         )
         yield Figure(

@@ -21,7 +21,7 @@ REAL = f'transformers serve {MODEL} --dtype float32 --host 127.0.0.1 --port "$po
 KNOWN = f'{PROGRAM} "$port" ttft={TTFT} tpot={TPOT}'
 # The server, our trials, the streams, GuideLLM's requests on each, and a reply's tokens.
 LOADS = {
-    "a real model, 1 stream": (REAL, 6, 1, 8, 16),
+    "a real model, 1 stream": (REAL, 12, 1, 8, 16),
     "a real model, 4 streams": (REAL, 3, 4, 3, 16),
     "known delays, 256 streams": (KNOWN, 1, 256, 10, 64),
 }

@@ -76,7 +76,7 @@ function confirmationChart(change, earlier) {
     data: { values },
     mark: { type: "circle", size: 50, opacity: 0.8 },
     encoding: {
-      x: { field: "group", type: "nominal", sort: null, title: null, axis: { labelAngle: 0, labelOverlap: false, labelExpr: "width < 480 ? split(datum.label, ' ') : datum.label" } },
+      x: { field: "group", type: "nominal", sort: null, title: null, axis: { labelAngle: 0, labelOverlap: false, labelFontSize: { expr: "width < 300 ? 10 : 12" }, labelExpr: "width < 480 ? split(datum.label, ' ') : datum.label" } },
       xOffset: { field: "offset", type: "quantitative", scale: { domain: [-0.5, 1.5] } },
       y, tooltip: tooltips("value"),
     },

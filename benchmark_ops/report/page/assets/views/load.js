@@ -28,7 +28,7 @@ function loadChart(name, loads) {
     case: load.curve, amount: load.amount, load: `${load.key}=${load.amount}`, x: speedOf(load), y: timeOf(load) / size,
     [name]: quantity(timeOf(load), time.unit), throughput: quantity(speedOf(load), speed.unit),
   }));
-  const x = { field: "x", type: "quantitative", title: speed.unit ?? "throughput", scale: { zero: true, padding: 16 } };
+  const x = { field: "x", type: "quantitative", title: speed.unit ?? "throughput", scale: { zero: true } };
   const { color, shape, legend } = curveStyles([...new Set(loads.map((load) => load.curve))]);
   return chart(`${LOAD_TIMES[name]} against throughput`, {
     data: { values },
