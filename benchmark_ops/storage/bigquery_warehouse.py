@@ -20,7 +20,7 @@ from benchmark_ops.records import Summary
 from benchmark_ops.storage import google_errors
 from benchmark_ops.storage.bigquery_schema import ensure_schema
 from benchmark_ops.storage.google_errors import as_unavailable
-from benchmark_ops.storage.ledgers import LEDGERS
+from benchmark_ops.storage.ledgers import LEDGERS, Ledger
 from benchmark_ops.storage.parquet import encoded, table_key
 from benchmark_ops.storage.rows import TABLES, publication_id
 from benchmark_ops.storage.sql import Query
@@ -76,16 +76,9 @@ class BigQueryWarehouse:
     def load_ledgers(self) -> None:
         """Two callers may load the same entry, which the views then show once."""
         for table, ledger in LEDGERS.items():
-            if ledger.is_empty(self._store):
-                continue
-            with as_unavailable(self.address):
-                job = {"location": self._location, "job_config": _APPENDING}
-                loaded = self._rows(f"SELECT DISTINCT suite, id FROM stored_{table}")
-                rows = ledger.rows(self._store, known={(row[0], row[1]) for row in loaded})
-                if rows and (
-                    failure := self._wait_for(self._upload(encoded(table, rows), table, job))
-                ):
-                    raise failure
+            if not ledger.is_empty(self._store):
+                with as_unavailable(self.address):
+                    self._load_ledger(table, ledger)
 
     def publications(self) -> set[str]:
         with as_unavailable(self.address):
@@ -101,6 +94,15 @@ class BigQueryWarehouse:
             except NotFound as error:
                 raise BadInput(f"{error.message} (`publish` creates the tables)") from None
             return rows.to_arrow(create_bqstorage_client=False)
+
+    def _load_ledger(self, table: str, ledger: Ledger[Any]) -> None:
+        job = {"location": self._location, "job_config": _APPENDING}
+        loaded = self._rows(f"SELECT DISTINCT suite, id FROM stored_{table}")
+        rows = ledger.rows(self._store, known={(row[0], row[1]) for row in loaded})
+        if not rows:
+            return
+        if failure := self._wait_for(self._upload(encoded(table, rows), table, job)):
+            raise failure
 
     def _load_once(self, table: str, summary: Summary, location: str) -> None:
         """Load the summary's rows of one table, unless they are there.

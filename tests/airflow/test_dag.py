@@ -8,6 +8,7 @@ from tests.regressions.test_verdicts import begin, write
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.exhaustive
 def test_the_smoke_suite_through_airflow(project):
     done = project.call(
         "run",

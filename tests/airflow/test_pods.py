@@ -320,7 +320,8 @@ KubernetesPodOperator.defer, StepPodOperator.resume_execution = deferring, resum
 """
 
 
-@pytest.mark.parametrize("deferrable", [True, pytest.param(False, marks=pytest.mark.exhaustive)])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("deferrable", [True, False])
 def test_a_pod_on_a_dead_node_does_not_hold_up_the_night(deploy, monkeypatch, deferrable):
     project, airflow, node = deploy(deferrable=deferrable, startup_timeout="3s")
     project.write(command("frozen", "true", pod={"deadline": "1s"}))
@@ -373,6 +374,7 @@ def test_the_api_server_accepts_the_other_manifests(deploy):
             node.api.create(manifest, "&dryRun=All")
 
 
+@pytest.mark.exhaustive
 def test_several_hosts_are_an_indexed_job(deploy):
     project, airflow, node = deploy(schedule_timeout="6s", startup_timeout="6s")
     node.registry["example.org/ml/pytorch:nightly"] = DIGEST

@@ -41,7 +41,7 @@ def test_a_finished_run_loses_nothing_to_a_truncated_file(night):
         for file in batch:
             cut(file, draw)
         after = night.resume(batch)
-        assert (after["results"], after["started"]) == (before["results"], before["started"])
+        assert (_measured(after), after["started"]) == (_measured(before), before["started"])
         assert night.project.lines("ran") == []
 
 
@@ -107,3 +107,8 @@ def test_a_truncated_trace_or_kernel_table_is_made_again(project, name):
     cut(file, draws(name))
     [result] = json.loads(night.run().out)["results"]
     assert "aten::add" in [kernel["name"] for kernel in result["profile"]["kernels"]]
+
+
+def _measured(summary):
+    """A confirmation that was lost is made again, and takes another time."""
+    return [result | {"confirm_seconds": 0} for result in summary["results"]]

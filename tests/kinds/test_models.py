@@ -77,8 +77,10 @@ def test_a_network_trains_and_infers_and_is_profiled(project, framework, convolu
     ("framework", "cannot"),
     [
         ("pytorch", {"tf32"}),
-        ("tensorflow", {"tf32", "channels_first"}),
-        ("mxnet", {"tf32", "fp16", "bf16", "channels_last"}),
+        pytest.param("tensorflow", {"tf32", "channels_first"}, marks=pytest.mark.exhaustive),
+        pytest.param(
+            "mxnet", {"tf32", "fp16", "bf16", "channels_last"}, marks=pytest.mark.exhaustive
+        ),
         ("jax", {"tf32", "native", "onednn", 3}),
     ],
 )

@@ -44,6 +44,7 @@ def test_a_load_that_is_not_the_one_asked_for_fails(project):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_comparison_sees_errors_and_is_not_misled_by_one_cold_start(project):
     benchmark = load("chat", "fail_every=$EVERY ttft=0.01 tpot=0", requests=8, max_failed="60%")
     benchmark["server"]["command"] = f"mkdir ../warm && sleep 2; {benchmark['server']['command']}"

@@ -27,7 +27,9 @@ def test_plan_runs_nothing_and_predicts_from_history(project):
     assert plan["predicted_seconds"] is None
     assert not project.store.exists()
     assert not (project.folder / "ran").exists()
-    took = sum(result["seconds"] for result in project.summary()["results"])
+    took = sum(
+        result["seconds"] + result["setup_seconds"] for result in project.summary()["results"]
+    )
     assert (
         json.loads(project.call("plan", project.file, "--json").stdout)["predicted_seconds"] == took
     )

@@ -5,13 +5,16 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
+from benchmark_ops.airflow.routes import trends_app
 from benchmark_ops.pipeline.triage import Triage
 from benchmark_ops.records import Metric
 from benchmark_ops.report.page.document import build_report
 from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.order import Begun, RunOrder, run_name
+from tests.airflow.test_routes import Visitor
 from tests.history import night, result
 from tests.report import judged
 from tests.report.test_page import report_of
@@ -126,6 +129,30 @@ def test_what_was_decided_or_quarantined_does_not_look_live(page, tmp_path):
     page.get_by_role("link", name="Decisions").click()
     undoing = f"benchmark-ops undo demo {id} --store {tmp_path}"
     expect(page.get_by_role("row", name="cold room")).to_contain_text(undoing)
+
+
+def test_the_buttons_of_a_served_page_decide_and_undo(browser, tmp_path):
+    regressed(tmp_path)
+    app = trends_app(FolderStore(tmp_path), Visitor, "/login")
+    client, page = TestClient(app, headers={"user": "ada"}), browser.new_page()
+
+    def serve(route, it):
+        answer = client.request(it.method, it.url, content=it.post_data, headers=it.headers)
+        kind = answer.headers["Content-Type"]
+        route.fulfill(status=answer.status_code, body=answer.content, content_type=kind)
+
+    page.route("**", serve)
+    page.goto("http://127.0.0.1/#view=change&id=regression-a")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_role("alert")).to_have_text("It was not stored: a reason cannot be empty.")
+    page.get_by_label("Reason").fill("a backup ran")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator(".badge").first).to_have_text("Regression, dismissed")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("main")).to_contain_text("Undone by ada")
+    page.get_by_role("button", name="Accept").click()
+    expect(page.locator(".badge").first).to_have_text("Regression, accepted")
+    page.close()
 
 
 def test_nothing_is_off_the_screen_or_overprinted_on_a_phone(page, season):

@@ -97,7 +97,14 @@ def test_two_publishers_that_both_see_no_rows_load_them_once(store, warehouse, m
     assert counts(warehouse, summary.run_id, "stored_") == [1, 1, 1, 1]
 
 
-@pytest.mark.parametrize("reason", ["jobInternalError", "jobRateLimitExceeded", "quotaExceeded"])
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "jobInternalError",
+        pytest.param("jobRateLimitExceeded", marks=pytest.mark.exhaustive),
+        "quotaExceeded",
+    ],
+)
 def test_a_failed_load_is_tried_again_only_if_its_fault_may_pass(
     store, warehouse, monkeypatch, reason
 ):

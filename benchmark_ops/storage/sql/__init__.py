@@ -141,6 +141,5 @@ def build_query(
         if column not in view.named_selects:
             raise BadInput(f"the query {name!r} has no {column} to filter by")
         query = query.where(exp.column(column).eq(exp.Literal.string(value)))
-    return Query(
-        query, name, max((int(window) for _, window in _WINDOW.findall(text)), default=None)
-    )
+    windows = [int(window) for _, window in _WINDOW.findall(text)]
+    return Query(query, name, max(windows, default=None))
