@@ -19,6 +19,7 @@ from benchmark_ops.worker.frameworks import FRAMEWORKS
 
 # A run that is dated further ahead than this had a wrong clock.
 _HAS_BEGUN = "started <= TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 1 HOUR)"
+_THIS_WEEK = "TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), started, SECOND) < 604800"
 _FOLDER = Path(__file__).parent
 # Each ready query bounds `started` this way, which prunes partitions and files.
 _WINDOW = re.compile(r"(started >= TIMESTAMP_SUB\(CURRENT_TIMESTAMP\(\), INTERVAL )(\d+)")
@@ -41,8 +42,11 @@ def ready_queries() -> dict[str, str]:
 
 
 def _queries(periods: Periods) -> dict[str, str]:
+    means = (_FOLDER / "parts/means.sql").read_text()
     parts = {
         **periods._asdict(),
+        "period_means": means.format(**periods._asdict()),
+        "week_means": means.format(in_period=_THIS_WEEK, in_other_period=f"NOT ({_THIS_WEEK})"),
         "is_night": "publication IN (SELECT publication FROM nights)",
         "points": (_FOLDER / "parts/points.sql").read_text(),
         "named_results": (_FOLDER / "parts/named_results.sql").read_text(),

@@ -5,26 +5,7 @@ WITH chosen AS (
   WHERE (({in_period}) OR ({in_other_period})) AND {has_begun} AND {is_night}
 ),
 points AS ({points}),
-means AS (
-  SELECT
-    series,
-    ANY_VALUE(suite) AS suite,
-    ANY_VALUE(benchmark) AS benchmark,
-    ANY_VALUE(environment) AS environment,
-    ANY_VALUE(params) AS params,
-    ANY_VALUE(hardware) AS hardware,
-    ANY_VALUE(name) AS metric,
-    ANY_VALUE(unit) AS unit,
-    AVG(IF({in_period}, value, NULL)) AS value,
-    AVG(IF({in_other_period}, value, NULL)) AS baseline,
-    COUNTIF({in_period}) AS runs,
-    COUNTIF({in_other_period}) AS baseline_runs,
-    AVG(IF({in_period}, software, NULL)) AS software,
-    AVG(IF({in_other_period}, software, NULL)) AS baseline_software
-  FROM points
-  WHERE NOT is_broken
-  GROUP BY series, base_unit
-)
+means AS ({period_means})
 SELECT
   suite,
   benchmark,
