@@ -13,7 +13,6 @@ from benchmark_ops.cluster.settings import Cluster, cluster_from_variables
 from benchmark_ops.disk.locations import default_store
 from benchmark_ops.errors import BadInput
 from benchmark_ops.pipeline.steps import BISECT, CONFIRM, Step
-from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.suite.cases import param_sets
 from benchmark_ops.suite.definition import Suite
 from benchmark_ops.suite.loading import find_suite, load_suite
@@ -117,7 +116,7 @@ def _gpu_counts(suite: Suite) -> list[int]:
     counts = set()
     for benchmark in suite.benchmarks:
         for params in param_sets(benchmark):
-            counts.add(benchmark.resources.gpus * hosts_of(params))
+            counts.add(benchmark.gpus_on_all_hosts(params))
     return sorted(counts)
 
 

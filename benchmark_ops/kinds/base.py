@@ -14,7 +14,7 @@ from benchmark_ops.schema.common_keys import CommonKeys
 from benchmark_ops.schema.datasets import DatasetSource, Layout, source_in
 from benchmark_ops.schema.environment import Environment
 from benchmark_ops.schema.fields import Invalid
-from benchmark_ops.schema.placement import Placement, placement_of
+from benchmark_ops.schema.placement import Placement, hosts_of, placement_of
 
 if TYPE_CHECKING:
     from benchmark_ops.runtime.case_setup import CaseSetup
@@ -107,6 +107,9 @@ class Benchmark(CommonKeys):
 
     def requirements(self, params: Params, environment: Environment) -> Requirements:
         return Requirements(self.resources.gpus)
+
+    def gpus_on_all_hosts(self, params: Params) -> int:
+        return self.resources.gpus * hosts_of(params)
 
     def shard_name(self, case: Case) -> str:
         """Return the name of the case's shard. Cases with different names get different pods."""

@@ -18,7 +18,6 @@ from benchmark_ops.regressions.causes.comparisons import explained_rows
 from benchmark_ops.regressions.screening.budget import BUDGETS_IN_A_COMPARISON
 from benchmark_ops.report.comparisons import is_unjudged, subject_of
 from benchmark_ops.runtime.distributed.hosts import Hosts, MpiHosts
-from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.ledgers import COMPARISON_TIMES
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.suite.cases import make_case
@@ -80,7 +79,7 @@ def record_time(run: Run) -> None:
             by_benchmark[case.benchmark] = Spending(
                 benchmark=case.benchmark,
                 seconds=(found.seconds if found else 0) + (earlier.seconds if earlier else 0),
-                gpus=run.suite.benchmark_of(case).resources.gpus * hosts_of(case.params),
+                gpus=run.suite.benchmark_of(case).gpus_on_all_hosts(case.params),
                 price_per_hour=run.suite.price_of(case),
             )
     entry = ComparisonTime(

@@ -4,7 +4,6 @@ from typing import Any
 
 from benchmark_ops.records import Case, Result
 from benchmark_ops.redaction import withhold_labels
-from benchmark_ops.schema.placement import hosts_of
 from benchmark_ops.storage.runs import Run
 
 
@@ -15,7 +14,7 @@ def new_result(run: Run, case: Case, **findings: Any) -> Result:
         **dict(case),
         framework=run.suite.available_environments[case.environment].framework,
         model=benchmark.network,
-        gpus=benchmark.resources.gpus * hosts_of(case.params),
+        gpus=benchmark.gpus_on_all_hosts(case.params),
         price_per_hour=run.suite.price_of(case),
         version=benchmark.version,
         owner=benchmark.owner,
