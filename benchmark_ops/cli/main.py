@@ -1,5 +1,7 @@
 """The `benchmark-ops` command. Each command imports what it needs when it runs, to start fast."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -104,6 +106,7 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 
 def main() -> None:
     sys.excepthook = _show_traceback
+    atexit.register(gc.freeze)  # collecting the libraries' objects would delay the exit by 0.3 s
     received = _raise_on_signals()
     try:
         app(prog_name="benchmark-ops")

@@ -1,5 +1,6 @@
 """When one build has had enough trials. See docs/method.md."""
 
+import math
 import statistics
 
 from benchmark_ops.kinds.base import Benchmark
@@ -54,6 +55,10 @@ def _sharp_enough(
     primary = measurement.definitions.primary
     if all(_is_sharp(measurement, name, useless_error) for name in primary):
         return "tolerance"
+    if benchmark.SHARES_TRIALS and count >= FEWEST_TRIALS:
+        blurred = [name for name in primary if not _is_sharp(measurement, name, useless_error)]
+        if not all(_can_get_quiet(measurement, name, benchmark.MOST_TRIALS) for name in blurred):
+            return "budget"
     has_budget = "budget" in benchmark.model_fields_set
     seconds = benchmark.budget if has_budget else _SECONDS_WITHOUT_BUDGET
     return "budget" if _is_spent(measurement, benchmark, seconds) else None
@@ -67,6 +72,13 @@ def _is_sharp(measurement: Measurement, name: str, useless_error: float) -> bool
     mean = abs(statistics.fmean(values))
     smallest = measurement.definitions.specs[name].smallest_change(mean)
     return standard_error(values) <= max(smallest / CLEAR_SIZE, useless_error * mean)
+
+
+def _can_get_quiet(measurement: Measurement, name: str, most_trials: int) -> bool:
+    """Return whether the trials that are allowed could spare the series its pairing."""
+    values = measurement.values(name)
+    smallest = measurement.definitions.specs[name].smallest_change(abs(statistics.fmean(values)))
+    return statistics.stdev(values) / math.sqrt(most_trials) <= smallest / CLEAR_SIZE
 
 
 def _is_spent(measurement: Measurement, benchmark: Benchmark, seconds: float) -> bool:

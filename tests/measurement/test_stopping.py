@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from benchmark_ops.kinds.command.benchmark import CommandBenchmark
+from benchmark_ops.kinds.operators.benchmark import OperatorsBenchmark
 from benchmark_ops.measurement.stopping import reason_to_stop
 from benchmark_ops.measurement.trials import Measurement
 from benchmark_ops.records import TrialSamples
@@ -35,13 +36,29 @@ def test_trials_stop_when_more_would_not_sharpen_the_verdict_or_as_the_suite_say
     values, seconds, noise, keys, expected
 ):
     benchmark = CommandBenchmark(name="b", command="true", **keys)
+    assert trials_taken(benchmark, values, seconds, noise) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "keys", "expected"),
+    [
+        (NOISY, {}, (3, "budget")),  # it will be paired, however many it gets
+        ([98.5, 101.5], {}, (5, "tolerance")),
+        (NOISY, {"tolerance": 0.02}, (10, "budget")),
+    ],
+)
+def test_an_operator_gets_further_trials_only_if_they_could_make_it_quiet(values, keys, expected):
+    benchmark = OperatorsBenchmark(name="b", operators="add", **keys)
+    assert trials_taken(benchmark, values, seconds=0.01, noise=0.001) == expected
+
+
+def trials_taken(benchmark, values, seconds, noise):
     measurement = Measurement(smallest_change=benchmark.smallest_change)
     for value in itertools.cycle(values):
         measurement.add(Observation(TrialSamples(values={"latency": value})))
         measurement.trial_seconds += seconds
         if reason := reason_to_stop(measurement, benchmark, noise):
-            break
-    assert (len(measurement.observations), reason) == expected
+            return len(measurement.observations), reason
 
 
 def test_the_smallest_change_is_the_metrics_own_or_its_benchmarks_or_its_suites():

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import deque
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +15,7 @@ MAX_SPOOL_BYTES = 4 << 30
 LONGEST_LINE = 1 << 20
 _RECENT_BYTES = 4096 + 4 * LONGEST_FRAGMENT  # enough for a cause, once a cut line is dropped
 _LONGEST_CAUSE = 1000
+_PIECE_BYTES = 1 << 16
 
 # Colours and cursor moves; titles and links; changes of character set.
 ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*\a?|[ -/]*[0-~])")
@@ -25,22 +27,31 @@ class Log:
     """The start and the end of everything that a case printed."""
 
     def __init__(self) -> None:
-        self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self._head, self._size = bytearray(), 0
+        # In pieces, since moving it all for each write would slow a command that prints much.
+        self._tail = deque([bytearray()])
+        self._tail_size = 0
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
         room = LOG_BYTES // 2 - len(self._head)
         self._head += data[:room]
-        self._tail += data[room:]
-        del self._tail[: -LOG_BYTES // 2]
+        rest = data[room:]
+        if len(self._tail[-1]) >= _PIECE_BYTES:
+            self._tail.append(bytearray())
+        self._tail[-1] += rest
+        self._tail_size += len(rest)
+        while self._tail_size - len(self._tail[0]) >= LOG_BYTES // 2:
+            self._tail_size -= len(self._tail.popleft())
 
     def text(self) -> str:
         """Return what was kept, without the secrets that this process knows."""
-        dropped = self._size - len(self._head) - len(self._tail)
+        end = b"".join(self._tail)[-LOG_BYTES // 2 :]
+        dropped = self._size - len(self._head) - len(end)
         if not dropped:
-            return scrub((self._head + self._tail).decode(errors="replace"), {})
+            return scrub((self._head + end).decode(errors="replace"), {})
         head = before_cut(self._head.decode(errors="replace"))
-        tail = after_cut(self._tail.decode(errors="replace"))
+        tail = after_cut(end.decode(errors="replace"))
         return f"{head}\n[about {dropped:,} bytes left out]\n{tail}"
 
 

@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
 from benchmark_ops.worker.channel import Message
 from benchmark_ops.worker.frameworks import (
@@ -24,16 +24,13 @@ from benchmark_ops.worker.frameworks import (
     queue_of,
 )
 from benchmark_ops.worker.operators.allocator import keep_freed_memory
+from benchmark_ops.worker.operators.batches import Batches
 from benchmark_ops.worker.operators.call import Call
 from benchmark_ops.worker.operators.entries import listed
 from benchmark_ops.worker.operators.held_calls import parts_of
 from benchmark_ops.worker.turns import move_to, take_turn
 
-_SHORTEST_SAMPLE = {"cpu": 2e-4, "gpu": 1e-3}  # shorter calls are batched up to this
-_LONG_CALL = 0.05  # after one of these, another tells little more
 _COLD_CALL = 0.002  # a shorter batch is slowed by finding the other side's data in the caches
-_FEWEST_SAMPLES = 3  # so that their median leaves out an interrupted one
-_MOST_FAULTING = 12  # warm-up batches, for an allocator that never stops taking new pages
 _MOST_FAULTING_IN_A_TURN = 3
 _LONGEST_REASON = 300  # a framework's message can list all of its kernels
 # Phrases that several frameworks use. Each adds its own in `Operators.no_kernel_for_type`.
@@ -42,15 +39,6 @@ _NO_KERNEL_FOR_TYPE = re.compile(
     r"|[Uu]nsupported (d|data ?|input d?)?type|Unknown type|uniform type"
 )
 _OUT_OF_MEMORY = re.compile("memory|OOM|alloc")
-
-
-class _Pass(NamedTuple):
-    """A forward or backward pass that is warm."""
-
-    repeat: Callable[[int], None]
-    batch: int  # the calls that are timed together
-    seconds: float  # that a batch takes
-    is_long: bool = False  # even after its first call, so that `seconds` serves as a sample
 
 
 class Session:
@@ -70,7 +58,7 @@ class Session:
             _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
             resource.setrlimit(resource.RLIMIT_DATA, (job["memory"], hard_limit))
         self._call: Call | None = None
-        self._held: _Pass | None = None
+        self._held: Batches | None = None
         gc.freeze()
         self.ready = {"settings": settings}
 
@@ -99,7 +87,7 @@ class Session:
         assert self._held
         move_to(core)
         if self._held.seconds < _COLD_CALL:
-            self._settle(self._held, _MOST_FAULTING_IN_A_TURN)
+            self._held.settle(_MOST_FAULTING_IN_A_TURN)
         return take_turn(self._batches, 0, 1, core)
 
     def close(self) -> None:
@@ -128,13 +116,11 @@ class Session:
 
     def _batches(self, count: int) -> Message:
         assert self._held
-        repeat, batch = self._held.repeat, self._held.batch
-        times = [self._framework.seconds(partial(repeat, batch)) for _ in range(count)]
-        return {"times": times, "calls": batch}
+        return {"times": [self._held.take() for _ in range(count)], "calls": self._held.calls}
 
     def _time(self, params: Message, span: float, runs: int | None, describe: bool) -> Message:
         def time_pass(name: str, repeat: Callable[[int], None]) -> None:
-            reply[name] = self._samples(repeat, span, runs, params["warmup"])
+            reply[name] = self._warm_up(repeat, params["warmup"]).samples(span, runs)
             if self._queue:
                 call_time = statistics.median(reply[name])
                 reply[f"{name}_parts"] = parts_of(self._queue, repeat, call_time)
@@ -179,45 +165,12 @@ class Session:
 
         return backward
 
-    def _samples(
-        self, repeat: Callable[[int], None], span: float, runs: int | None, warmup: int
-    ) -> list[float]:
-        """Return the seconds for one call, in each timed batch."""
-        warm = self._warm_up(repeat, warmup)
-        batch = warm.batch
-        samples = [warm.seconds] if warm.is_long else []
-        while not _is_enough(samples, batch, span, runs):
-            samples.append(self._framework.seconds(partial(repeat, batch)) / batch)
-        return samples
-
-    def _warm_up(self, repeat: Callable[[int], None], warmup: int) -> _Pass:
-        """Return the pass, with how many calls make a batch that is long enough to time."""
-
-        def seconds_for(calls: int) -> float:
-            return self._framework.seconds(partial(repeat, calls))
-
-        first_calls = max(1, warmup)
+    def _warm_up(self, repeat: Callable[[int], None], warmup: int) -> Batches:
+        batches = Batches(repeat, self._framework.seconds)
         with self._setting_up():
-            first_time = seconds_for(first_calls) / first_calls
-        batch = 1
-        batch_time = seconds_for(batch)
-        # The first call alone may only have loaded or tuned a kernel.
-        if min(first_time, batch_time) >= _LONG_CALL:
-            return _Pass(repeat, batch, batch_time, is_long=True)
-        while batch_time < _SHORTEST_SAMPLE[self._job["device"]]:
-            batch *= 2
-            batch_time = seconds_for(batch)
-        warm = _Pass(repeat, batch, batch_time)
-        self._settle(warm, min(_MOST_FAULTING, int(_LONG_CALL / batch_time)))
-        return warm
-
-    def _settle(self, warm: _Pass, most_batches: int) -> None:
-        """Calls are several times slower until the allocator has touched the blocks it reuses."""
-        for _ in range(most_batches):
-            faults = _page_faults()
-            self._framework.seconds(partial(warm.repeat, warm.batch))
-            if _page_faults() == faults:
-                break
+            batches.make_first_calls(max(1, warmup))
+        batches.warm_up(self._job["device"])
+        return batches
 
     def _describe(self, call: Call) -> Message:
         """Return what one call allocates, and the work that it does."""
@@ -251,16 +204,3 @@ def _why_no_backward(error: Exception) -> str:
         raise error
     words = f"its gradient fails here: {error}".split()
     return " ".join(words)[:_LONGEST_REASON]
-
-
-def _is_enough(samples: list[float], batch: int, span: float, runs: int | None) -> bool:
-    if runs:
-        return len(samples) * batch >= runs
-    spent = sum(samples) * batch
-    if len(samples) < _FEWEST_SAMPLES:
-        return spent >= _LONG_CALL
-    return spent >= span
-
-
-def _page_faults() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
