@@ -3,7 +3,7 @@ PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 FRAMEWORKS ?= base pytorch tensorflow mxnet jax
 
-.PHONY: run test test-quick test-all test-images test-pods-in-image images lint faults perf gpu setup constraints
+.PHONY: run test test-quick test-all test-images test-pods-in-image images lint faults perf studies gpu setup constraints
 
 run: setup  ## The smoke suite through the Airflow DAG, then a trend query
 	$(BIN)/uv python find --system --no-project 3.11 || $(BIN)/uv python install --no-bin 3.11  # for MXNet
@@ -39,8 +39,13 @@ lint: setup
 faults: setup  ## 200 kills, and every other fault
 	FAULTS=full $(BIN)/pytest tests/faults
 
-perf: setup
-	$(BIN)/python -m perf
+perf: setup  ## How fast and how exact the tool is; see docs/performance.md
+	$(BIN)/python -m perf startup overhead kinds operators logs python_trials staging serving \
+		dag_parsing queries traffic detection report scale limits telemetry generation networks machine_time
+
+studies: setup  ## Many real nights, most of them beside a peer; takes hours
+	$(BIN)/python -m perf seasons seasons_asv false_calls regression culprits pull_requests comparison \
+		coverage numpy_asv serving_guidellm operator_sweep
 
 gpu:  ## Every check that needs a GPU. PYTHON has this tool, PyTorch, timm and transformers
 	$(PYTHON) -m perf gpu_nightly gpu_operators gpu_verdicts gpu

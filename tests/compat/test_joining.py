@@ -8,6 +8,7 @@ from benchmark_ops.compat.table.rows import rows_in
 from benchmark_ops.compat.table.table_results import results_in
 from benchmark_ops.errors import BadInput
 from tests.compat.archive import Archive
+from tests.project import command
 
 HEADER = "date,benchmark,metric,value,unit,commit,params\n"
 TABLE = (
@@ -232,3 +233,16 @@ def test_what_is_ambiguous_is_asked_for(archive, benchmarks, cause):
         archive.add(file, suite=suite)
     archive.add(file, suite=suite, benchmark="one", environment="dev")
     assert facts(archive, "demo")[0][:2] == ("one", "dev")
+
+
+@pytest.mark.slow
+def test_rows_under_a_former_name_are_not_said_to_continue_no_series(project):
+    project.write(command("parse", "true"))
+    project.run()
+    project.write(command("decode", "true", formerly="parse"))
+    project.run()
+    table = project.file.with_name("old.csv")
+    rows = [f"2020-03-04,{name},wall_time,1.5,s,abc1234,\n" for name in ("parse", "other")]
+    table.write_text(HEADER + "".join(rows))
+    printed = project.call("import", table, "--suite", "demo", "--hardware", "this").stderr
+    assert "not known to have other, so" in printed

@@ -8,11 +8,15 @@ import pytest
 
 from benchmark_ops import records
 from benchmark_ops.records import Decision
+from benchmark_ops.records.runs import Snapshot
+from benchmark_ops.regressions.culprits.searches import SearchPlan, SearchState
 from benchmark_ops.regressions.records import ConfirmationResult, Detection
 from benchmark_ops.storage.parquet import read_table, table_key
+from benchmark_ops.storage.results import Bundle
 from benchmark_ops.storage.rows import rows_of
 from benchmark_ops.storage.runs import Run, read_record
 from benchmark_ops.storage.store import open_store
+from benchmark_ops.suite.cases import own_id
 from benchmark_ops.suite.selection import select
 from tests.project import command
 
@@ -23,8 +27,11 @@ KINDS = {
     **{"capture": records.Capture, "profile": records.Profile, "summaries": records.Summary},
     **{"detections": Detection, "confirmations": ConfirmationResult, "decisions": Decision},
     **{"comparisons": records.Comparisons, "datasets": records.Staging, "formats": records.Stored},
+    **{"files": Snapshot, "drafts": records.Summary, "bundles": Bundle},
+    **{"renamings": records.Renaming, "comparison_times": records.ComparisonTime},
+    "searches": SearchPlan,
 }
-SPEEDS = {"0.1.0": [100, 100], "0.2.0": [100] * 9 + [80]}
+SPEEDS = {"0.1.0": [100, 100], "0.2.0": [100] * 9 + [80], "0.3.0": [100] * 3 + [80]}
 
 
 def unpack(project, version):
@@ -48,6 +55,8 @@ def test_every_field_of_every_file_is_read(project, version):
     assert len(keys) > 20
     for key in keys:
         kind = next(KINDS[part] for part in key.removesuffix(".json").split("/") if part in KINDS)
+        if key.startswith("searches/"):
+            kind = SearchState
         read = read_record(store, key, kind).model_dump(mode="json")
         if kind is Decision:
             read["accepted"] = read["changes"]
@@ -73,7 +82,8 @@ def test_it_is_queried_reported_added_to_and_pruned(project, version):
     assert "logs" in project.call("prune", "--suite", "demo", "--older-than", "0").stdout
     assert store.keys("") == before
     project.call("prune", "--suite", "demo", "--older-than", "0d", "--yes")
-    assert {Path(key).name for key in set(before) - set(store.keys(""))} == {"log.txt"}
+    dropped = set(before) - set(store.keys(""))
+    assert {Path(key).name for key in dropped if "/bundles/" not in key} == {"log.txt"}
     project.call("report", "--run-id", "night-1")
     assert [row["value"] for row in project.query(sql)] == SPEEDS[version]
 
@@ -102,7 +112,9 @@ def test_its_cases_and_series_have_the_ids_that_they_get_today(project, version)
     store = unpack(project, version)
     run = Run(store, "demo", "night-1")
     cases = select(run.suite, records.Options(), "suite.yaml").cases
-    assert [case.id for case in cases] == [case.id for case in run.plan.cases]
+    ids = [case.id for case in cases if not run.suite.benchmark_of(case).NEEDS_LISTING]
+    ids += [own_id(case) for case in run.plan.cases if run.suite.benchmark_of(case).NEEDS_LISTING]
+    assert ids == [case.id for case in run.plan.cases]
     [file] = store.local_files([table_key("metrics", run.summary())])
     stored = read_table(file, ["series"])["series"].to_pylist()
     assert [row["series"] for row in rows_of(run.summary())["metrics"]] == stored

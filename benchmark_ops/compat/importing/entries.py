@@ -73,6 +73,7 @@ def entries_of(
     identities = list(map(_identity, results))
     # Without a date, two nights' equal figures differ only in the company that they keep.
     company = _digest(sorted(identities))
+    kept_ids = {case.id for case in live.renamed.values()} if live else set()
     entries = []
     for old, identity, own in zip(results, identities, names, strict=True):
         started = old.started or time_in_name(file) or date_of(given.date, file)
@@ -92,7 +93,8 @@ def entries_of(
             raise BadInput(f"{file}: its hardware, its commit or its run's id has broken Unicode")
         suite = live.name if live else old.suite
         placed = _placed(result, old.suite, kind, commit)
-        entries.append(Entry(file, suite, started, placed, old, own.is_joined))
+        is_joined = own.is_joined or result.id in kept_ids
+        entries.append(Entry(file, suite, started, placed, old, is_joined))
     return entries
 
 
