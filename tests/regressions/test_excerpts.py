@@ -71,11 +71,12 @@ def test_a_case_that_the_excerpt_left_out_still_has_its_history(nights):
 @pytest.mark.xdist_group("google")
 def test_a_fresh_worker_downloads_a_tenth_of_a_years_tables(nights, google, tmp_path):
     draw, address = np.random.default_rng(0), google.new_store()
-    write_earlier_nights(nights, operator_results(100, draw), 365, draw)
+    cases = 480  # a shard's worth; with few, the stand-in's wordy listings outweigh the tables
+    write_earlier_nights(nights, operator_results(cases, draw), 365, draw)
     whole = sum(nights.store.sizes("tables/metrics").values())
     received = []
     for number in range(2):
-        run = nights.measure(*operator_results(100, draw))
+        run = nights.measure(*operator_results(cases, draw))
         received.append(traffic_of_detect(run, address, tmp_path / str(number)).received)
         publish_run(run)
     assert received[0] > whole
