@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from perf import TOOL, Figure, quietly
-from perf._nights import run_night
+from perf._nights import Run, run_night
 
 _TURNS = 3
+_TURNS_WITH_TORCH = 10  # a shared core can be half as fast for seconds at a time
 TIMER = """
 import sys, torch, torch.utils.benchmark as timing
 size = int(sys.argv[1])
@@ -52,11 +53,11 @@ def figures(scratch: Path) -> Iterator[Figure]:
     ]
     ours, rivals, nights = zip(*turns, strict=True)
     (took, spread), (rival, rivals_spread) = map(_time_and_spread, (ours, rivals))
-    for name, seconds in [
-        ("`opperf`", took),
-        ("`run`, the first night", nights[0]),
-        ("`run`, later nights", np.median(nights[1:])),
-    ]:
+    times = {"`opperf`": took}
+    for number, night in enumerate(nights, 1):
+        again = night.summary["confirm_seconds"]
+        times[f"`run`, night {number}, with {again:.1f} s of measuring again"] = night.seconds
+    for name, seconds in times.items():
         yield Figure(
             f"20 broadcast operators through {name}",
             f"{rival / seconds:.1f} × as fast",
@@ -71,13 +72,13 @@ def figures(scratch: Path) -> Iterator[Figure]:
     )
 
 
-def _night(python: str, store: Path) -> float:
+def _night(python: str, store: Path) -> Run:
     environments = {"default": {"framework": "mxnet", "python": python}}
     benchmarks = [{"name": "b", "operators": "broadcast"}]
     suite = {"name": "s", "environments": environments, "benchmarks": benchmarks}
     (folder := store.with_name("suite")).mkdir(exist_ok=True)
     (folder / "suite.yaml").write_text(json.dumps(suite))
-    return run_night(folder / "suite.yaml", store).seconds
+    return run_night(folder / "suite.yaml", store)
 
 
 def our_opperf(python: str, scratch: Path, *options: str) -> tuple[float, dict]:
@@ -114,18 +115,18 @@ def _beside_torch(scratch: Path, python: str, size: int) -> Figure:
     suite.write_text(
         json.dumps({"name": "s", "environments": environments, "benchmarks": [benchmark]})
     )
-    ratios = []
-    for _ in range(3):
+    ours, theirs = [], []
+    for _ in range(_TURNS_WITH_TORCH):
         results = json.loads(quietly(TOOL, "run", suite, "--store", scratch, "--json"))["results"]
-        theirs = np.array(quietly(python, "-c", TIMER, size).split(), float)
-        ratios.append([result["metrics"]["forward_time"]["value"] for result in results] / theirs)
-    found = ", ".join(
-        f"{low:.2f} to {high:.2f}"
-        for low, high in zip(np.min(ratios, 0), np.max(ratios, 0), strict=True)
-    )
+        ours.append([result["metrics"]["forward_time"]["value"] for result in results])
+        theirs.append(np.array(quietly(python, "-c", TIMER, size).split(), float))
+    ratios = np.median(ours, 0) / np.median(theirs, 0)
+    spreads = np.max(theirs, 0) / np.min(theirs, 0)
     return Figure(
         f"exp, add and dot at {size}×{size}",
-        found,
-        "of torch.utils.benchmark's time, in 3 turns",
+        ", ".join(f"{ratio:.2f}" for ratio in ratios),
+        "of torch.utils.benchmark's median, whose slowest turn is "
+        + ", ".join(f"{spread:.2f}" for spread in spreads)
+        + " of its quickest",
         "1 within the noise",
     )

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from pathlib import Path
 
 from benchmark_ops.pipeline.detect import detect
@@ -22,6 +23,7 @@ from perf import TOOL, Figure, quietly, seconds
 from perf.report import write_year
 
 Times = dict[str, float]
+SUMMARIZED_NIGHTS = 10  # `detect` reads only the tables of older ones
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
@@ -90,6 +92,10 @@ def _trials(folder: Path, count: int) -> Times:
 def _nights(folder: Path, series: int) -> Times:
     """The DAG's tasks call these same functions. Tonight's results are the last night's."""
     write_year(store := FolderStore(folder / "store"), series)
+    last = Run(store, "demo", "night-0").summary()
+    for ago in range(1, SUMMARIZED_NIGHTS):
+        facts = {"run_id": f"night-{ago}", "started": last.started - timedelta(days=ago)}
+        Run(store, "demo", f"night-{ago}").summaries().add(last.model_copy(update=facts))
     matrix = {"command": "true", "environment": "torch", "matrix": {"n": list(range(20))}}
     benchmarks = ({"name": f"b{n}", **matrix} for n in range(series // 20))
     file = _suite(folder, *benchmarks, environments={"torch": {}}, confirm_budget=0)
@@ -104,7 +110,7 @@ def _nights(folder: Path, series: int) -> Times:
     timed(start, store, file, Options(), run.id)
     timed(resolve, run, "torch")
     timed(plan, run)
-    for result in Run(store, "demo", "night-0").summary().results:
+    for result in last.results:
         run.results(result.id).add(result)
     for step in (profile, write_draft, detect):
         timed(step, run)
