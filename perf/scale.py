@@ -20,10 +20,10 @@ from benchmark_ops.storage.folder_store import FolderStore
 from benchmark_ops.storage.runs import Run
 from benchmark_ops.storage.warehouse import open_warehouse
 from perf import TOOL, Figure, quietly, seconds
-from perf.report import write_year
+from perf.report import NIGHTS, write_year
 
 Times = dict[str, float]
-SUMMARIZED_NIGHTS = 10  # `detect` reads only the tables of older ones
+SUMMARIZED_NIGHTS = 10  # `detect` reads the summaries of these, and of the first
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
@@ -93,7 +93,7 @@ def _nights(folder: Path, series: int) -> Times:
     """The DAG's tasks call these same functions. Tonight's results are the last night's."""
     write_year(store := FolderStore(folder / "store"), series)
     last = Run(store, "demo", "night-0").summary()
-    for ago in range(1, SUMMARIZED_NIGHTS):
+    for ago in (*range(1, SUMMARIZED_NIGHTS), NIGHTS - 1):
         facts = {"run_id": f"night-{ago}", "started": last.started - timedelta(days=ago)}
         Run(store, "demo", f"night-{ago}").summaries().add(last.model_copy(update=facts))
     matrix = {"command": "true", "environment": "torch", "matrix": {"n": list(range(20))}}

@@ -53,12 +53,12 @@ def _sharp_enough(
         return "tolerance" if is_long else None
     useless_error = _UNKNOWN_NOISE if noise is None else _SHARE_OF_NOISE * noise
     primary = measurement.definitions.primary
-    if all(_is_sharp(measurement, name, useless_error) for name in primary):
+    noisy = [name for name in primary if not _is_sharp(measurement, name, useless_error)]
+    if not noisy:
         return "tolerance"
-    if benchmark.SHARES_TRIALS and count >= FEWEST_TRIALS:
-        blurred = [name for name in primary if not _is_sharp(measurement, name, useless_error)]
-        if not all(_can_get_quiet(measurement, name, benchmark.MOST_TRIALS) for name in blurred):
-            return "budget"
+    is_worth_more = all(_can_get_quiet(measurement, name, benchmark.MOST_TRIALS) for name in noisy)
+    if benchmark.SHARES_TRIALS and count >= FEWEST_TRIALS and not is_worth_more:
+        return "budget"
     has_budget = "budget" in benchmark.model_fields_set
     seconds = benchmark.budget if has_budget else _SECONDS_WITHOUT_BUDGET
     return "budget" if _is_spent(measurement, benchmark, seconds) else None
