@@ -62,7 +62,8 @@ def test_the_home_of_no_user_is_a_missing_file(tmp_path):
         ("benchmark_info", "{cut", "row 2: benchmark_info: "),
     ],
 )
-def test_perfzeros_faults_have_a_place(tmp_path, part, value, cause):
+def test_perfzeros_faults_have_a_place(tmp_path, monkeypatch, part, value, cause):
+    monkeypatch.chdir(tmp_path)
     sound, file = samples.OLD_RESULTS["perfzero"], tmp_path / "old.json"
     file.write_text(json.dumps([sound, sound | {part: value}]))
     with pytest.raises(BadInput, match=cause):
