@@ -56,8 +56,11 @@ def _sharp_enough(
     noisy = [name for name in primary if not _is_sharp(measurement, name, useless_error)]
     if not noisy:
         return "tolerance"
-    is_worth_more = all(_can_get_quiet(measurement, name, benchmark.MOST_TRIALS) for name in noisy)
-    if benchmark.SHARES_TRIALS and count >= FEWEST_TRIALS and not is_worth_more:
+    if (
+        benchmark.SHARES_TRIALS
+        and count >= FEWEST_TRIALS
+        and not all(_can_get_quiet(measurement, name, benchmark.MOST_TRIALS) for name in noisy)
+    ):
         return "budget"
     has_budget = "budget" in benchmark.model_fields_set
     seconds = benchmark.budget if has_budget else _SECONDS_WITHOUT_BUDGET
