@@ -28,6 +28,7 @@ class Batches:
         self._repeat, self._clock = repeat, clock
         self.calls = 1  # in a batch
         self.seconds = 0.0  # of the latest batch
+        self.warm_seconds = 0.0  # of the batch that ended the warm-up
         self._first_call = 0.0
         self._has_faulted = False
         self._calls_made = 0
@@ -40,10 +41,11 @@ class Batches:
         """Find how many calls make a batch that is long enough to time."""
         while self.take() < _SHORTEST_BATCH[device]:
             self.calls *= 2
-        if min(self._first_call, self.seconds) < _LONG_CALL and self._has_faulted:
+        if self._has_faulted:
             self.settle(min(_MOST_FAULTING, int(_LONGEST_WARM_UP / self.seconds)))
         if device == "cpu" and self.seconds < _SLOWEST_CACHED_CALL:
             self._fill_caches()
+        self.warm_seconds = self.seconds
 
     def settle(self, most_batches: int) -> None:
         """Calls are several times slower until the allocator has touched the blocks it reuses."""

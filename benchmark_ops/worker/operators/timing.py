@@ -86,7 +86,7 @@ class Session:
         """Return the time of one batch of the pass that is held."""
         assert self._held
         move_to(core)
-        if self._held.seconds < _COLD_CALL:
+        if self._held.warm_seconds < _COLD_CALL:
             self._held.settle(_MOST_FAULTING_IN_A_TURN)
         return take_turn(self._batches, 0, 1, core)
 
